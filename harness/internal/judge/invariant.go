@@ -1,0 +1,40 @@
+// Package judge turns a history into a verdict. It needs no world.
+package judge
+
+import (
+	"fmt"
+
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// An Invariant is a named, pure function of a history.
+type Invariant struct {
+	// Name is the one name that it has in code, output, fixtures and docs.
+	Name string
+	// Doc says in a sentence or two when it holds.
+	Doc string
+	// Check must cope with a history that stops at any point: what was never
+	// observed is a lack of evidence, not a violation.
+	Check func(*history.History) Judgement
+}
+
+// A Judgement is what one invariant makes of one history.
+type Judgement struct {
+	// Evidence counts the things that were checked and could have failed.
+	// With none, and no violation, the invariant has nothing to say.
+	Evidence   int
+	Violations []Violation
+}
+
+// A Violation is one way in which an invariant was broken.
+type Violation struct {
+	// Summary says what went wrong, in one line.
+	Summary string `json:"summary"`
+	// Proof is the few events that show it. Their text is printed under the summary.
+	Proof []history.Event `json:"proof"`
+}
+
+// Violatef adds a violation.
+func (j *Judgement) Violatef(proof []history.Event, format string, args ...any) {
+	j.Violations = append(j.Violations, Violation{Summary: fmt.Sprintf(format, args...), Proof: proof})
+}

@@ -1,0 +1,120 @@
+package judge
+
+import (
+	"fmt"
+
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// maxFindings bounds the violations kept for one invariant: past the first few
+// they are the same bug again.
+const maxFindings = 5
+
+// Judge applies the invariants to the history and sets the result's verdict and
+// all that supports it, going by its Setup.
+func Judge(r *Result, h *history.History, invariants []Invariant) {
+	r.Version = ResultVersion
+	r.Violated, r.Known, r.Findings, r.Cause = []string{}, []string{}, nil, ""
+	r.Evidence = map[string]int{}
+	var broken error
+	for _, inv := range invariants {
+		j, err := check(inv, h)
+		if err != nil {
+			broken = err
+		}
+		r.Evidence[inv.Name] = max(j.Evidence, len(j.Violations))
+		if len(j.Violations) == 0 {
+			continue
+		}
+		r.Violated = append(r.Violated, inv.Name)
+		if _, known := r.KnownReasons[inv.Name]; known {
+			r.Known = append(r.Known, inv.Name)
+		}
+		for _, v := range j.Violations[:min(len(j.Violations), maxFindings)] {
+			r.Findings = append(r.Findings, Finding{Invariant: inv.Name, Violation: v})
+		}
+	}
+	faults := scenarioFaults(h)
+	r.Faults = tally(faults)
+
+	// A violation that the history proves stands, whatever else went wrong.
+	// The cause is kept beside it, for a known violation must not hide a broken run.
+	if broken != nil {
+		r.Cause = broken.Error()
+	} else {
+		r.Cause = doubt(r, h, faults)
+	}
+	switch {
+	case len(r.Violated) > 0:
+		r.Verdict = Violated
+	case r.Cause != "":
+		r.Verdict = Inconclusive
+	default:
+		r.Verdict = Held
+	}
+}
+
+// check turns a panic into an error, so that a bug in one invariant neither ends
+// a night's soak nor leaves a world running.
+func check(inv Invariant, h *history.History) (j Judgement, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the invariant %s panicked: %v", inv.Name, p)
+		}
+	}()
+	return inv.Check(h), nil
+}
+
+// doubt returns the first reason not to call the run held, or "".
+func doubt(r *Result, h *history.History, faults []history.Span) string {
+	for _, p := range history.All[history.Problem](h) {
+		if !p.Value.Unmet || !r.Generated {
+			return p.Value.Cause
+		}
+	}
+	if len(history.All[history.End](h)) == 0 {
+		return "the history was cut short before the run ended"
+	}
+	if err := h.Err(); err != nil {
+		return "the history is damaged: " + err.Error()
+	}
+	if r.Generated {
+		return ""
+	}
+	for _, f := range faults {
+		if !f.Bit {
+			return fmt.Sprintf("the %s on %s at %.3fs did not bite", f.Verb, f.Event.Lane, f.Event.At.Seconds())
+		}
+	}
+	for _, name := range r.Named {
+		if r.Evidence[name] == 0 {
+			return fmt.Sprintf("the invariant %s had no evidence", name)
+		}
+	}
+	return ""
+}
+
+// scenarioFaults leaves out the faults of the audit, which is no part of the scenario.
+func scenarioFaults(h *history.History) []history.Span {
+	audit, audited := h.Began(history.Audit)
+	var faults []history.Span
+	for _, f := range h.Faults() {
+		if !audited || f.Event.At < audit {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+func tally(faults []history.Span) map[string]Tally {
+	tallies := map[string]Tally{}
+	for _, f := range faults {
+		t := tallies[f.Verb]
+		t.Tried++
+		if f.Bit {
+			t.Bit++
+		}
+		tallies[f.Verb] = t
+	}
+	return tallies
+}

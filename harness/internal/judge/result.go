@@ -1,0 +1,75 @@
+package judge
+
+import "slices"
+
+// A Verdict is how a run came out.
+type Verdict string
+
+// The three verdicts, and the word for a fixture that the target cannot run.
+const (
+	Held         Verdict = "held"
+	Violated     Verdict = "violated"
+	Inconclusive Verdict = "inconclusive"
+	Skipped      Verdict = "skipped"
+)
+
+// ResultVersion is the version of verdict.json.
+const ResultVersion = 1
+
+// A Result is a run's verdict.json, and its line of --json output.
+type Result struct {
+	Version int     `json:"version"`
+	Fixture string  `json:"fixture"`
+	Suite   string  `json:"suite"`
+	Verdict Verdict `json:"verdict"`
+	// Violated names the invariants that failed, and Known those of them that the target lists.
+	Violated []string `json:"violated"`
+	Known    []string `json:"known"`
+	Steps    int      `json:"steps"`
+	Seconds  float64  `json:"seconds"`
+	Dir      string   `json:"dir"`
+	// Cause says why a run was inconclusive or skipped.
+	Cause    string    `json:"cause,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+	// Evidence is each invariant's count of things checked.
+	Evidence map[string]int `json:"evidence,omitempty"`
+	// Faults counts the scenario's faults by verb.
+	Faults map[string]Tally `json:"faults,omitempty"`
+	// Mismatch is set by verify when the run did not go as its fixture says.
+	Mismatch string `json:"mismatch,omitempty"`
+
+	Setup
+}
+
+// Setup is how a run was made: all that judging it again needs, beside its history.
+type Setup struct {
+	Target  string   `json:"target,omitempty"`
+	Cluster string   `json:"cluster,omitempty"`
+	Defects []string `json:"defects,omitempty"`
+	// Again is a shell command that repeats the run.
+	Again string `json:"again,omitempty"`
+	// Generated is set for a run that no person wrote. A fault that did not bite
+	// or a wait that was not met is then only counted.
+	Generated bool `json:"generated,omitempty"`
+	// Named are the invariants that must have evidence.
+	Named []string `json:"named,omitempty"`
+	// KnownReasons is the target's list of invariants that are known to fail.
+	KnownReasons map[string]string `json:"knownReasons,omitempty"`
+}
+
+// A Finding is a violation with the name of its invariant.
+type Finding struct {
+	Invariant string `json:"invariant"`
+	Violation
+}
+
+// A Tally is how many faults of a kind were tried, and how many proved that they bit.
+type Tally struct {
+	Tried int `json:"tried"`
+	Bit   int `json:"bit"`
+}
+
+// New returns the violated invariants that the target does not list as known.
+func (r *Result) New() []string {
+	return slices.DeleteFunc(slices.Clone(r.Violated), func(name string) bool { return slices.Contains(r.Known, name) })
+}

@@ -1,0 +1,108 @@
+// Package target reads the files that say which images fill a suite's roles.
+package target
+
+import (
+	"time"
+
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// Version is the version of the target format.
+const Version = 1
+
+// A Target fills the roles of one suite.
+type Target struct {
+	Version  int                      `yaml:"version" doc:"The version of this format: 1."`
+	Name     string                   `yaml:"name" doc:"A name for reports."`
+	Suite    string                   `yaml:"suite" doc:"The suite whose roles it fills."`
+	Roles    map[string]Role          `yaml:"roles,omitempty" doc:"What runs in each role. A role that is left out keeps the suite's reference."`
+	Objects  []scenario.Object        `yaml:"objects,omitempty" doc:"Kubernetes objects to create before any node starts, such as CRDs and RBAC."`
+	Timings  map[string]time.Duration `yaml:"timings,omitempty" doc:"How long the suite waits, by the names on its page."`
+	Settings map[string]string        `yaml:"settings,omitempty" doc:"Facts that the suite needs about the target, by the names on its page."`
+	Defects  map[string]string        `yaml:"defects,omitempty" doc:"Bugs that can be switched on, each with a description. They reach the program through ${defects}."`
+	Options  map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
+	Known    map[string]string        `yaml:"known,omitempty" doc:"Invariants that are known to fail, each with the reason."`
+}
+
+// An Option is a setting of the target's own that a fixture may choose.
+type Option struct {
+	Doc     string   `yaml:"doc,omitempty" doc:"What it sets."`
+	Default string   `yaml:"default" doc:"Its value when the fixture gives none."`
+	Values  []string `yaml:"values,omitempty" doc:"The values allowed; any, if left out."`
+}
+
+// A Role is how to run one part of the system. Command, Args, Env and the
+// content of Files may hold placeholders:
+//
+//	${node}                      the node's name, which is also its host name
+//	${node.address}              the node's own IP address
+//	${link.NAME}                 host:port at which this node reaches the other end of a link
+//	${link.NAME.host} ${link.NAME.port}
+//	${link.NAME.NODE}            the same, where the other end has replicas
+//	${ca}                        the CA certificate: the cluster's, if the suite has one
+//	${client.cert} ${client.key} for the identity's user and groups
+//	${serving.cert} ${serving.key}
+//	${token}                     for the identity's service account
+//	${kubeconfig}                a whole kubeconfig: the identity, through the link to the cluster
+//	${defects}                   the defects that are on, joined by commas
+//	${option.NAME} ${setting.NAME}
+//	${boot.id} ${boot.reason}    not in files
+//
+// "$${" stands for "${".
+type Role struct {
+	Image        string            `yaml:"image" doc:"The image to run, unmodified."`
+	Replicas     int               `yaml:"replicas,omitempty" max:"9" doc:"How many nodes run it, for a role that allows several."`
+	Command      []string          `yaml:"command,omitempty" doc:"Replaces the image's entry point."`
+	Args         []string          `yaml:"args,omitempty" doc:"Replaces the image's arguments."`
+	Env          map[string]string `yaml:"env,omitempty" doc:"Added to the image's environment."`
+	User         string            `yaml:"user,omitempty" doc:"Replaces the image's user, as USER or USER:GROUP."`
+	Ports        map[string]int    `yaml:"ports,omitempty" min:"1" max:"65535" doc:"The ports that it listens on, by the names on the suite's page."`
+	Ready        *Probe            `yaml:"ready,omitempty" doc:"How to tell that it has started. Without one it is ready at once."`
+	Disks        []string          `yaml:"disks,omitempty" doc:"Data directories to put on a faulty disk, as absolute paths."`
+	Identity     Identity          `yaml:"identity,omitempty" doc:"Who it is to the cluster."`
+	Files        []File            `yaml:"files,omitempty" doc:"Files to place in the container before it starts."`
+	RebootStatus int               `yaml:"reboot-status,omitempty" max:"255" doc:"An exit status by which the program asks for a reboot."`
+}
+
+// A Probe tells that a program has started.
+type Probe struct {
+	Port string `yaml:"port" doc:"The name of one of the role's ports."`
+	Path string `yaml:"path,omitempty" doc:"An HTTP path that must answer with a status below 400. Without one, the port must accept a connection."`
+}
+
+// An Identity is a user with groups, or a service account.
+type Identity struct {
+	User           string   `yaml:"user,omitempty" doc:"The common name of its client certificate."`
+	Groups         []string `yaml:"groups,omitempty" doc:"The organisations of its client certificate."`
+	ServiceAccount string   `yaml:"service-account,omitempty" doc:"NAMESPACE/NAME of a service account among the objects, for a token."`
+}
+
+// A File is placed in a node's container.
+type File struct {
+	Path    string `yaml:"path" doc:"An absolute path."`
+	Content string `yaml:"content" doc:"Its text."`
+}
+
+// A Shape is what a suite asks of its targets.
+type Shape struct {
+	Suite   string
+	Cluster bool
+	Roles   []RoleShape
+	// Invariants are the names that Known may use.
+	Invariants []string
+	// Reference is the suite's own target, which supplies what another leaves out
+	// and names the timings and settings that exist. It is nil while the
+	// reference itself is read.
+	Reference *Target
+}
+
+// A RoleShape is what a suite asks of one role.
+type RoleShape struct {
+	Name string
+	// Ports must all be given.
+	Ports []string
+	// Replicated is set if the role may have several nodes.
+	Replicated bool
+	// Links are those that start at this role.
+	Links []string
+}
