@@ -1,0 +1,68 @@
+package step
+
+// A RequestMatch picks requests on a link. A field that is left out matches anything.
+type RequestMatch struct {
+	Link        string `yaml:"link" refers:"link" doc:"The link."`
+	From        string `yaml:"from,omitempty" refers:"node" doc:"Only requests of this node. Each route counts its own matches."`
+	APIVerb     string `yaml:"verb,omitempty" enum:"get,list,watch,create,update,patch,delete,write" doc:"The Kubernetes verb; write is any that changes something."`
+	Resource    string `yaml:"resource,omitempty" doc:"The resource, in the plural, such as pods."`
+	Subresource string `yaml:"subresource,omitempty" doc:"The subresource, such as status."`
+	Namespace   string `yaml:"namespace,omitempty" doc:"The namespace."`
+	Object      string `yaml:"object,omitempty" doc:"The object's name."`
+	Method      string `yaml:"method,omitempty" doc:"The HTTP method."`
+	Path        string `yaml:"path,omitempty" doc:"A glob for the URL's path."`
+	UserAgent   string `yaml:"user-agent,omitempty" doc:"The client's User-Agent."`
+	Nth         int    `yaml:"nth,omitempty" doc:"Which match to catch, counting from 1 and from this step."`
+}
+
+// An EventMatch picks watch events on a link. A field that is left out matches anything.
+type EventMatch struct {
+	Link      string `yaml:"link" refers:"link" doc:"The link."`
+	From      string `yaml:"from,omitempty" refers:"node" doc:"Only watches of this node. Each route counts its own matches."`
+	Type      string `yaml:"type,omitempty" enum:"ADDED,MODIFIED,DELETED,BOOKMARK" doc:"The type of event."`
+	Resource  string `yaml:"resource,omitempty" doc:"The resource, in the plural, such as pods."`
+	Namespace string `yaml:"namespace,omitempty" doc:"The namespace."`
+	Object    string `yaml:"object,omitempty" doc:"The object's name."`
+	Nth       int    `yaml:"nth,omitempty" doc:"Which match to catch, counting from 1 and from this step."`
+}
+
+// HoldRequest holds a request, or its reply, until it is released.
+type HoldRequest struct {
+	Name         string `yaml:"name" names:"trap" doc:"A name for await-hit and release to use."`
+	RequestMatch `yaml:",inline"`
+	When         string `yaml:"when,omitempty" enum:"before,after" doc:"Before it takes effect (the default), or after, with only the reply held."`
+}
+
+// FailRequest answers a request with an error, and does not pass it on.
+type FailRequest struct {
+	Name         string `yaml:"name,omitempty" names:"trap" doc:"A name for await-hit and release to use."`
+	RequestMatch `yaml:",inline"`
+	Status       int `yaml:"status" min:"400" max:"599" doc:"The HTTP status."`
+	Times        int `yaml:"times,omitempty" doc:"How many matches in a row fail; one if left out."`
+}
+
+// DropReply lets a request take effect and loses its reply.
+type DropReply struct {
+	Name         string `yaml:"name,omitempty" names:"trap" doc:"A name for await-hit and release to use."`
+	RequestMatch `yaml:",inline"`
+}
+
+// HoldEvent holds a watch event, and those behind it, until it is released.
+type HoldEvent struct {
+	Name       string `yaml:"name" names:"trap" doc:"A name for await-hit and release to use."`
+	EventMatch `yaml:",inline"`
+}
+
+// EndWatch ends open watches with 410 Gone, so that their clients must list
+// again. Events that are held on them are lost.
+type EndWatch struct {
+	Link     string `yaml:"link" refers:"link" doc:"The link."`
+	From     string `yaml:"from,omitempty" refers:"node" doc:"Only watches of this node."`
+	Resource string `yaml:"resource,omitempty" doc:"Only watches of this resource."`
+}
+
+func (HoldRequest) Verb() string { return "hold-request" }
+func (FailRequest) Verb() string { return "fail-request" }
+func (DropReply) Verb() string   { return "drop-reply" }
+func (HoldEvent) Verb() string   { return "hold-event" }
+func (EndWatch) Verb() string    { return "end-watch" }
