@@ -35,7 +35,9 @@ type Result struct {
 	Evidence map[string]int `json:"evidence,omitempty"`
 	// Faults counts the scenario's faults by verb.
 	Faults map[string]Tally `json:"faults,omitempty"`
-	// Mismatch is set by verify when the run did not go as its fixture says.
+	// Verify sets Expected when the run went as its fixture says, and Mismatch when
+	// it reached another verdict.
+	Expected bool   `json:"expected,omitempty"`
 	Mismatch string `json:"mismatch,omitempty"`
 
 	Setup

@@ -1,0 +1,112 @@
+// Package suite is the vocabulary in which a kind of system is described to the harness.
+package suite
+
+import (
+	"context"
+	"io/fs"
+	"math/rand/v2"
+
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// APIServer is the far end of a link that leads to the cluster.
+const APIServer = "apiserver"
+
+// A Suite is a kind of system: its parts, what can be done to it, and what must hold.
+type Suite struct {
+	Name string
+	// Doc says in a sentence what kind of system it tests.
+	Doc   string
+	Roles []Role
+	// Links are the only routes between nodes. A suite gets a cluster if one leads to APIServer.
+	Links []Link
+	// Steps are the verbs that it adds to the built-in ones.
+	Steps      []StepKind
+	Invariants []judge.Invariant
+	// Reference is the text of the target file that fills the roles by default.
+	Reference []byte
+	// Fixtures holds its built-in fixtures as SUITE/NAME.yaml. It may be nil.
+	Fixtures fs.FS
+	// Open makes the driver of one run. The cluster is there, with the target's
+	// objects, but no node has started.
+	Open func(context.Context, World) (Driver, error)
+	// Generate draws one scenario for a soak, using no other randomness. It may be nil.
+	Generate func(*rand.Rand) []scenario.Step
+}
+
+// A Role is a part of the system, which a target fills with an image.
+type Role struct {
+	Name string
+	// Ports names the ports that the target must give.
+	Ports []string
+	// Replicated lets the target run several nodes, named ROLE-1, ROLE-2 and so
+	// on. Otherwise there is one, with the role's name.
+	Replicated bool
+	// Aliases are further names, such as "leader", for whichever of its nodes the
+	// driver says when a step runs. The driver must then be a Resolver.
+	Aliases []string
+}
+
+// A Link lets each node of one role call a port of each node of another.
+type Link struct {
+	Name string
+	// From is a role. To is a role or APIServer.
+	From, To string
+	// Port names one of To's ports. It is empty for APIServer.
+	Port string
+	// Requests makes the link record its HTTP requests in every run, and not only
+	// in those whose steps name requests on it.
+	Requests bool
+}
+
+// A Driver carries out a suite's steps in one run, and records what it sees.
+type Driver interface {
+	// Begin is called once every node is ready, before the first step.
+	Begin(context.Context) error
+	// Audit is called once every fault has healed and every node is ready again.
+	// It waits for quiet and makes the observations that the invariants need. If
+	// the system misbehaves it records that; an error means that it could not look.
+	Audit(context.Context) error
+}
+
+// A Resolver is a driver that knows which node an alias stands for now.
+type Resolver interface {
+	Resolve(ctx context.Context, alias string) (node string, err error)
+}
+
+// A StepKind is a verb with the code that carries it out.
+type StepKind struct {
+	zero scenario.Step
+	doc  string
+	run  func(Driver, context.Context, scenario.Step) error
+}
+
+// Define pairs a type of step with the method of D that carries it out.
+func Define[D Driver, S scenario.Step](doc string, run func(D, context.Context, S) error) StepKind {
+	var zero S
+	return StepKind{zero: zero, doc: doc, run: func(d Driver, ctx context.Context, s scenario.Step) error {
+		return run(d.(D), ctx, s.(S))
+	}}
+}
+
+// The accessors below are functions so that they stay out of the public face.
+
+// Zero returns the zero value of a kind's step.
+func Zero(k StepKind) scenario.Step { return k.zero }
+
+// Doc returns what a kind of step does.
+func Doc(k StepKind) string { return k.doc }
+
+// Do carries out s, which must be of kind k.
+func Do(ctx context.Context, k StepKind, d Driver, s scenario.Step) error { return k.run(d, ctx, s) }
+
+// NeedsCluster reports whether a link of s leads to the API server.
+func NeedsCluster(s *Suite) bool {
+	for _, l := range s.Links {
+		if l.To == APIServer {
+			return true
+		}
+	}
+	return false
+}
