@@ -1,0 +1,75 @@
+// Package nodeapi is the protocol between the harness and the supervisor that
+// runs as the first process of every node: its types, and a client.
+package nodeapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// The variables that configure a supervisor. The application inherits none of them.
+const (
+	EnvToken = "AFTERSHOCK_SUPERVISOR_TOKEN"
+	EnvPort  = "AFTERSHOCK_SUPERVISOR_PORT"
+	EnvDisks = "AFTERSHOCK_SUPERVISOR_DISKS"
+)
+
+// DefaultPort lies above Linux's ephemeral range, where few applications listen.
+const DefaultPort = 61987
+
+// Config is what a supervisor must know before it can serve.
+type Config struct {
+	// Token must accompany every request.
+	Token string
+	// Port is the TCP port to serve on, on every address of the node.
+	Port int
+	// Disks are the absolute directories to mount a disk over. With any, the
+	// container needs SYS_ADMIN and /dev/fuse.
+	Disks []string
+}
+
+// Env returns the container's environment variables that convey c.
+func (c Config) Env() map[string]string {
+	disks, _ := json.Marshal(c.Disks) // Strings always encode.
+	return map[string]string{EnvToken: c.Token, EnvPort: strconv.Itoa(c.Port), EnvDisks: string(disks)}
+}
+
+// ParseConfig reads and validates what Env wrote.
+func ParseConfig(getenv func(string) string) (Config, error) {
+	c := Config{Token: getenv(EnvToken)}
+	var err error
+	if c.Port, err = strconv.Atoi(getenv(EnvPort)); err != nil {
+		return Config{}, fmt.Errorf("%s must be a port number: %w", EnvPort, err)
+	}
+	if disks := getenv(EnvDisks); disks != "" {
+		if err := json.Unmarshal([]byte(disks), &c.Disks); err != nil {
+			return Config{}, fmt.Errorf("%s must be a JSON list of directories: %w", EnvDisks, err)
+		}
+	}
+	return c, c.Validate()
+}
+
+// Validate reports why a supervisor would refuse c.
+func (c Config) Validate() error {
+	if c.Token == "" {
+		return errors.New("the supervisor needs a token in " + EnvToken)
+	}
+	if c.Port < 1 || c.Port > 65535 {
+		return fmt.Errorf("port %d is not between 1 and 65535", c.Port)
+	}
+	for i, dir := range c.Disks {
+		if !path.IsAbs(dir) || path.Clean(dir) != dir || dir == "/" {
+			return fmt.Errorf("disk %q must be a clean absolute path below /, such as /var/lib/app", dir)
+		}
+		for _, other := range c.Disks[:i] {
+			if strings.HasPrefix(dir+"/", other+"/") || strings.HasPrefix(other, dir+"/") {
+				return fmt.Errorf("disks %q and %q overlap: declare only the outer one", other, dir)
+			}
+		}
+	}
+	return nil
+}
