@@ -1,0 +1,219 @@
+// Package engine is the harness's one way to the Docker engine. Whatever it creates carries the id of
+// its owner, so that it can be removed however the owner ends.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
+)
+
+// Timeout bounds each call to the engine. It is generous because a starved engine is slow, not broken.
+const Timeout = 45 * time.Second
+
+// Platform is what the engine's containers run on, in the terms of GOOS and GOARCH.
+type Platform struct{ OS, Arch string }
+
+// String returns the platform in the form "linux/amd64".
+func (p Platform) String() string { return p.OS + "/" + p.Arch }
+
+// Engine is a connection to Docker and the owner of what is made through it. It is safe for concurrent use.
+type Engine struct {
+	// Client serves the calls that have no method here. The caller gives each a deadline.
+	Client *client.Client
+	// Platform is the engine's, which need not be the host's.
+	Platform Platform
+	// Host is the name or address at which published ports are reached.
+	Host string
+	// Owner is the id in the labels and names of all that this Engine creates.
+	Owner string
+
+	local   bool
+	timeout time.Duration
+
+	mu       sync.Mutex
+	serial   int
+	creating int
+	closed   bool
+	kept     bool
+}
+
+var configure = sync.OnceValue(func() error {
+	tclog.SetDefault(tclog.NewNoopLogger())
+	// Ryuk would be an image to pull, knows nothing of kind's nodes and cannot keep a world.
+	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+})
+
+// Connect finds the engine as testcontainers-go does and returns it with a new owner id. Close it when done.
+func Connect(ctx context.Context) (*Engine, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	e, err := connect(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the Docker engine (start it, or point DOCKER_HOST at it): %w", err)
+	}
+	return e, nil
+}
+
+func connect(ctx context.Context) (_ *Engine, err error) {
+	// testcontainers-go panics when the engine stops answering half way through its discovery.
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("%v", r)
+		}
+	}()
+	if err := errors.Join(configure(), pingNamedHost(ctx)); err != nil {
+		return nil, err
+	}
+	provider, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	version, err := provider.ServerVersion(ctx, client.ServerVersionOptions{})
+	if err != nil {
+		return nil, err
+	}
+	owner, err := newOwner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{Client: provider.Client, Platform: Platform{version.Os, version.Arch}, Owner: owner, timeout: Timeout}
+	e.Host, e.local = publishedHost(provider.DaemonHost(), os.Getenv("TESTCONTAINERS_HOST_OVERRIDE"))
+	return e, nil
+}
+
+// pingNamedHost fails when DOCKER_HOST names a dead engine. testcontainers-go would go on to the
+// default socket, and so to an engine that the user did not mean.
+func pingNamedHost(ctx context.Context) error {
+	if os.Getenv(client.EnvOverrideHost) == "" {
+		return nil
+	}
+	named, err := client.New(client.FromEnv)
+	if err != nil {
+		return err
+	}
+	_, err = named.Ping(ctx, client.PingOptions{})
+	return errors.Join(err, named.Close())
+}
+
+// publishedHost says where the published ports of the engine at endpoint are, and whether that is loopback.
+func publishedHost(endpoint, override string) (host string, local bool) {
+	host = override
+	if u, err := url.Parse(endpoint); host == "" && err == nil && u.Scheme != "unix" && u.Scheme != "npipe" {
+		host = u.Hostname()
+	}
+	if addr, _ := netip.ParseAddr(host); host == "" || host == "localhost" || addr.IsLoopback() {
+		return "127.0.0.1", true
+	}
+	return host, false
+}
+
+// Local reports whether the engine is on this machine, so that ports are published on loopback only.
+func (e *Engine) Local() bool { return e.local }
+
+// call runs one request under the deadline, and says what was being done if it fails.
+func (e *Engine) call(ctx context.Context, doing string, request func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, e.timeout)
+	defer cancel()
+	err := request(bounded)
+	switch {
+	case err == nil:
+		return nil
+	case bounded.Err() != nil && ctx.Err() == nil:
+		return fmt.Errorf("%s: the Docker engine did not answer within %s: %w", doing, e.timeout, context.DeadlineExceeded)
+	default:
+		return fmt.Errorf("%s: %w", doing, err)
+	}
+}
+
+// create is call for a request that makes something. The request outlives ctx, because the engine
+// would finish an abandoned one after the sweep that should have removed its result.
+func (e *Engine) create(ctx context.Context, doing string, request func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("%s: %w", doing, err)
+	}
+	done, err := e.Creating()
+	if err != nil {
+		return fmt.Errorf("%s: %w", doing, err)
+	}
+	result := make(chan error, 1)
+	go func() {
+		defer done()
+		result <- e.call(context.WithoutCancel(ctx), doing, request)
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("%s: %w", doing, ctx.Err())
+	}
+}
+
+// Creating announces work that makes containers past this package, as kind does. Until done is
+// called, Close does not take an empty engine for a clean one. It fails once the Engine is closed.
+func (e *Engine) Creating() (done func(), err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, errors.New("the connection to the engine is closed")
+	}
+	e.creating++
+	return sync.OnceFunc(func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.creating--
+	}), nil
+}
+
+// Keep leaves all that this owner made in place, at Close and after the process ends, until Clean.
+func (e *Engine) Keep() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.kept = true
+}
+
+// Close removes every container, network and volume of this owner, unless Keep was called.
+// It does its work even when ctx is already cancelled.
+func (e *Engine) Close(ctx context.Context) error {
+	e.mu.Lock()
+	skip := e.closed || e.kept
+	e.closed = true
+	e.mu.Unlock()
+	if skip {
+		return e.Client.Close()
+	}
+	return errors.Join(e.call(context.WithoutCancel(ctx), "clean up", e.drain), e.Client.Close())
+}
+
+// drain sweeps until a sweep has begun with no creation under way.
+func (e *Engine) drain(ctx context.Context) error {
+	for {
+		e.mu.Lock()
+		idle := e.creating == 0
+		e.mu.Unlock()
+		if err := e.sweep(ctx, e.Owner); idle {
+			return err
+		}
+		if err := pause(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
