@@ -52,6 +52,7 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 	default:
 		r.Verdict = Held
 	}
+	compare(r)
 }
 
 // check turns a panic into an error, so that a bug in one invariant neither ends

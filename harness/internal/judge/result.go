@@ -1,7 +1,5 @@
 package judge
 
-import "slices"
-
 // A Verdict is how a run came out.
 type Verdict string
 
@@ -53,6 +51,8 @@ type Setup struct {
 	// Generated is set for a run that no person wrote. A fault that did not bite
 	// or a wait that was not met is then only counted.
 	Generated bool `json:"generated,omitempty"`
+	// Expect is set for a run of verify.
+	Expect *Expectation `json:"expect,omitempty"`
 	// Named are the invariants that must have evidence.
 	Named []string `json:"named,omitempty"`
 	// KnownReasons is the target's list of invariants that are known to fail.
@@ -72,6 +72,4 @@ type Tally struct {
 }
 
 // New returns the violated invariants that the target does not list as known.
-func (r *Result) New() []string {
-	return slices.DeleteFunc(slices.Clone(r.Violated), func(name string) bool { return slices.Contains(r.Known, name) })
-}
+func (r *Result) New() []string { return without(r.Violated, r.Known) }

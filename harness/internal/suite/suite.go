@@ -26,6 +26,8 @@ type Suite struct {
 	Invariants []judge.Invariant
 	// Reference is the text of the target file that fills the roles by default.
 	Reference []byte
+	// Targets holds the text of further target files, which --target can give by name.
+	Targets map[string][]byte
 	// Fixtures holds its built-in fixtures as SUITE/NAME.yaml. It may be nil.
 	Fixtures fs.FS
 	// Open makes the driver of one run. The cluster is there, with the target's
