@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aftershock/aftershock/images/internal/deviceapi"
+)
+
+type settings struct {
+	controller, device, listen string
+	dataDir, osRelease         string
+	bootID, bootReason         string
+	factoryVersion             string
+	rebootStatus               int
+
+	pollInterval, pollTimeout time.Duration
+	backupAfter, stopGrace    time.Duration
+	trialPeriod, contactLimit time.Duration
+
+	policy  policy
+	defects defects
+}
+
+// defects are real-world bugs that can be switched on. With all of them off the agent is correct.
+type defects struct {
+	skipAppsOnOSUpdate         bool
+	gateNotRetried             bool
+	hashStoredBeforeApply      bool
+	lostStateMeansEmpty        bool
+	staleBackupCollectsVolumes bool
+	checkpointExpires          bool
+	commitBeforeTrial          bool
+}
+
+func (d *defects) switches() map[string]*bool {
+	return map[string]*bool{
+		"skip-apps-on-os-update":        &d.skipAppsOnOSUpdate,
+		"gate-not-retried":              &d.gateNotRetried,
+		"hash-stored-before-apply":      &d.hashStoredBeforeApply,
+		"lost-state-means-empty":        &d.lostStateMeansEmpty,
+		"stale-backup-collects-volumes": &d.staleBackupCollectsVolumes,
+		"checkpoint-expires":            &d.checkpointExpires,
+		"commit-before-trial":           &d.commitBeforeTrial,
+	}
+}
+
+func parseSettings(args []string, usage io.Writer) (settings, error) {
+	var s settings
+	fs := flag.NewFlagSet("deviceagent", flag.ContinueOnError)
+	fs.SetOutput(usage)
+	fs.StringVar(&s.controller, "controller", "", "URL of the controller (required)")
+	fs.StringVar(&s.device, "device", "device", "this device's name at the controller")
+	fs.StringVar(&s.listen, "listen", ":8080", "address for GET /readyz")
+	fs.StringVar(&s.dataDir, "data-dir", "/persist", "existing directory for checkpoints, volumes and OS slots")
+	fs.StringVar(&s.osRelease, "os-release", "/run/os-release", "file in which the booted OS names its version")
+	fs.StringVar(&s.bootID, "boot-id", "", "value that changes at each boot and at no other time (required)")
+	fs.StringVar(&s.bootReason, "boot-reason", "", `why the device booted; "watchdog" calls for the backup checkpoint`)
+	fs.StringVar(&s.factoryVersion, "factory-version", "15.0.0-kvm-amd64", "OS version of a new device")
+	fs.IntVar(&s.rebootStatus, "reboot-status", 75, "exit status that asks for a reboot")
+	fs.DurationVar(&s.pollInterval, "poll-interval", time.Minute, "pause between polls")
+	fs.DurationVar(&s.pollTimeout, "poll-timeout", 30*time.Second, "time allowed for a poll or a report")
+	fs.DurationVar(&s.backupAfter, "backup-after", 10*time.Minute, "time for which a config must work to become the backup")
+	fs.DurationVar(&s.stopGrace, "stop-grace", 10*time.Second, "time between an app's SIGTERM and its SIGKILL")
+	fs.DurationVar(&s.trialPeriod, "trial-period", 10*time.Minute, "contact with the controller that commits a new OS")
+	fs.DurationVar(&s.contactLimit, "contact-limit", 5*time.Minute, "silence after which an OS on trial falls back")
+	policies := fs.String("deferral-policy", defaultPolicy, "what becomes of apps deferred behind an OS update: any of "+names(s.policy.switches()))
+	defectList := fs.String("defects", "", "defects to turn on: any of "+names(s.defects.switches()))
+	if err := fs.Parse(args); err != nil {
+		return s, err
+	}
+	if fs.NArg() > 0 {
+		return s, fmt.Errorf("unexpected argument %q", fs.Arg(0))
+	}
+	return s, errors.Join(
+		s.check(),
+		turnOn("deferral policy", *policies, s.policy.switches()),
+		turnOn("defect", *defectList, s.defects.switches()),
+	)
+}
+
+func (s settings) check() error {
+	if s.controller == "" || s.bootID == "" {
+		return errors.New("--controller and --boot-id are required")
+	}
+	if min(s.pollInterval, s.pollTimeout, s.stopGrace, s.contactLimit) <= 0 {
+		return errors.New("--poll-interval, --poll-timeout, --stop-grace and --contact-limit must be above zero")
+	}
+	return errors.Join(deviceapi.CheckName("device", s.device), deviceapi.CheckOSVersion(s.factoryVersion))
+}
+
+func turnOn(what, list string, switches map[string]*bool) error {
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+		on, ok := switches[name]
+		if !ok {
+			return fmt.Errorf("unknown %s %q: choose from %s", what, name, names(switches))
+		}
+		*on = true
+	}
+	return nil
+}
+
+func names(switches map[string]*bool) string {
+	return strings.Join(slices.Sorted(maps.Keys(switches)), ", ")
+}
