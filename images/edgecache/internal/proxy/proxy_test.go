@@ -1,0 +1,101 @@
+package proxy
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/images/edgecache/internal/defect"
+)
+
+func TestRepliesAreServedOffline(t *testing.T) {
+	r := newRig(t)
+	r.relay(http.MethodGet, podsPath+"/got", pod("got", 1))
+	r.relay(http.MethodPost, podsPath, pod("created", 2))
+	r.relay(http.MethodPatch, podsPath+"/patched/status", pod("patched", 3))
+	r.relay(http.MethodGet, podsPath+"?fieldSelector=metadata.name%3Dnamed", podList(5, "", pod("named", 4)))
+	r.relay(http.MethodGet, podsPath+"?fieldSelector=metadata.name%3Dabsent", podList(5, ""))
+	r.cut()
+
+	for i, name := range []string{"got", "created", "patched", "named"} {
+		r.wantBody(podsPath+"/"+name, pod(name, i+1))
+	}
+	r.wantBody(podsPath+"?fieldSelector=metadata.name%3Dgot", podList(1, "", pod("got", 1)))
+	r.wantCode(podsPath+"/absent", http.StatusNotFound)
+	r.wantCode(podsPath+"/unseen", http.StatusServiceUnavailable)
+	r.wantCode(podsPath, http.StatusServiceUnavailable)
+	r.wantCode("/version", http.StatusServiceUnavailable)
+	r.wantCode("/healthz", http.StatusOK)
+}
+
+func TestATransportErrorFallsBackToTheCache(t *testing.T) {
+	r := newRig(t)
+	r.relay(http.MethodGet, podsPath+"/a", pod("a", 1))
+	r.down.Store(true)
+	r.wantBody(podsPath+"/a", pod("a", 1))
+}
+
+func TestPagesMakeOneList(t *testing.T) {
+	for name, finish := range map[string]bool{"all pages": true, "first page": false} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.relay(http.MethodGet, podsPath+"?continue=stray", podList(4, "", pod("b", 2)))
+			r.relay(http.MethodGet, podsPath+"?limit=1", podList(5, "next", pod("a", 1)))
+			if finish {
+				r.relay(http.MethodGet, podsPath+"?continue=next", podList(5, "", pod("b", 2)))
+			}
+			r.cut()
+			r.wantCode(podsPath+"?continue=next", http.StatusGone)
+			if finish {
+				r.wantBody(podsPath, podList(5, "", pod("a", 1), pod("b", 2)))
+			} else {
+				r.wantCode(podsPath, http.StatusServiceUnavailable)
+			}
+		})
+	}
+}
+
+func TestDryRunIsNotStored(t *testing.T) {
+	for want, defects := range map[int][]defect.Name{http.StatusServiceUnavailable: nil, http.StatusOK: {defect.DryRunCached}} {
+		r := newRig(t, defects...)
+		r.relay(http.MethodPut, podsPath+"/a?dryRun=All", pod("a", 1))
+		r.cut()
+		r.wantCode(podsPath+"/a", want)
+	}
+}
+
+func TestUnknownAsEmpty(t *testing.T) {
+	r := newRig(t, defect.UnknownAsEmpty)
+	r.cut()
+	r.wantCode(podsPath, http.StatusOK)
+}
+
+func TestParseRequest(t *testing.T) {
+	for _, tc := range []struct {
+		uri, agent, accept string
+		verb               verb
+		namespace, name    string
+	}{
+		{uri: "/api/v1/nodes", verb: verbList},
+		{uri: "/api/v1/namespaces/x", verb: verbGet, name: "x"},
+		{uri: "/api/v1/namespaces/x/status", verb: verbGet, name: "x"},
+		{uri: "/apis/apps/v1/namespaces/x/deployments/d", verb: verbGet, namespace: "x", name: "d"},
+		{uri: "/api/v1/nodes?watch=1&fieldSelector=metadata.name%3Dn", verb: verbWatch, name: "n"},
+		{uri: "/api/v1/nodes?fieldSelector=metadata.name%3Dn&labelSelector=a", verb: verbList},
+		{uri: "/api/v1/nodes", accept: "application/vnd.kubernetes.protobuf, */*", verb: verbList},
+		{uri: "/api/v1/nodes", accept: "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"},
+		{uri: "/api/v1/namespaces/x/pods/p/log"},
+		{uri: "/apis/apps/v1"},
+		{uri: "/api/v1/nodes?fieldSelector=metadata.name%3D../x"},
+		{uri: "/api/v1/namespaces/../pods"},
+		{uri: "/api/v1/nodes", agent: "../v1"},
+	} {
+		r := httptest.NewRequest(http.MethodGet, tc.uri, nil)
+		r.Header.Set("User-Agent", tc.agent+"kubelet/v1")
+		r.Header.Set("Accept", tc.accept)
+		req := parseRequest(r)
+		require.Equal(t, []any{tc.verb, tc.namespace, tc.name}, []any{req.verb, req.collection.Namespace, req.name}, "%+v", tc)
+	}
+}
