@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -9,8 +10,8 @@ import (
 // A Stage is how far a fault has come.
 type Stage string
 
-// The stages of a fault. One that waits for an operation is Armed first, and
-// Injected only when it catches one.
+// The stages of a fault. An armed fault of a node is Armed first, and Injected
+// when it fires. A hold or a failure is Injected when it is set, and Bit at each catch.
 const (
 	Armed    Stage = "armed"
 	Injected Stage = "injected"
@@ -25,7 +26,8 @@ type Fault struct {
 	Verb  string `json:"verb"`
 	Stage Stage  `json:"stage"`
 	// Node is the node that it hit or, with Link, the calling end of the route.
-	// Both are empty for a fault of the control plane.
+	// Both are empty for a fault of the control plane. One that waits on several
+	// nodes has no Node until it catches something.
 	Node string `json:"node,omitempty"`
 	Link string `json:"link,omitempty"`
 	// Mode is a power cut's keep, a reboot's reason or a partition's mode.
@@ -81,7 +83,7 @@ func (h *History) Faults() []Span {
 			spans = append(spans, Span{Event: e.Event, Verb: f.Verb, Node: f.Node, Link: f.Link, Mode: f.Mode, From: Never, To: Never})
 		}
 		s := &spans[i]
-		s.Paths = append(s.Paths, f.Paths...)
+		s.Node, s.Paths = cmp.Or(s.Node, f.Node), append(s.Paths, f.Paths...)
 		switch f.Stage {
 		case Armed:
 		case Injected:

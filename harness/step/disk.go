@@ -4,7 +4,7 @@ import "time"
 
 // A DiskMatch picks operations on a node's disks.
 type DiskMatch struct {
-	Op   string `yaml:"op,omitempty" enum:"create,open,read,write,truncate,fsync,fsyncdir,rename,unlink,mkdir,rmdir" doc:"The operation; any that changes the disk if left out."`
+	Op   string `yaml:"op,omitempty" enum:"create,open,read,write,truncate,allocate,fsync,fsync-dir,rename,link,symlink,unlink,mkdir,rmdir,setattr,read-dir,close" doc:"The operation; any that changes the disk if left out."`
 	Path string `yaml:"path,omitempty" doc:"A glob relative to the disk, in which ** crosses directories; any path if left out."`
 	Nth  int    `yaml:"nth,omitempty" doc:"Which match to catch, counting from 1 and from this step."`
 }

@@ -53,7 +53,7 @@ func (l Latency) Validate() error {
 type Bandwidth struct {
 	Link        string `yaml:"link" refers:"link" doc:"The link."`
 	Node        string `yaml:"node,omitempty" refers:"node" doc:"Only the routes from or to this node."`
-	KBPerSecond int    `yaml:"kb-per-second" min:"1" max:"1000000" doc:"The limit for each connection and direction."`
+	KBPerSecond int    `yaml:"kb-per-second" min:"1" max:"1000000" doc:"The limit in each direction, over all connections together."`
 }
 
 func (Partition) Verb() string { return "partition" }

@@ -6,12 +6,12 @@ type RequestMatch struct {
 	From        string `yaml:"from,omitempty" refers:"node" doc:"Only requests of this node. Each route counts its own matches."`
 	APIVerb     string `yaml:"verb,omitempty" enum:"get,list,watch,create,update,patch,delete,write" doc:"The Kubernetes verb; write is any that changes something."`
 	Resource    string `yaml:"resource,omitempty" doc:"The resource, in the plural, such as pods."`
-	Subresource string `yaml:"subresource,omitempty" doc:"The subresource, such as status."`
+	Subresource string `yaml:"subresource,omitempty" doc:"The subresource, such as status, or - for the object itself."`
 	Namespace   string `yaml:"namespace,omitempty" doc:"The namespace."`
 	Object      string `yaml:"object,omitempty" doc:"The object's name."`
 	Method      string `yaml:"method,omitempty" doc:"The HTTP method."`
 	Path        string `yaml:"path,omitempty" doc:"A glob for the URL's path."`
-	UserAgent   string `yaml:"user-agent,omitempty" doc:"The client's User-Agent."`
+	UserAgent   string `yaml:"user-agent,omitempty" doc:"The start of the client's User-Agent."`
 	Nth         int    `yaml:"nth,omitempty" doc:"Which match to catch, counting from 1 and from this step."`
 }
 

@@ -37,7 +37,7 @@ type SnapshotEtcd struct {
 
 // RestoreEtcd takes the cluster back to a snapshot, resource versions included.
 type RestoreEtcd struct {
-	Name string `yaml:"name" refers:"snapshot" doc:"The snapshot."`
+	Name string `yaml:"name" refers:"snapshot" doc:"The snapshot, which must be the latest."`
 }
 
 // CompactEtcd discards the cluster's past, so that a watch cannot resume from it.
