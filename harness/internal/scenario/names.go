@@ -1,0 +1,121 @@
+package scenario
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/aftershock/aftershock/harness/internal/suggest"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+)
+
+// The tags by which an argument mentions a thing.
+const (
+	tagNames  = "names"
+	tagRefers = "refers"
+	tagEnds   = "ends"
+)
+
+// Refers returns the things of a kind that a step needs: those that it refers to or ends.
+func Refers(step Step, kind string) []string {
+	var names []string
+	args := yamlfile.Encode(step)
+	for _, m := range mentions(args, args) {
+		if m.kind == kind && m.tag != tagNames && m.name != "" && !slices.Contains(names, m.name) {
+			names = append(names, m.name)
+		}
+	}
+	return names
+}
+
+// A mention is an argument that names, refers to or ends a thing.
+type mention struct {
+	tag, kind, name string
+	at              *yamlfile.Node
+}
+
+// mentions finds those of an encoded step, with their places in its source.
+func mentions(encoded, source *yamlfile.Node) []mention {
+	var found []mention
+	for _, tag := range []string{tagRefers, tagEnds, tagNames} {
+		if kind := encoded.Tag.Get(tag); kind != "" {
+			found = append(found, mention{tag, kind, encoded.Text, source})
+		}
+	}
+	for i, item := range encoded.Items {
+		found = append(found, mentions(item, source.Item(i))...)
+	}
+	for _, p := range encoded.Pairs {
+		found = append(found, mentions(p.Value, source.At(p.Key.Text))...)
+	}
+	return found
+}
+
+// things is what exists at some point of a scenario.
+type things struct {
+	// live holds, by kind and name, true for what exists and false for what has ended.
+	live map[string]map[string]bool
+	// fixed holds the kinds that the suite supplies.
+	fixed map[string][]string
+	// unsure is set after a step that could not be read, which may have named anything.
+	unsure bool
+}
+
+func newThings(v Vocabulary) *things {
+	t := &things{live: map[string]map[string]bool{}, fixed: v.Names}
+	for kind, names := range v.Names {
+		for _, name := range names {
+			t.set(kind, name, true)
+		}
+	}
+	return t
+}
+
+func (t *things) set(kind, name string, live bool) {
+	if t.live[kind] == nil {
+		t.live[kind] = map[string]bool{}
+	}
+	t.live[kind][name] = live
+}
+
+// follow checks what a step needs, and then notes what it ends and names.
+func (t *things) follow(f *yamlfile.File, step Step, source *yamlfile.Node) {
+	all := mentions(yamlfile.Encode(step), source)
+	for _, m := range all {
+		if m.tag != tagNames && !t.live[m.kind][m.name] && !f.Full() {
+			t.missing(f, m)
+		}
+	}
+	for _, m := range all {
+		if m.tag == tagEnds && t.live[m.kind][m.name] {
+			t.set(m.kind, m.name, false)
+		}
+	}
+	for _, m := range all {
+		switch {
+		case m.tag != tagNames:
+		case m.name == "":
+			f.Errorf(m.at, "the %s's name is empty; give it one", m.kind)
+			t.unsure = true
+		default:
+			t.set(m.kind, m.name, true)
+		}
+	}
+}
+
+func (t *things) missing(f *yamlfile.File, m mention) {
+	live := maps.Clone(t.live[m.kind])
+	_, ended := live[m.name]
+	maps.DeleteFunc(live, func(_ string, exists bool) bool { return !exists })
+	known := slices.Collect(maps.Keys(live))
+	_, supplied := t.fixed[m.kind]
+	_, near := suggest.Closest(m.name, known)
+	switch {
+	case t.unsure && !supplied && !near:
+	case ended:
+		f.Errorf(m.at, "an earlier step ended the %s %s; remove this step, or make the %s again first", m.kind, yamlfile.Quote(m.name), m.kind)
+	case len(known) == 0 && !supplied:
+		f.Errorf(m.at, "unknown %s %s; add a step before this one that makes it", m.kind, yamlfile.Quote(m.name))
+	default:
+		f.Known(m.at, m.kind, m.name, known)
+	}
+}

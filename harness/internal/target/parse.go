@@ -1,0 +1,134 @@
+package target
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+)
+
+// Parse reads a target file for one of the given suites, and completes it from
+// that suite's reference. Its error has a line for each problem, which starts
+// with FILE:LINE:COLUMN:.
+func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
+	f, err := yamlfile.Parse(file, data, Version)
+	if err != nil {
+		return nil, err
+	}
+	var own Target
+	f.Decode(f.Root, "the target", &own)
+	if strings.TrimSpace(own.Name) == "" || strings.ContainsAny(own.Name, "\r\n") {
+		f.Errorf(f.Root.At("name"), "the name must be one line of text; write one such as my-component")
+	}
+	suites := make([]string, len(shapes))
+	for i, s := range shapes {
+		suites[i] = s.Suite
+	}
+	if !f.Known(f.Root.At("suite"), "suite", own.Suite, suites) {
+		return nil, f.Err()
+	}
+	shape := shapes[slices.Index(suites, own.Suite)]
+	c := checker{File: f, shape: shape, own: &own, whole: inherit(own, shape.Reference)}
+	c.roles()
+	c.objects()
+	c.switches()
+	c.names()
+	if err := f.Err(); err != nil {
+		return nil, err
+	}
+	return c.whole, nil
+}
+
+// A checker checks what a file says, in the light of what it inherits.
+type checker struct {
+	*yamlfile.File
+	shape      Shape
+	own, whole *Target
+}
+
+func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func (c *checker) roles() {
+	n := c.Root.At("roles")
+	var known []string
+	for _, r := range c.shape.Roles {
+		known = append(known, r.Name)
+		if _, ok := c.whole.Roles[r.Name]; !ok {
+			c.Errorf(n, "the role %q is not filled; add it under roles", r.Name)
+		}
+	}
+	for _, name := range keys(c.own.Roles) {
+		if c.Known(n.Key(name), "role", name, known) {
+			c.role(n.At(name), c.own.Roles[name], c.shape.Roles[slices.Index(known, name)])
+		}
+	}
+}
+
+// An objectID tells Kubernetes objects apart.
+type objectID struct{ kind, namespace, name string }
+
+func identify(o scenario.Object) objectID {
+	kind, _ := o["kind"].(string)
+	metadata, _ := o["metadata"].(map[string]any)
+	namespace, _ := metadata["namespace"].(string)
+	name, _ := metadata["name"].(string)
+	if namespace == "" {
+		namespace = "default"
+	}
+	return objectID{kind, namespace, name}
+}
+
+func (c *checker) objects() {
+	n := c.Root.At("objects")
+	if len(c.own.Objects) > 0 && !c.shape.Cluster {
+		c.Errorf(c.Root.Key("objects"), "the suite %s has no cluster to hold objects; remove them", c.shape.Suite)
+		return
+	}
+	seen := map[objectID]int{}
+	for i, o := range c.own.Objects {
+		at, id := n.Item(i), identify(o)
+		if version, _ := o["apiVersion"].(string); version == "" || id.kind == "" || id.name == "" {
+			c.Errorf(at, "this object is not a whole manifest; give it apiVersion, kind and metadata.name, each as text")
+		} else if line, ok := seen[id]; ok {
+			c.Errorf(at, "the %.80s %s is already on line %d; remove one of them", id.kind, yamlfile.Quote(id.name), line)
+		} else {
+			seen[id] = at.Line
+		}
+	}
+}
+
+// switches checks the defects and options that the file declares.
+func (c *checker) switches() {
+	for _, name := range keys(c.own.Defects) {
+		if name == "" || strings.ContainsAny(name, ", \t\r\n") {
+			c.Errorf(c.Root.At("defects").Key(name), "%s cannot be a defect's name; use no comma or space", yamlfile.Quote(name))
+		}
+	}
+	for _, name := range keys(c.own.Options) {
+		if option := c.own.Options[name]; len(option.Values) > 0 {
+			c.Known(c.Root.At("options", name, "default"), "default", option.Default, option.Values)
+		}
+	}
+}
+
+// names checks the keys that the suite defines.
+func (c *checker) names() {
+	for _, name := range keys(c.own.Known) {
+		n := c.Root.At("known")
+		if c.Known(n.Key(name), "invariant", name, c.shape.Invariants) && strings.TrimSpace(c.own.Known[name]) == "" {
+			c.Errorf(n.At(name), "%s is listed with no reason; say why it fails", name)
+		}
+	}
+	reference := c.shape.Reference
+	if reference == nil {
+		return
+	}
+	for _, name := range keys(c.own.Timings) {
+		c.Known(c.Root.At("timings").Key(name), "timing", name, keys(reference.Timings))
+	}
+	for _, name := range keys(c.own.Settings) {
+		c.Known(c.Root.At("settings").Key(name), "setting", name, keys(reference.Settings))
+	}
+}

@@ -1,0 +1,80 @@
+package yamlfile
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml/token"
+)
+
+var (
+	// Text of these forms needs no quotes, between brackets and after a key.
+	plainInFlow  = regexp.MustCompile(`^[\pL\pN/_]([\pL\pN/_.*=@+ -]*[\pL\pN/_.*=-])?$`)
+	plainInBlock = regexp.MustCompile(`^[\pL\pN/_]([\pL\pN/_.*=@+ ,;'"()?!%&~$-]|:[\pL\pN/]|[\pL\pN]#)*$`)
+	// Some reader of YAML 1.1 or 1.2 takes these for another type.
+	notText = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|[0-9][0-9_.:e+-]*|\d{4}-\d\d-\d\d[t ]\d.*)$`)
+)
+
+// Flow returns the node as YAML on one line.
+func (n *Node) Flow() string {
+	var b strings.Builder
+	n.print(&b, ", ", ": ", func(text string) string { return spell(text, plainInFlow) })
+	return b.String()
+}
+
+// Value is like Flow, for a node that has the rest of a line to itself, where
+// text needs fewer quotes.
+func (n *Node) Value() string {
+	if n.Kind == Text {
+		return spell(n.Text, plainInBlock)
+	}
+	return n.Flow()
+}
+
+// JSON returns a node made by Encode as JSON on one line.
+func (n *Node) JSON() string {
+	var b strings.Builder
+	n.print(&b, ",", ":", func(text string) string {
+		quoted, _ := json.Marshal(text) // A string always encodes.
+		return string(quoted)
+	})
+	return b.String()
+}
+
+func (n *Node) print(b *strings.Builder, comma, colon string, quote func(string) string) {
+	switch n.Kind {
+	case Text:
+		b.WriteString(quote(n.Text))
+	case List:
+		b.WriteByte('[')
+		for i, item := range n.Items {
+			if i > 0 {
+				b.WriteString(comma)
+			}
+			item.print(b, comma, colon, quote)
+		}
+		b.WriteByte(']')
+	case Mapping:
+		b.WriteByte('{')
+		for i, p := range n.Pairs {
+			if i > 0 {
+				b.WriteString(comma)
+			}
+			b.WriteString(quote(p.Key.Text) + colon)
+			p.Value.print(b, comma, colon, quote)
+		}
+		b.WriteByte('}')
+	default:
+		b.WriteString(n.Text)
+	}
+}
+
+func spell(text string, plain *regexp.Regexp) string {
+	if plain.MatchString(text) && !strings.HasSuffix(text, " ") && !notText.MatchString(text) && token.ToNumber(text) == nil {
+		return text
+	}
+	// Go's escapes are all YAML's too.
+	return strconv.Quote(text)
+}
