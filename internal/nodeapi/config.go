@@ -61,11 +61,16 @@ func (c Config) Validate() error {
 	if c.Port < 1 || c.Port > 65535 {
 		return fmt.Errorf("port %d is not between 1 and 65535", c.Port)
 	}
-	for i, dir := range c.Disks {
+	return ValidateDisks(c.Disks)
+}
+
+// ValidateDisks reports directories that cannot be the disks of one node.
+func ValidateDisks(dirs []string) error {
+	for i, dir := range dirs {
 		if !path.IsAbs(dir) || path.Clean(dir) != dir || dir == "/" {
 			return fmt.Errorf("disk %q must be a clean absolute path below /, such as /var/lib/app", dir)
 		}
-		for _, other := range c.Disks[:i] {
+		for _, other := range dirs[:i] {
 			if strings.HasPrefix(dir+"/", other+"/") || strings.HasPrefix(other, dir+"/") {
 				return fmt.Errorf("disks %q and %q overlap: declare only the outer one", other, dir)
 			}

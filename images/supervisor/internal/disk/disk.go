@@ -1,0 +1,156 @@
+//go:build linux
+
+// Package disk models a file system that can lose power. A backing directory
+// holds exactly what has been synced, and everything else lives in memory, so
+// the death of this process is a power cut. docs/disks.md states the model.
+//
+// A refusal that POSIX defines is a bare syscall.Errno. Any other error is a
+// failure of the backing directory. Permissions are the caller's to check.
+package disk
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Disk is one file system. It is safe for concurrent use.
+type Disk struct {
+	store *store
+	root  *Node
+
+	mu      sync.Mutex
+	lastIno uint64
+	// journal holds, oldest first, the changes to directories that are not yet stored.
+	journal []*change
+	// unsynced holds the nodes whose data or attributes differ from the synced ones.
+	unsynced map[*Node]struct{}
+	full     bool
+	frozen   bool
+}
+
+// Open takes over the directory dir, with all that it holds. It keeps its hold
+// on that directory even when something is later mounted over the path.
+func Open(dir string) (*Disk, error) {
+	s, err := openStore(dir)
+	if err != nil {
+		return nil, err
+	}
+	d := &Disk{store: s, unsynced: map[*Node]struct{}{}}
+	if d.root, err = d.load(".", map[fileID]*Node{}); err != nil {
+		_ = s.close() // The first error is the one to tell.
+		return nil, fmt.Errorf("read %s: %w", dir, err)
+	}
+	return d, nil
+}
+
+// load builds the node for a stored path. linked finds the other names of a file.
+func (d *Disk) load(path string, linked map[fileID]*Node) (*Node, error) {
+	attr, id, err := d.store.stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if n := linked[id]; n != nil {
+		return n, nil
+	}
+	n := d.newNode(attr)
+	if attr.Links > 1 && !attr.IsDir() {
+		linked[id] = n
+	}
+	switch attr.Type() {
+	case syscall.S_IFLNK:
+		n.target, err = d.store.readlink(path)
+		return n, err
+	case syscall.S_IFDIR:
+		names, err := d.store.list(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			child, err := d.load(path+"/"+name, linked)
+			if err != nil {
+				return nil, err
+			}
+			e := entry{n, name}
+			n.children[name] = child
+			child.names = append(child.names, e)
+			child.stored = append(child.stored, e)
+		}
+	}
+	return n, nil
+}
+
+// Close lets go of the backing directory and syncs nothing.
+func (d *Disk) Close() error { return d.store.close() }
+
+// Root returns the top directory, whose inode number is 1.
+func (d *Disk) Root() *Node { return d.root }
+
+// SetFull decides whether growing a file or making a directory gives ENOSPC.
+func (d *Disk) SetFull(full bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.full = full
+}
+
+// Statfs reports the space of the backing directory, with none free on a full disk.
+func (d *Disk) Statfs() (syscall.Statfs_t, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var st syscall.Statfs_t
+	if err := syscall.Fstatfs(d.store.fd, &st); err != nil {
+		return st, fmt.Errorf("statfs: %w", err)
+	}
+	if d.full {
+		st.Bfree, st.Bavail = 0, 0
+	}
+	return st, nil
+}
+
+// Sync is fsync. For a file it makes the data and attributes durable, but not
+// the name. For a directory it makes its attributes, its entries and its own creation durable.
+func (d *Disk) Sync(n *Node) error {
+	return d.update(func() error {
+		if n.attr.IsDir() {
+			if err := d.commit(entriesOf(n)); err != nil {
+				return err
+			}
+		}
+		return d.syncNode(n)
+	})
+}
+
+// SyncAll makes everything durable.
+func (d *Disk) SyncAll() error { return d.update(d.syncAll) }
+
+func (d *Disk) syncAll() error {
+	if err := d.commit(everything()); err != nil {
+		return err
+	}
+	for _, n := range slices.Collect(maps.Keys(d.unsynced)) {
+		if err := d.syncNode(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// update runs a change under the lock, unless the power is off.
+func (d *Disk) update(change func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.frozen {
+		return syscall.EIO
+	}
+	return change()
+}
+
+// modified notes that the content of n has changed.
+func (d *Disk) modified(n *Node) {
+	n.attr.Mtime = time.Now()
+	n.attr.Ctime = n.attr.Mtime
+	d.unsynced[n] = struct{}{}
+}

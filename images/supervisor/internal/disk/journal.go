@@ -1,0 +1,153 @@
+//go:build linux
+
+package disk
+
+import (
+	"slices"
+	"syscall"
+
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// change is one atomic change to directories: the entry to stops naming victim
+// and comes to name node. Either may be nil. A rename also empties from.
+type change struct {
+	node, victim *Node
+	from, to     entry
+	report       nodeapi.Operation
+}
+
+func (c *change) isRename() bool { return c.from.dir != nil }
+
+func (c *change) entries() []entry {
+	if c.isRename() {
+		return []entry{c.from, c.to}
+	}
+	return []entry{c.to}
+}
+
+func (c *change) reparentsDir() bool {
+	return c.isRename() && c.node.attr.IsDir() && c.from.dir != c.to.dir
+}
+
+// demand describes the changes that must become durable.
+type demand struct {
+	all bool
+	// entries and dirs ask for every change to an entry, or to any entry of a directory.
+	entries map[entry]bool
+	dirs    map[*Node]bool
+	// mkdirs asks only that a directory has been made.
+	mkdirs map[*Node]bool
+	// reparents asks for every move of a directory to another parent. Storing
+	// those out of order could put a directory inside itself.
+	reparents bool
+}
+
+func newDemand() *demand {
+	return &demand{entries: map[entry]bool{}, dirs: map[*Node]bool{}, mkdirs: map[*Node]bool{}}
+}
+
+func everything() *demand {
+	w := newDemand()
+	w.all = true
+	return w
+}
+
+func entriesOf(dir *Node) *demand {
+	w := newDemand()
+	w.dirs[dir], w.mkdirs[dir] = true, true
+	return w
+}
+
+// pathTo asks for e and for each entry above it.
+func pathTo(e entry) *demand {
+	w := newDemand()
+	for w.entries[e] = true; !e.dir.isRoot(); w.entries[e] = true {
+		e = e.dir.names[0]
+	}
+	return w
+}
+
+func (w *demand) covers(c *change) bool {
+	return w.all ||
+		w.reparents && c.reparentsDir() ||
+		c.report.Op == nodeapi.OpMkdir && w.mkdirs[c.node] ||
+		slices.ContainsFunc(c.entries(), func(e entry) bool { return w.entries[e] || w.dirs[e.dir] })
+}
+
+// addPrerequisites asks for the earlier changes without which c would make no sense.
+func (w *demand) addPrerequisites(c *change) {
+	for _, e := range c.entries() {
+		w.entries[e], w.mkdirs[e.dir] = true, true
+	}
+	if c.victim != nil && c.victim.attr.IsDir() {
+		w.dirs[c.victim] = true
+	}
+	w.reparents = w.reparents || c.reparentsDir()
+}
+
+// commit stores the demanded changes and their prerequisites, oldest first.
+// Each is one atomic step, so dying halfway leaves a state that a real disk could show.
+func (d *Disk) commit(w *demand) error {
+	chosen := make([]bool, len(d.journal))
+	for i, c := range slices.Backward(d.journal) {
+		if chosen[i] = w.covers(c); chosen[i] {
+			w.addPrerequisites(c)
+		}
+	}
+	var err error
+	for i, c := range d.journal {
+		if !chosen[i] {
+			continue
+		}
+		if err = d.storeChange(c); err != nil {
+			break
+		}
+		d.journal[i] = nil
+	}
+	d.journal = slices.DeleteFunc(d.journal, func(c *change) bool { return c == nil })
+	return err
+}
+
+func (d *Disk) storeChange(c *change) error {
+	if c.victim != nil {
+		if err := d.rescue(c.victim); err != nil {
+			return err
+		}
+	}
+	var err error
+	switch to := c.to.storedPath(); {
+	case c.node == nil:
+		err = d.store.remove(to, c.victim.attr.IsDir())
+	case c.isRename():
+		err = d.store.rename(c.from.storedPath(), to)
+	case c.node.isStored():
+		err = d.store.link(c.node.storedPath(), to)
+	default:
+		err = d.store.create(to, c.node.synced, c.node.target, c.node.saved)
+	}
+	if err != nil {
+		return err
+	}
+	if c.victim != nil {
+		c.victim.stored = without(c.victim.stored, c.to)
+	}
+	if c.node != nil {
+		c.node.stored = append(without(c.node.stored, c.from), c.to)
+		c.node.saved = nil
+	}
+	if c.report.Op == nodeapi.OpLink {
+		c.node.pendingLinks--
+	}
+	return nil
+}
+
+// rescue copies into memory a file that is about to lose its last stored name while it is still wanted.
+func (d *Disk) rescue(n *Node) error {
+	if n.attr.Type() != syscall.S_IFREG || len(n.stored) > 1 || n.pins == 0 && n.pendingLinks == 0 {
+		return nil
+	}
+	var err error
+	n.saved, err = d.store.readPages(n.storedPath())
+	return err
+}

@@ -1,0 +1,89 @@
+//go:build linux
+
+// Package proc reads the state of processes from /proc.
+package proc
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// Thread is one thread of a process.
+type Thread struct {
+	PID, TID int
+	// State is the letter that /proc gives.
+	State string
+}
+
+// status returns the fields of a thread's status file, or none if the thread is gone.
+func status(tid int) map[string]string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
+	fields := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		name, value, _ := strings.Cut(line, ":")
+		fields[name], _, _ = strings.Cut(strings.TrimSpace(value), " ")
+	}
+	return fields
+}
+
+// ids returns the numeric names in dir in order, or none if its process is gone.
+func ids(dir string) []int {
+	entries, _ := os.ReadDir(dir)
+	var found []int
+	for _, e := range entries {
+		if id, err := strconv.Atoi(e.Name()); err == nil {
+			found = append(found, id)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// Threads lists the live threads of every process but this one, by pid.
+func Threads() []Thread {
+	var threads []Thread
+	for _, pid := range ids("/proc") {
+		if pid == os.Getpid() {
+			continue
+		}
+		for _, tid := range ids(fmt.Sprintf("/proc/%d/task", pid)) {
+			if state := status(tid)["State"]; state != "" && state != "Z" && state != "X" {
+				threads = append(threads, Thread{PID: pid, TID: tid, State: state})
+			}
+		}
+	}
+	return threads
+}
+
+// Processes lists every live process but this one, by pid.
+func Processes() []nodeapi.Process {
+	var processes []nodeapi.Process
+	for _, t := range slices.CompactFunc(Threads(), func(a, b Thread) bool { return a.PID == b.PID }) {
+		parent, err := strconv.Atoi(status(t.TID)["PPid"])
+		cmdline, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.TID))
+		if err != nil || readErr != nil {
+			continue // It has just ended.
+		}
+		argv := strings.Split(strings.TrimRight(string(cmdline), "\x00"), "\x00")
+		processes = append(processes, nodeapi.Process{PID: t.PID, Parent: parent, Argv: argv, State: t.State})
+	}
+	return processes
+}
+
+// Doomed reports whether SIGKILL is pending for a thread. The kernel also marks
+// threads so when another thread of their process exits.
+func Doomed(tid int) bool {
+	fields := status(tid)
+	for _, name := range []string{"SigPnd", "ShdPnd"} {
+		if pending, err := strconv.ParseUint(fields[name], 16, 64); err == nil && pending&(1<<(syscall.SIGKILL-1)) != 0 {
+			return true
+		}
+	}
+	return false
+}

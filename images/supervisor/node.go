@@ -1,0 +1,144 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/aftershock/aftershock/images/supervisor/internal/app"
+	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
+	"github.com/aftershock/aftershock/images/supervisor/internal/events"
+	"github.com/aftershock/aftershock/images/supervisor/internal/fusefs"
+	"github.com/aftershock/aftershock/images/supervisor/internal/nodefs"
+	"github.com/aftershock/aftershock/images/supervisor/internal/rules"
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// node is one boot of the container. The methods of nodeapi.Client state what its own do.
+type node struct {
+	bootID string
+	log    *events.Log
+	rules  *rules.Set
+	app    *app.App
+	disks  []string
+	mounts []*fusefs.Mount
+	files  nodefs.View
+
+	// off is set by a power cut.
+	off atomic.Bool
+}
+
+func boot(disks []string) (*node, error) {
+	n := &node{bootID: rand.Text(), log: events.NewLog(), disks: disks, files: nodefs.View{}}
+	n.rules = rules.NewSet(n.log)
+	var err error
+	if n.app, err = app.New(n.log, n.rules.Abandon); err != nil {
+		return nil, err
+	}
+	// Every path is resolved before any is mounted, since we must not look into a mount.
+	dirs := make([]string, len(disks))
+	for i, name := range disks {
+		if err = os.MkdirAll(name, 0o755); err == nil {
+			dirs[i], err = filepath.EvalSymlinks(name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("disk %s: %w", name, err)
+		}
+	}
+	if err := nodeapi.ValidateDisks(dirs); err != nil {
+		return nil, fmt.Errorf("with symbolic links followed, %w", err)
+	}
+	for i, name := range disks {
+		m, err := fusefs.New(name, dirs[i], n.rules, n.log)
+		if err != nil {
+			return nil, fmt.Errorf("disk %s: %w", name, err)
+		}
+		n.mounts = append(n.mounts, m)
+		n.files[m.Dir] = m.Disk
+	}
+	return n, nil
+}
+
+func (n *node) info() nodeapi.Info {
+	return nodeapi.Info{BootID: n.bootID, Disks: n.disks, PID: n.app.PID(), LastEvent: n.log.Last()}
+}
+
+func (n *node) start(_ context.Context, command nodeapi.Command) (int, error) {
+	user, err := app.LookupUser(command.User)
+	if err == nil {
+		err = n.giveEmptyDisks(uint32(user.Uid), uint32(user.Gid))
+	}
+	if err != nil {
+		return 0, err
+	}
+	return n.app.Start(command)
+}
+
+func (n *node) kill(ctx context.Context, _ none) (nodeapi.Stopped, error) {
+	exit, err := n.app.Kill().Wait(ctx)
+	return nodeapi.Stopped{Exit: exit}, err
+}
+
+func (n *node) shutdown(ctx context.Context, request nodeapi.ShutdownRequest) (nodeapi.Stopped, error) {
+	exit, err := n.app.Shutdown(ctx, request.Grace)
+	if err != nil {
+		return nodeapi.Stopped{}, err
+	}
+	for _, m := range n.mounts {
+		if err := m.Disk.SyncAll(); err != nil {
+			return nodeapi.Stopped{}, fmt.Errorf("sync disk %s: %w", m.Name, err)
+		}
+	}
+	return nodeapi.Stopped{Exit: exit}, nil
+}
+
+func (n *node) powerCut(ctx context.Context, request nodeapi.PowerCutRequest) (nodeapi.PowerCut, error) {
+	var cut nodeapi.PowerCut
+	if err := request.Keep.Validate(); err != nil {
+		return cut, err
+	}
+	if n.off.Swap(true) {
+		return cut, nodeapi.ErrPowerOff
+	}
+	var disks []*disk.Disk
+	for _, m := range n.mounts {
+		disks = append(disks, m.Disk)
+	}
+	var ending app.Ending
+	disk.Freeze(disks, func() { ending = n.app.Kill() })
+	for _, m := range n.mounts {
+		lost, err := m.Disk.PowerCut(request.Keep, request.Seed)
+		if err != nil {
+			return cut, fmt.Errorf("disk %s: %w", m.Name, err)
+		}
+		for _, loss := range lost {
+			loss.Disk = m.Name
+			cut.Lost = append(cut.Lost, loss)
+		}
+	}
+	var err error
+	cut.Exit, err = ending.Wait(ctx)
+	return cut, err
+}
+
+func probe(ctx context.Context, request nodeapi.ProbeRequest) (nodeapi.Probe, error) {
+	// A malformed request must not pass for an unreachable peer.
+	if _, _, err := net.SplitHostPort(request.Address); err != nil {
+		return nodeapi.Probe{}, err
+	}
+	if request.Timeout <= 0 {
+		return nodeapi.Probe{}, fmt.Errorf("a probe needs a positive timeout, not %v", request.Timeout)
+	}
+	dialer := net.Dialer{Timeout: request.Timeout}
+	conn, err := dialer.DialContext(ctx, "tcp", request.Address)
+	if err != nil {
+		return nodeapi.Probe{Failure: err.Error()}, nil //nolint:nilerr // That is the probe's finding.
+	}
+	return nodeapi.Probe{Connected: true}, conn.Close()
+}
