@@ -13,9 +13,7 @@ const attemptTimeout = 10 * time.Second
 func Await(ctx context.Context, wanted string, check func(context.Context) error) error {
 	var last error
 	for delay := 5 * time.Millisecond; ; delay = min(2*delay, 50*time.Millisecond) {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		err := check(attempt)
-		cancel()
+		err := attempt(ctx, check)
 		if err == nil {
 			return nil
 		}
@@ -28,4 +26,10 @@ func Await(ctx context.Context, wanted string, check func(context.Context) error
 			return fmt.Errorf("waiting for %s: %w; last seen: %w", wanted, context.Cause(ctx), last)
 		}
 	}
+}
+
+func attempt(ctx context.Context, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return check(ctx)
 }

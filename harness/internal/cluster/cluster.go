@@ -12,9 +12,16 @@ import (
 // ServerName is a name for which every API server's certificate is valid.
 const ServerName = "kubernetes"
 
-// Cluster is a running control plane. A fault returns only once it is seen to have taken effect,
-// with a sentence for the history that says what was seen. Faults are called one at a time.
+// Cluster is a running cluster of any kind.
 type Cluster interface {
+	ControlPlane
+	// Close removes the cluster.
+	Close(ctx context.Context) error
+}
+
+// ControlPlane is what a run may do with a cluster. A fault returns only once it is seen to have taken effect,
+// with a sentence for the history that says what was seen. Faults are called one at a time.
+type ControlPlane interface {
 	// Access says how to reach the API server. It stays true through every fault.
 	Access() Access
 	// StopAPIServer kills the API server and keeps it down. If it is down already that is no error.
@@ -28,8 +35,6 @@ type Cluster interface {
 	// CompactEtcd discards etcd's history, so that a watch from any version seen so far gets 410 Gone.
 	// A running API server is restarted, since its watch cache would go on serving that history.
 	CompactEtcd(ctx context.Context) (proof string, err error)
-	// Close removes the cluster.
-	Close(ctx context.Context) error
 }
 
 // Access is the way to a cluster's API server.

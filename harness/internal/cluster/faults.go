@@ -37,7 +37,7 @@ type Machinery interface {
 	DiscardEtcdHistory(ctx context.Context) error
 }
 
-// Faults is all of Cluster but Close: it orders the moves of a Machinery and proves their effect.
+// Faults is a ControlPlane that orders the moves of a Machinery and proves their effect.
 type Faults struct {
 	access    Access
 	machinery Machinery
@@ -56,10 +56,10 @@ func NewFaults(access Access, machinery Machinery) (*Faults, error) {
 	return &Faults{access: access, machinery: machinery, client: client}, nil
 }
 
-// Access implements Cluster.
+// Access implements ControlPlane.
 func (f *Faults) Access() Access { return f.access }
 
-// StopAPIServer implements Cluster.
+// StopAPIServer implements ControlPlane.
 func (f *Faults) StopAPIServer(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, faultTimeout)
 	defer cancel()
@@ -82,11 +82,12 @@ func (f *Faults) StopAPIServer(ctx context.Context) (string, error) {
 	return "the API server refused a request: " + refusal.Error(), nil
 }
 
-// StartAPIServer implements Cluster.
+// StartAPIServer implements ControlPlane.
 func (f *Faults) StartAPIServer(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, faultTimeout)
 	defer cancel()
-	if f.stopped {
+	// One that died by itself is launched too, which fails at once if the cluster's containers are gone.
+	if f.stopped || attempt(ctx, f.ready) != nil {
 		if err := f.machinery.LaunchAPIServer(ctx); err != nil {
 			return "", fmt.Errorf("start the API server: %w", err)
 		}
@@ -102,7 +103,7 @@ func (f *Faults) ready(ctx context.Context) error {
 	return f.client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 }
 
-// SnapshotEtcd implements Cluster.
+// SnapshotEtcd implements ControlPlane.
 func (f *Faults) SnapshotEtcd(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, faultTimeout)
 	defer cancel()
@@ -117,7 +118,7 @@ func (f *Faults) SnapshotEtcd(ctx context.Context) (string, error) {
 	return fmt.Sprintf("etcd was saved by revision %d", f.saved), nil
 }
 
-// RestoreEtcd implements Cluster.
+// RestoreEtcd implements ControlPlane.
 func (f *Faults) RestoreEtcd(ctx context.Context) (string, error) {
 	if f.saved == 0 {
 		return "", ErrNoSnapshot
@@ -135,7 +136,7 @@ func (f *Faults) RestoreEtcd(ctx context.Context) (string, error) {
 	return fmt.Sprintf("etcd went from revision %d back to %d", before, after), nil
 }
 
-// CompactEtcd implements Cluster.
+// CompactEtcd implements ControlPlane.
 func (f *Faults) CompactEtcd(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, faultTimeout)
 	defer cancel()

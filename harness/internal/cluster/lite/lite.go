@@ -1,0 +1,202 @@
+// Package lite is a cluster of only the real etcd and kube-apiserver, each in a container.
+package lite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/pki"
+)
+
+const (
+	apiPort      = 6443
+	etcdPort     = 2379
+	startTimeout = 3 * time.Minute
+)
+
+// Images names two images on the engine, which have etcd and kube-apiserver on their PATH.
+type Images struct{ Etcd, APIServer string }
+
+// Cluster is a running lite cluster.
+type Cluster struct {
+	*cluster.Faults
+
+	machinery *machinery
+}
+
+var _ cluster.Cluster = (*Cluster)(nil)
+
+// Start returns a cluster whose API server is ready.
+func Start(ctx context.Context, e *engine.Engine, images Images) (*Cluster, error) {
+	bounded, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	c := &Cluster{machinery: &machinery{engine: e, images: images}}
+	if err := c.start(bounded); err != nil {
+		// Once ctx has ended this does nothing, and the engine's own Close removes the parts.
+		_ = c.Close(ctx)
+		return nil, fmt.Errorf("start a lite cluster: %w", err)
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context) (err error) {
+	m := c.machinery
+	// It cannot be an internal network, which publishes no ports. No node joins it.
+	if m.network, err = m.engine.CreateNetwork(ctx, false); err != nil {
+		return err
+	}
+	addr := m.network.Addr(0)
+	if m.anchor, err = m.engine.Start(ctx, anchorSpec(m.images.Etcd, m.network.Name, addr)); err != nil {
+		return err
+	}
+	if m.secrets, err = newSecrets(m.engine.Host, addr); err != nil {
+		return err
+	}
+	access, err := m.connect(ctx, addr)
+	if err != nil {
+		return err
+	}
+	if c.Faults, err = cluster.NewFaults(access, m); err != nil {
+		return err
+	}
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return m.startEtcd(groupCtx, nil) })
+	group.Go(func() (err error) {
+		m.apiServer, err = m.engine.Create(groupCtx, m.apiServerSpec(addr))
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	_, err = c.StartAPIServer(ctx)
+	return err
+}
+
+// StartAPIServer implements cluster.ControlPlane, and fails with the API server's last words if it exits.
+func (c *Cluster) StartAPIServer(ctx context.Context) (proof string, err error) {
+	if err := c.machinery.LaunchAPIServer(ctx); err != nil {
+		return "", fmt.Errorf("start the API server: %w", err)
+	}
+	err = whileRunning(ctx, c.machinery.apiServer, func(ctx context.Context) (err error) {
+		proof, err = c.Faults.StartAPIServer(ctx)
+		return err
+	})
+	return proof, err
+}
+
+// Close implements cluster.Cluster.
+func (c *Cluster) Close(ctx context.Context) error {
+	m := c.machinery
+	var group errgroup.Group
+	for _, container := range []*engine.Container{m.apiServer, m.etcd, m.anchor} {
+		if container != nil {
+			group.Go(func() error { return container.Remove(ctx) })
+		}
+	}
+	if err := group.Wait(); err != nil || m.network.Name == "" {
+		return err
+	}
+	return m.engine.RemoveNetwork(ctx, m.network.Name)
+}
+
+// connect finds the anchor's published ports.
+func (m *machinery) connect(ctx context.Context, addr netip.Addr) (cluster.Access, error) {
+	api, apiErr := m.anchor.Published(ctx, apiPort)
+	etcd, etcdErr := m.anchor.Published(ctx, etcdPort)
+	if err := errors.Join(apiErr, etcdErr); err != nil {
+		return cluster.Access{}, err
+	}
+	var err error
+	if m.gateway, err = newGateway(etcd, m.secrets.etcdCA, m.secrets.etcd); err != nil {
+		return cluster.Access{}, err
+	}
+	return cluster.NewAccess(m.secrets.ca, api, m.network.Name, netip.AddrPortFrom(addr, apiPort).String())
+}
+
+// anchorSpec is a container that only holds the address and the published ports, which Docker would
+// change at each restart of their container. etcd's own TCP gateway, given nothing to do, saves an image.
+func anchorSpec(etcdImage, network string, addr netip.Addr) engine.Spec {
+	return engine.Spec{
+		Name:       "lite",
+		Image:      etcdImage,
+		Entrypoint: []string{"etcd"},
+		Cmd:        []string{"gateway", "start", "--listen-addr=127.0.0.1:23790"},
+		Networks:   []engine.Attachment{{Network: network, Addr: addr}},
+		Publish:    []uint16{apiPort, etcdPort},
+	}
+}
+
+func (m *machinery) apiServerSpec(addr netip.Addr) engine.Spec {
+	s := m.secrets
+	return engine.Spec{
+		Name:       "kube-apiserver",
+		Image:      m.images.APIServer,
+		NetworkOf:  m.anchor,
+		Entrypoint: []string{"kube-apiserver"},
+		// Starting up is mostly allocation.
+		Env: map[string]string{"GOGC": "200"},
+		Cmd: []string{
+			"--advertise-address=" + addr.String(),
+			"--secure-port=" + strconv.Itoa(apiPort),
+			"--tls-cert-file=/pki/serving.crt", "--tls-private-key-file=/pki/serving.key", "--client-ca-file=/pki/ca.crt",
+			"--etcd-servers=https://127.0.0.1:" + strconv.Itoa(etcdPort),
+			"--etcd-cafile=/pki/etcd-ca.crt", "--etcd-certfile=/pki/etcd.crt", "--etcd-keyfile=/pki/etcd.key",
+			"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
+			"--service-account-key-file=/pki/tokens.key", "--service-account-signing-key-file=/pki/tokens.key",
+			"--service-cluster-ip-range=10.96.0.0/16",
+			"--authorization-mode=Node,RBAC",
+			"--allow-privileged=true",
+			"--enable-admission-plugins=NodeRestriction",
+			// These count on a controller manager, to make default service accounts and to take finalizers off.
+			"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
+			"--profiling=false",
+		},
+		Files: append(s.etcdFiles(),
+			engine.File{Path: "/pki/ca.crt", Data: s.ca.Cert},
+			engine.File{Path: "/pki/serving.crt", Data: s.serving.Cert},
+			engine.File{Path: "/pki/serving.key", Data: s.serving.Key},
+			engine.File{Path: "/pki/tokens.key", Data: s.tokens.Key},
+		),
+	}
+}
+
+// secrets are one cluster's keys. etcd has an authority of its own, so that a node's certificate is no way into it.
+type secrets struct {
+	ca, etcdCA            *pki.Authority
+	serving, etcd, tokens pki.Pair
+}
+
+func newSecrets(host string, addr netip.Addr) (s secrets, err error) {
+	if s.ca, err = pki.NewAuthority("kubernetes"); err != nil {
+		return s, err
+	}
+	if s.etcdCA, err = pki.NewAuthority("etcd-ca"); err != nil {
+		return s, err
+	}
+	if s.etcd, err = s.etcdCA.Serving("localhost", "127.0.0.1", "::1", "0.0.0.0"); err != nil {
+		return s, err
+	}
+	// Only the key is used, to sign tokens.
+	if s.tokens, err = s.ca.Client("service-accounts"); err != nil {
+		return s, err
+	}
+	s.serving, err = s.ca.Serving(cluster.ServerName, "kubernetes.default", "kubernetes.default.svc", "localhost", host, addr.String())
+	return s, err
+}
+
+func (s secrets) etcdFiles() []engine.File {
+	return []engine.File{
+		{Path: "/pki/etcd-ca.crt", Data: s.etcdCA.Cert},
+		{Path: "/pki/etcd.crt", Data: s.etcd.Cert},
+		{Path: "/pki/etcd.key", Data: s.etcd.Key},
+	}
+}

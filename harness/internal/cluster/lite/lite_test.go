@@ -1,0 +1,127 @@
+package lite
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/image"
+)
+
+func connect(t testing.TB) (*engine.Engine, Images) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Docker")
+	}
+	e, err := engine.Connect(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, e.Close(context.Background())) })
+	store, err := image.NewStore(e, t.Output())
+	require.NoError(t, err)
+	plane, err := store.ControlPlane(t.Context())
+	require.NoError(t, err)
+	return e, Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref}
+}
+
+func assertNothingLeft(t *testing.T, e *engine.Engine) {
+	t.Helper()
+	owned, err := e.Owned(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, owned)
+}
+
+func TestFaults(t *testing.T) {
+	e, images := connect(t)
+	ctx := t.Context()
+	c, err := Start(ctx, e, images)
+	require.NoError(t, err)
+	// One client throughout shows that the address stays.
+	configMaps := kubernetes.NewForConfigOrDie(c.Access().Admin).CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	put := func(name string) string {
+		created, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		require.NoError(t, err)
+		return created.ResourceVersion
+	}
+	get := func(name string) error {
+		_, err := configMaps.Get(ctx, name, metav1.GetOptions{})
+		return err
+	}
+	firstEvent := func(version string) watch.Event {
+		w, err := configMaps.Watch(ctx, metav1.ListOptions{ResourceVersion: version})
+		require.NoError(t, err)
+		defer w.Stop()
+		return <-w.ResultChan()
+	}
+	inject := func(fault func(context.Context) (string, error)) {
+		t.Helper()
+		proof, err := fault(ctx)
+		require.NoError(t, err)
+		t.Log(proof)
+	}
+
+	_, err = c.RestoreEtcd(ctx)
+	require.ErrorIs(t, err, cluster.ErrNoSnapshot)
+	put("saved")
+	inject(c.SnapshotEtcd)
+	put("lost")
+	inject(c.StopAPIServer)
+	inject(c.StopAPIServer)
+	require.Error(t, get("saved"))
+	inject(c.RestoreEtcd)
+	require.Error(t, get("saved"), "a restore does not end an outage")
+	inject(c.StartAPIServer)
+	require.NoError(t, get("saved"))
+	require.True(t, apierrors.IsNotFound(get("lost")))
+
+	old := put("first")
+	put("second")
+	require.Equal(t, watch.Added, firstEvent(old).Type)
+	inject(c.CompactEtcd)
+	require.True(t, apierrors.IsResourceExpired(apierrors.FromObject(firstEvent(old).Object)))
+	_, err = configMaps.List(ctx, metav1.ListOptions{ResourceVersion: old, ResourceVersionMatch: metav1.ResourceVersionMatchExact})
+	require.True(t, apierrors.IsResourceExpired(err), "etcd itself has lost the history: %v", err)
+
+	require.NoError(t, c.Close(ctx))
+	assertNothingLeft(t, e)
+}
+
+func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
+	e, images := connect(t)
+	images.APIServer = images.Etcd
+	_, err := Start(t.Context(), e, images)
+	require.ErrorContains(t, err, "kube-apiserver")
+	assertNothingLeft(t, e)
+}
+
+func TestWaitEndsWhenItsContainerExits(t *testing.T) {
+	e, images := connect(t)
+	c, err := e.Start(t.Context(), engine.Spec{Image: images.Etcd, Entrypoint: []string{"etcd", "--version"}})
+	require.NoError(t, err)
+	err = whileRunning(t.Context(), c, func(ctx context.Context) error {
+		<-ctx.Done()
+		return context.Cause(ctx)
+	})
+	require.ErrorContains(t, err, "exited with code 0")
+	assert.Contains(t, strings.ToLower(err.Error()), "etcd version")
+}
+
+func BenchmarkStart(b *testing.B) {
+	e, images := connect(b)
+	for b.Loop() {
+		c, err := Start(b.Context(), e, images)
+		require.NoError(b, err)
+		b.StopTimer()
+		require.NoError(b, c.Close(b.Context()))
+		b.StartTimer()
+	}
+}

@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+var errPoolClosed = errors.New("the pool of clusters is closed")
+
+// Pool leases clusters to one run at a time, and starts one only when a run needs it. It is safe for concurrent use.
+type Pool struct {
+	start func(context.Context) (Cluster, error)
+	// slots has an element for each lease that is held or being made.
+	slots chan struct{}
+
+	mu     sync.Mutex
+	all    map[*member]bool
+	idle   []*member
+	closed bool
+}
+
+// NewPool returns a pool of at most size clusters, and at least one. The context given to start
+// covers only the start: the cluster outlives it.
+func NewPool(size int, start func(context.Context) (Cluster, error)) *Pool {
+	return &Pool{start: start, slots: make(chan struct{}, max(size, 1)), all: map[*member]bool{}}
+}
+
+// Acquire waits for a cluster and returns it with nothing on it but its own objects and these, which
+// it does not change. Custom resources can be used at once, and role bindings are in force.
+func (p *Pool) Acquire(ctx context.Context, objects []*unstructured.Unstructured) (*Lease, error) {
+	select {
+	case p.slots <- struct{}{}:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("waiting for a free cluster: %w", context.Cause(ctx))
+	}
+	m, err := p.take(ctx)
+	if err != nil {
+		<-p.slots
+		return nil, err
+	}
+	m.dirty = true
+	if err := m.furnish(ctx, objects); err != nil {
+		p.put(m)
+		return nil, err
+	}
+	return &Lease{ControlPlane: m.cluster, pool: p, member: m}, nil
+}
+
+// take returns a clean cluster that answers.
+func (p *Pool) take(ctx context.Context) (*member, error) {
+	for {
+		m, err := p.pop()
+		if err != nil {
+			return nil, err
+		}
+		if m == nil {
+			return p.grow(ctx)
+		}
+		if err = m.reset(ctx); err == nil {
+			return m, nil
+		}
+		if ctx.Err() != nil {
+			p.push(m)
+			return nil, err
+		}
+		if err := p.discard(ctx, m, err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (p *Pool) grow(ctx context.Context) (*member, error) {
+	cluster, err := p.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := newMember(ctx, cluster)
+	if err == nil {
+		err = p.add(m)
+	}
+	if err != nil {
+		return nil, errors.Join(err, cluster.Close(context.WithoutCancel(ctx)))
+	}
+	return m, nil
+}
+
+func (p *Pool) add(m *member) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return errPoolClosed
+	}
+	p.all[m] = true
+	return nil
+}
+
+func (p *Pool) pop() (*member, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errPoolClosed
+	}
+	if len(p.idle) == 0 {
+		return nil, nil
+	}
+	m := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return m, nil
+}
+
+func (p *Pool) push(m *member) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, m)
+}
+
+func (p *Pool) put(m *member) {
+	p.push(m)
+	<-p.slots
+}
+
+func (p *Pool) discard(ctx context.Context, m *member, cause error) error {
+	p.mu.Lock()
+	ours := p.all[m]
+	delete(p.all, m)
+	p.mu.Unlock()
+	if !ours {
+		return nil
+	}
+	slog.Warn("replacing a cluster that could not be reset", "cause", cause)
+	return m.cluster.Close(ctx)
+}
+
+// Close removes every cluster, leased or not, even when ctx is already cancelled.
+func (p *Pool) Close(ctx context.Context) error {
+	p.mu.Lock()
+	members := slices.Collect(maps.Keys(p.all))
+	clear(p.all)
+	p.closed = true
+	p.mu.Unlock()
+	var group errgroup.Group
+	for _, m := range members {
+		group.Go(func() error { return m.cluster.Close(context.WithoutCancel(ctx)) })
+	}
+	return group.Wait()
+}
+
+// Lease is one run's sole use of a cluster.
+type Lease struct {
+	ControlPlane
+
+	pool     *Pool
+	member   *member
+	snapshot bool
+	released sync.Once
+}
+
+// SnapshotEtcd implements ControlPlane.
+func (l *Lease) SnapshotEtcd(ctx context.Context) (string, error) {
+	proof, err := l.ControlPlane.SnapshotEtcd(ctx)
+	l.snapshot = err == nil
+	return proof, err
+}
+
+// RestoreEtcd implements ControlPlane. It never goes back to a snapshot from an earlier lease.
+func (l *Lease) RestoreEtcd(ctx context.Context) (string, error) {
+	if !l.snapshot {
+		return "", ErrNoSnapshot
+	}
+	return l.ControlPlane.RestoreEtcd(ctx)
+}
+
+// Release resets the cluster and gives it back; stop the run's nodes first. A cluster that cannot be
+// reset is removed, and only a failure of that is an error. If ctx ends, the reset is left to the
+// next Acquire. A second call does nothing.
+func (l *Lease) Release(ctx context.Context) (err error) {
+	l.released.Do(func() {
+		cause := l.member.reset(ctx)
+		if cause == nil || ctx.Err() != nil {
+			l.pool.put(l.member)
+			return
+		}
+		err = l.pool.discard(ctx, l.member, cause)
+		<-l.pool.slots
+	})
+	return err
+}

@@ -1,0 +1,232 @@
+package cluster_test
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/cluster/lite"
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/image"
+)
+
+type starter func(context.Context, *engine.Engine, *image.Store) (cluster.Cluster, error)
+
+func startLite(ctx context.Context, e *engine.Engine, store *image.Store) (cluster.Cluster, error) {
+	plane, err := store.ControlPlane(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return lite.Start(ctx, e, lite.Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref})
+}
+
+// rig is a pool of one real cluster.
+type rig struct {
+	*cluster.Pool
+	engine *engine.Engine
+	starts int
+}
+
+func newRig(t testing.TB, start starter) *rig {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Docker")
+	}
+	e, err := engine.Connect(t.Context())
+	require.NoError(t, err)
+	store, err := image.NewStore(e, t.Output())
+	require.NoError(t, err)
+	r := &rig{engine: e}
+	r.Pool = cluster.NewPool(1, func(ctx context.Context) (cluster.Cluster, error) {
+		r.starts++
+		return start(ctx, e, store)
+	})
+	t.Cleanup(func() {
+		assert.NoError(t, r.Close(context.Background()))
+		owned, err := e.Owned(context.Background())
+		assert.NoError(t, err)
+		assert.Empty(t, owned)
+		assert.NoError(t, e.Close(context.Background()))
+	})
+	return r
+}
+
+func (r *rig) acquire(t testing.TB, objects []*unstructured.Unstructured) *cluster.Lease {
+	t.Helper()
+	lease, err := r.Acquire(t.Context(), objects)
+	require.NoError(t, err)
+	return lease
+}
+
+func parse(t testing.TB, text string) (objects []*unstructured.Unstructured) {
+	t.Helper()
+	require.NoError(t, yaml.Unmarshal([]byte(text), &objects))
+	return objects
+}
+
+func load(t testing.TB, name string) []*unstructured.Unstructured {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	require.NoError(t, err)
+	return parse(t, string(text))
+}
+
+func clientFor(access cluster.Access, object *unstructured.Unstructured) dynamic.ResourceInterface {
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	return dynamic.NewForConfigOrDie(access.Admin).Resource(resource).Namespace(object.GetNamespace())
+}
+
+func fetch(t *testing.T, access cluster.Access, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return clientFor(access, object).Get(t.Context(), object.GetName(), metav1.GetOptions{})
+}
+
+func createAll(t testing.TB, access cluster.Access, objects []*unstructured.Unstructured) {
+	t.Helper()
+	for _, object := range objects {
+		_, err := clientFor(access, object).Create(t.Context(), object, metav1.CreateOptions{})
+		require.NoError(t, err, object.GetName())
+	}
+}
+
+func assertGone(t *testing.T, access cluster.Access, objects []*unstructured.Unstructured) {
+	t.Helper()
+	for _, object := range objects {
+		_, err := fetch(t, access, object)
+		assert.True(t, apierrors.IsNotFound(err), "%s %s: %v", object.GetKind(), object.GetName(), err)
+	}
+}
+
+// checkReset is what every kind of cluster must pass.
+func checkReset(t *testing.T, r *rig) {
+	ctx := t.Context()
+	given, mess := load(t, "given.yaml"), load(t, "mess.yaml")
+	removed, definition := given[:6], given[7]
+	var firstDefinition string
+	for range 2 {
+		lease := r.acquire(t, given)
+		access := lease.Access()
+		admin := kubernetes.NewForConfigOrDie(access.Admin)
+
+		token, err := admin.CoreV1().ServiceAccounts("shop").CreateToken(ctx, "clerk", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+		require.NoError(t, err)
+		config := rest.AnonymousClientConfig(access.Admin)
+		config.BearerToken = token.Status.Token
+		clerk := kubernetes.NewForConfigOrDie(config).CoreV1()
+		_, err = clerk.Pods("shop").List(ctx, metav1.ListOptions{})
+		require.NoError(t, err)
+		_, err = clerk.Secrets("shop").List(ctx, metav1.ListOptions{})
+		require.True(t, apierrors.IsForbidden(err), err)
+
+		kept, err := fetch(t, access, definition)
+		require.NoError(t, err)
+		if firstDefinition == "" {
+			firstDefinition = string(kept.GetUID())
+		}
+		assert.EqualValues(t, firstDefinition, kept.GetUID())
+
+		createAll(t, access, mess)
+		require.NoError(t, admin.RbacV1().ClusterRoles().Delete(ctx, "system:heapster", metav1.DeleteOptions{}))
+		start := time.Now()
+		require.NoError(t, lease.Release(ctx))
+		t.Logf("reset in %s", time.Since(start))
+
+		assertGone(t, access, mess)
+		assertGone(t, access, removed)
+		_, err = admin.RbacV1().ClusterRoles().Get(ctx, "system:heapster", metav1.GetOptions{})
+		require.NoError(t, err)
+		namespace, err := admin.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.NotContains(t, namespace.Labels, "touched")
+	}
+	assert.Equal(t, load(t, "given.yaml"), given, "the caller's objects are not changed")
+
+	lease := r.acquire(t, nil)
+	assertGone(t, lease.Access(), given[7:])
+	require.NoError(t, lease.Release(ctx))
+	assert.Equal(t, 1, r.starts)
+}
+
+func TestPoolOfLite(t *testing.T) {
+	r := newRig(t, startLite)
+	require.Zero(t, r.starts)
+	given := load(t, "given.yaml")
+
+	t.Run("a release undoes the run", func(t *testing.T) { checkReset(t, r) })
+
+	t.Run("a bad object is named and costs no cluster", func(t *testing.T) {
+		for text, want := range map[string]string{
+			`[{apiVersion: v1, kind: Wodget, metadata: {name: w}}]`:              `create Wodget "w": no matches for kind`,
+			`[{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, dota: {}}]`: `unknown field "dota"`,
+		} {
+			_, err := r.Acquire(t.Context(), parse(t, text))
+			assert.ErrorContains(t, err, want)
+		}
+		assert.Equal(t, 1, r.starts)
+	})
+
+	t.Run("a second run waits for the first", func(t *testing.T) {
+		lease := r.acquire(t, nil)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+		defer cancel()
+		_, err := r.Acquire(ctx, nil)
+		require.ErrorContains(t, err, "waiting for a free cluster")
+		require.NoError(t, lease.Release(t.Context()))
+		require.NoError(t, lease.Release(t.Context()))
+	})
+
+	t.Run("an interrupted run's outage and snapshot do not reach the next", func(t *testing.T) {
+		lease := r.acquire(t, given)
+		_, err := lease.SnapshotEtcd(t.Context())
+		require.NoError(t, err)
+		_, err = lease.StopAPIServer(t.Context())
+		require.NoError(t, err)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		require.NoError(t, lease.Release(ctx))
+
+		lease = r.acquire(t, nil)
+		assertGone(t, lease.Access(), given[:6])
+		_, err = lease.RestoreEtcd(t.Context())
+		require.ErrorIs(t, err, cluster.ErrNoSnapshot)
+		require.NoError(t, lease.Release(t.Context()))
+		assert.Equal(t, 1, r.starts)
+	})
+
+	t.Run("a broken cluster is replaced", func(t *testing.T) {
+		lease := r.acquire(t, nil)
+		owned, err := r.engine.Owned(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, r.engine.RemoveContainer(t.Context(), owned[0].Name))
+		require.NoError(t, lease.Release(t.Context()))
+		r.acquire(t, given)
+		assert.Equal(t, 2, r.starts)
+	})
+}
+
+func BenchmarkLease(b *testing.B) {
+	r := newRig(b, startLite)
+	given := load(b, "given.yaml")
+	require.NoError(b, r.acquire(b, given).Release(b.Context()))
+	var releasing time.Duration
+	for b.Loop() {
+		lease := r.acquire(b, given)
+		start := time.Now()
+		require.NoError(b, lease.Release(b.Context()))
+		releasing += time.Since(start)
+	}
+	b.ReportMetric(float64(releasing.Milliseconds())/float64(b.N), "ms/release")
+}
