@@ -3,11 +3,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -48,37 +50,48 @@ func (c *children) reap() {
 	}
 }
 
-// run runs a command to its end, with its output in the container's log.
-func (c *children) run(args ...string) error {
+// start starts a command, with its output in the container's log. wait returns once it has ended.
+func (c *children) start(args []string) (pid int, wait func() error, err error) {
 	path, err := exec.LookPath(args[0])
+	if err != nil {
+		return 0, nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	if err != nil {
+		return 0, nil, fmt.Errorf("start %s: %w", args[0], err)
+	}
+	exited := make(chan syscall.WaitStatus, 1)
+	c.waiting[pid] = exited
+	return pid, func() error {
+		switch status := <-exited; {
+		case status.Signaled():
+			return fmt.Errorf("%s: %s", args[0], status.Signal())
+		case status.ExitStatus() != 0:
+			return fmt.Errorf("%s: exit status %d", args[0], status.ExitStatus())
+		}
+		return nil
+	}, nil
+}
+
+func (c *children) run(args ...string) error {
+	_, wait, err := c.start(args)
 	if err != nil {
 		return err
 	}
-	exited := make(chan syscall.WaitStatus, 1)
-	c.mu.Lock()
-	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
-	if err == nil {
-		c.waiting[pid] = exited
-	}
-	c.mu.Unlock()
-	if err != nil {
-		return fmt.Errorf("start %s: %w", args[0], err)
-	}
-	switch status := <-exited; {
-	case status.Signaled():
-		return fmt.Errorf("%s: %s", args[0], status.Signal())
-	case status.ExitStatus() != 0:
-		return fmt.Errorf("%s: exit status %d", args[0], status.ExitStatus())
-	}
-	return nil
+	return wait()
 }
 
-// keepRunning never returns. It asks for the command line anew at each start.
+// keepRunning starts a daemon again whenever it ends, and never returns. To restart one, kill the process in /run/NAME.pid.
 func (c *children) keepRunning(command func() []string) {
 	for {
 		args := command()
-		err := c.run(args...)
+		pid, wait, err := c.start(args)
+		if err == nil {
+			err = errors.Join(os.WriteFile("/run/"+args[0]+".pid", []byte(strconv.Itoa(pid)), 0o644), wait())
+		}
 		log.Printf("%s ended (%v); starting it again", args[0], err)
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(200 * time.Millisecond)
 	}
 }

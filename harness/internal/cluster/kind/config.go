@@ -1,0 +1,70 @@
+package kind
+
+import (
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+
+	"github.com/aftershock/aftershock/harness/internal/image"
+)
+
+// enginePicksPort leaves no moment in which another process could take the port.
+const enginePicksPort = -1
+
+// With one node a lease guards nothing, and a component that lost its own in an outage would exit and sit out the
+// kubelet's back-off. etcd's data dies with the node, so it need not wait for the disk or for other members.
+const clusterPatch = `
+kind: ClusterConfiguration
+controllerManager:
+  extraArgs: {leader-elect: "false"}
+scheduler:
+  extraArgs: {leader-elect: "false"}
+etcd:
+  local:
+    extraArgs: {unsafe-no-fsync: "true", heartbeat-interval: "20", election-timeout: "200"}
+`
+
+// RSA keys would take kubeadm seconds to make.
+const keysPatch = `
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+encryptionAlgorithm: ECDSA-P256
+`
+
+const kubeletPatch = `
+kind: KubeletConfiguration
+failCgroupV1: false
+`
+
+const builtClusterPatch = `
+kind: ClusterConfiguration
+imageRepository: ` + image.Repository + `
+dns: {disabled: true}
+`
+
+const builtKubeletPatch = `
+kind: KubeletConfiguration
+cgroupDriver: cgroupfs
+resolvConf: /kind/resolv.conf
+`
+
+// config describes the cluster. Its ports are on loopback, unless the engine is on another machine.
+func config(node image.Node, local bool) *v1alpha4.Cluster {
+	listen := "127.0.0.1"
+	if !local {
+		listen = "0.0.0.0"
+	}
+	c := &v1alpha4.Cluster{
+		Nodes: []v1alpha4.Node{{
+			Role:              v1alpha4.ControlPlaneRole,
+			Image:             node.Ref,
+			ExtraPortMappings: []v1alpha4.PortMapping{{ContainerPort: etcdPort, HostPort: enginePicksPort, ListenAddress: listen}},
+		}},
+		Networking:           v1alpha4.Networking{APIServerAddress: listen, APIServerPort: enginePicksPort},
+		KubeadmConfigPatches: []string{clusterPatch, keysPatch, kubeletPatch},
+	}
+	if node.Built {
+		c.Networking.DisableDefaultCNI = true
+		c.Networking.KubeProxyMode = "none"
+		c.KubeadmConfigPatches = append(c.KubeadmConfigPatches, builtClusterPatch, builtKubeletPatch)
+	}
+	return c
+}

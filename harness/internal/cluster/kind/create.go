@@ -1,0 +1,127 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/client"
+	kindcluster "sigs.k8s.io/kind/pkg/cluster"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
+
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/image"
+)
+
+const shownLines = 15
+
+// create has kind make the cluster. The caller removes the node after a failure.
+func create(ctx context.Context, e *engine.Engine, name string, node *engine.Container, nodeImage image.Node) error {
+	if err := checkDockerCommand(ctx, e); err != nil {
+		return err
+	}
+	// The probe also shows that the image is there, which keeps kind from pulling it.
+	refused, err := refusesPrivileged(ctx, e, nodeImage.Ref)
+	if err != nil {
+		return err
+	}
+	if refused {
+		release, err := dockerStandIn.acquire()
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	// Given no path for a kubeconfig, kind would edit the user's.
+	dir, err := os.MkdirTemp("", name+"-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	done, err := e.Creating()
+	if err != nil {
+		return err
+	}
+	result := make(chan error, 1)
+	go func() {
+		defer done()
+		result <- kindcluster.NewProvider(kindcluster.ProviderWithDocker()).Create(name,
+			kindcluster.CreateWithV1Alpha4Config(config(nodeImage, e.Local())),
+			kindcluster.CreateWithKubeconfigPath(filepath.Join(dir, "kubeconfig")),
+			kindcluster.CreateWithRetain(true))
+	}()
+	select {
+	case err := <-result:
+		if failed := kindexec.RunErrorForError(err); failed != nil {
+			return fmt.Errorf("%w\n%s", err, tail(string(failed.Output)))
+		}
+		return err
+	case <-ctx.Done():
+		abort(context.WithoutCancel(ctx), node, result)
+		return context.Cause(ctx)
+	}
+}
+
+// abort ends a creation, which takes no context, by taking its node away whenever that appears.
+func abort(ctx context.Context, node *engine.Container, result <-chan error) {
+	ctx, cancel := context.WithTimeout(ctx, engine.Timeout)
+	defer cancel()
+	for ctx.Err() == nil {
+		_ = node.Remove(ctx) // Start tries once more, and reports that.
+		select {
+		case <-result:
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// checkDockerCommand makes sure that the docker command, which kind runs, talks to e. A node on another engine would be
+// out of reach, and never be cleaned up.
+func checkDockerCommand(ctx context.Context, e *engine.Engine) error {
+	if _, err := exec.LookPath("docker"); err != nil {
+		return fmt.Errorf("kind needs the docker command; install it, or use --cluster lite: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, engine.Timeout)
+	defer cancel()
+	ours, err := e.Client.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return fmt.Errorf("ask the engine for its id: %w", err)
+	}
+	theirs, err := exec.CommandContext(ctx, "docker", "info", "--format", "{{.ID}}").Output()
+	if ctx.Err() != nil {
+		return fmt.Errorf("run docker info: %w", context.Cause(ctx))
+	}
+	if err != nil || strings.TrimSpace(string(theirs)) != ours.Info.ID {
+		return fmt.Errorf("the docker command, which kind runs, does not reach the engine at %s: set DOCKER_HOST to the one that you mean",
+			e.Client.DaemonHost())
+	}
+	return nil
+}
+
+// lastWords returns the end of the node's log as a paragraph for an error, or nothing if there is none to be had.
+func lastWords(ctx context.Context, e *engine.Engine, node *engine.Container) string {
+	ctx, cancel := context.WithTimeout(ctx, engine.Timeout)
+	defer cancel()
+	// A node has a terminal, so its log is plain text and not the frames that Container.Logs reads.
+	stream, err := e.Client.ContainerLogs(ctx, node.ID, client.ContainerLogsOptions{ShowStdout: true, Tail: fmt.Sprint(shownLines)})
+	if err != nil {
+		return ""
+	}
+	defer stream.Close()
+	text, _ := io.ReadAll(stream)
+	if len(text) == 0 {
+		return ""
+	}
+	return "\nthe node's log ends:\n" + tail(string(text))
+}
+
+func tail(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return "  " + strings.Join(lines[max(0, len(lines)-shownLines):], "\n  ")
+}
