@@ -1,0 +1,66 @@
+package requests
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+)
+
+// maxPeek is well above the 3 MiB that the API server accepts in a request.
+const maxPeek = 8 << 20
+
+// readRequestBody reads a body ahead, unless it is large or may be a stream that waits for the reply.
+func (x *exchange) readRequestBody() (body []byte, whole bool, err error) {
+	switch length := x.in.ContentLength; {
+	case length == 0:
+		return nil, true, nil
+	case length > maxPeek, length < 0 && !x.isObjectWrite():
+		return nil, false, nil
+	}
+	body, whole, err = peek(&x.in.Body, maxPeek)
+	if whole {
+		// The original cannot be read, even for its end, once the client has gone.
+		x.in.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return body, whole, err
+}
+
+// peek reads up to limit bytes of a body and puts them back.
+func peek(body *io.ReadCloser, limit int64) (start []byte, whole bool, err error) {
+	start, err = io.ReadAll(io.LimitReader(*body, limit))
+	*body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(start), *body), *body}
+	return start, err == nil && int64(len(start)) < limit, err
+}
+
+// replaceBody gives a reply a body of the layer's own making.
+func replaceBody(resp *http.Response, body io.ReadCloser) {
+	resp.Body, resp.ContentLength = body, -1
+	resp.Header.Del("Content-Length")
+}
+
+// replyBody tells its exchange why a reply was cut short, which ReverseProxy would only log.
+type replyBody struct {
+	io.ReadCloser
+	exchange *exchange
+	ended    bool
+}
+
+func (b *replyBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.ended = err != nil
+	if b.ended && !errors.Is(err, io.EOF) {
+		b.exchange.broke(err)
+	}
+	return n, err
+}
+
+func (b *replyBody) Close() error {
+	if !b.ended && b.exchange.err == nil {
+		b.exchange.err = errClientGone
+	}
+	return b.ReadCloser.Close()
+}
