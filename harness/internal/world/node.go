@@ -1,0 +1,205 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/pki"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// tailLines is how much of a log an error shows.
+const tailLines = 10
+
+// A node implements suite.Node.
+type node struct {
+	world      *World
+	name, role string
+	spec       target.Role
+	network    engine.Network
+	container  *engine.Container
+	client     pki.Pair
+
+	// lifecycle is held while the program or the container stops or starts, and
+	// while a rule is put on its disk. It guards the fields down to mu.
+	lifecycle  sync.Mutex
+	supervisor *nodeapi.Client
+	values     map[string]string
+	pauses     []pause
+	tracing    bool
+	retired    bool
+
+	mu sync.Mutex
+	// boot is nil while the container is down.
+	boot            *boot
+	running, paused bool
+	wasReady        bool
+	startedAt       time.Time
+	backoff         time.Duration
+	tail            []string
+	clients         map[string]*http.Client
+}
+
+func (n *node) proxyAddr() netip.Addr { return n.network.Addr(0) }
+func (n *node) addr() netip.Addr      { return n.network.Addr(1) }
+
+func (n *node) address(port int) string {
+	return net.JoinHostPort(n.addr().String(), strconv.Itoa(port))
+}
+
+func (n *node) Name() string    { return n.name }
+func (n *node) Disks() []string { return slices.Clone(n.spec.Disks) }
+
+func (n *node) Running() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.running && !n.paused
+}
+
+func (n *node) currentBoot() *boot {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.boot
+}
+
+// up fails at once for a node that is down, where a dial would wait for an answer.
+func (n *node) up() error {
+	if n.currentBoot() == nil {
+		return fmt.Errorf("%s is down", n.name)
+	}
+	return nil
+}
+
+func (n *node) Dial(ctx context.Context, port string) (net.Conn, error) {
+	number, ok := n.spec.Ports[port]
+	if !ok {
+		return nil, fmt.Errorf("%s has no port named %q", n.name, port)
+	}
+	if err := n.up(); err != nil {
+		return nil, err
+	}
+	return n.world.links.Dial(ctx, n.address(number))
+}
+
+func (n *node) Client(port string) *http.Client {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.clients[port] == nil {
+		if n.clients == nil {
+			n.clients = map[string]*http.Client{}
+		}
+		dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return n.Dial(ctx, port) }
+		n.clients[port] = &http.Client{Transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 8}}
+	}
+	return n.clients[port]
+}
+
+// closeClients drops idle connections, which a program that has ended can no longer answer on.
+func (n *node) closeClients() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, c := range n.clients {
+		c.CloseIdleConnections()
+	}
+}
+
+func (n *node) Processes(ctx context.Context) ([]suite.Process, error) {
+	if err := n.up(); err != nil {
+		return nil, err
+	}
+	listed, err := n.supervisor.Processes(ctx)
+	var processes []suite.Process
+	for _, p := range listed {
+		processes = append(processes, suite.Process{PID: p.PID, Parent: p.Parent, Args: p.Argv})
+	}
+	return processes, err
+}
+
+func (n *node) Files(ctx context.Context, dir string) ([]suite.File, error) {
+	if err := n.up(); err != nil {
+		return nil, err
+	}
+	listed, err := n.supervisor.ListFiles(ctx, dir)
+	var files []suite.File
+	for _, f := range listed {
+		files = append(files, suite.File{Path: f.Path, Dir: f.Mode.IsDir(), Size: f.Size})
+	}
+	return files, err
+}
+
+func (n *node) ReadFile(ctx context.Context, path string) ([]byte, error) {
+	if err := n.up(); err != nil {
+		return nil, err
+	}
+	return n.supervisor.ReadFile(ctx, path)
+}
+
+func (n *node) awaitReady(ctx context.Context) error {
+	within := patience
+	if n.spec.Ready != nil {
+		within = cmp.Or(n.spec.Ready.Within, patience)
+	}
+	err := await(ctx, n.name+" to become ready", within, pollInterval, func(ctx context.Context) (string, bool) {
+		err := n.probe(ctx)
+		return fmt.Sprint(err), err == nil
+	})
+	if err != nil {
+		return fmt.Errorf("%w%s", err, n.lastWords())
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.wasReady = true
+	return nil
+}
+
+func (n *node) probe(ctx context.Context) error {
+	ready := n.spec.Ready
+	switch {
+	case !n.Running():
+		return errors.New("its program is not running")
+	case ready == nil:
+		return nil
+	case ready.Path == "":
+		conn, err := n.Dial(ctx, ready.Port)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+n.name+ready.Path, nil)
+	if err != nil {
+		return err
+	}
+	reply, err := n.Client(ready.Port).Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("%s answered %s", ready.Path, reply.Status)
+	}
+	return nil
+}
+
+// lastWords is the end of the node's log, to follow an error's message.
+func (n *node) lastWords() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.tail) == 0 {
+		return "\nit printed nothing"
+	}
+	return "\nthe last lines of its log:\n  " + strings.Join(n.tail, "\n  ")
+}

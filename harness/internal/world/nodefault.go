@@ -1,0 +1,169 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/internal/linkapi"
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// grace is how long a program has to end after SIGTERM.
+const grace = 5 * time.Second
+
+// A nodeFault is carried out with the node's lifecycle lock held. If it was
+// armed, letGo ends the hold that fired it, and it must see to that being called.
+type nodeFault func(ctx context.Context, n *node, f *fault, letGo release) error
+
+// A release ends a hold. On a link the outcome says what becomes of the request.
+type release func(context.Context, linkapi.Outcome) error
+
+func nothingHeld(context.Context, linkapi.Outcome) error { return nil }
+
+// A pause is in force until the node resumes or its program is ended.
+type pause struct {
+	fault *fault
+	letGo release
+}
+
+func crash(ctx context.Context, n *node, f *fault, letGo release) error {
+	stopped, err := n.supervisor.Kill(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(n.drain(ctx), letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort)); err != nil {
+		return err
+	}
+	if stopped.Exit != nil {
+		f.bit(fmt.Sprintf("process %d was %s", stopped.Exit.PID, stopped.Exit))
+	}
+	if err := n.start(ctx); err != nil {
+		return err
+	}
+	f.heal("started again")
+	return nil
+}
+
+func reboot(ctx context.Context, n *node, f *fault, letGo release) error {
+	// A program cannot shut down while its disk is held. Stopping it first makes
+	// SIGTERM the next thing that it sees once the holds are gone.
+	if _, err := n.supervisor.Pause(ctx); err != nil && !errors.Is(err, nodeapi.ErrNotRunning) {
+		return err
+	}
+	if err := errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort), n.world.releaseCaught(ctx, n)); err != nil {
+		return err
+	}
+	if _, err := n.supervisor.Shutdown(ctx, grace); err != nil {
+		return err
+	}
+	return n.bootAfter(ctx, f, f.record.Mode, "")
+}
+
+func powerCut(ctx context.Context, n *node, f *fault, letGo release) error {
+	if err := n.darken(ctx); err != nil {
+		return err
+	}
+	cut, err := n.supervisor.PowerCut(ctx, nodeapi.Keep(f.record.Mode), f.seed())
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort)); err != nil {
+		return err
+	}
+	lost, paths := "; nothing was unsynced", []string{}
+	for _, l := range cut.Lost {
+		paths = append(paths, operationPaths(l.Operation)...)
+	}
+	if len(cut.Lost) > 0 {
+		lost = fmt.Sprintf("; %d unsynced changes were lost, the first: %s", len(cut.Lost), cut.Lost[0])
+	}
+	return n.bootAfter(ctx, f, "power-cut", lost, paths...)
+}
+
+// bootAfter boots the node again, and takes the new boot id as the fault's proof.
+func (n *node) bootAfter(ctx context.Context, f *fault, reason, detail string, paths ...string) error {
+	before := n.currentBoot().id
+	if err := n.cycle(ctx, reason); err != nil {
+		return err
+	}
+	if after := n.currentBoot().id; after != before {
+		f.bit(fmt.Sprintf("the boot id changed from %s to %s%s", before, after, detail), paths...)
+	}
+	f.heal("started again")
+	return nil
+}
+
+// suspend keeps the operation that fired it held until the node resumes, so that
+// it lands late, as a stalled leader's write would.
+func suspend(ctx context.Context, n *node, f *fault, letGo release) error {
+	processes, err := n.supervisor.Pause(ctx)
+	if errors.Is(err, nodeapi.ErrNotRunning) {
+		f.heal("the program was not running")
+		return letGo(ctx, linkapi.Proceed)
+	} else if err != nil {
+		return err
+	}
+	n.setPaused(true)
+	n.pauses = append(n.pauses, pause{fault: f, letGo: letGo})
+	f.bit(fmt.Sprintf("/proc shows all %d processes stopped", len(processes)))
+	return nil
+}
+
+func (n *node) resume(ctx context.Context) error {
+	n.lifecycle.Lock()
+	defer n.lifecycle.Unlock()
+	if len(n.pauses) == 0 {
+		return nil
+	}
+	if _, err := n.supervisor.Resume(ctx); err != nil {
+		return err
+	}
+	n.setPaused(false)
+	return n.endPauses(ctx, linkapi.Proceed)
+}
+
+func (n *node) setPaused(paused bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.paused = paused
+}
+
+func (n *node) endPauses(ctx context.Context, outcome linkapi.Outcome) error {
+	var err error
+	for _, p := range n.pauses {
+		err = errors.Join(err, p.letGo(ctx, outcome))
+		p.fault.heal("")
+	}
+	n.pauses = nil
+	return err
+}
+
+// strike carries out a fault on one node now.
+func (n *node) strike(ctx context.Context, f *fault, do nodeFault, letGo release) error {
+	n.lifecycle.Lock()
+	defer n.lifecycle.Unlock()
+	f.at(n.name)
+	f.stage(history.Injected, "")
+	if err := do(ctx, n, f, letGo); err != nil {
+		return fmt.Errorf("%s of %s: %w", f.record.Verb, n.name, err)
+	}
+	return nil
+}
+
+// seed gives a fault the same randomness in every run of its scenario.
+func (f *fault) seed() uint64 {
+	h := fnv.New64a()
+	_, _ = fmt.Fprint(h, f.record.Verb, f.record.ID)
+	return h.Sum64()
+}
+
+func operationPaths(op nodeapi.Operation) []string {
+	if op.To != "" {
+		return []string{op.Path, op.To}
+	}
+	return []string{op.Path}
+}
