@@ -44,6 +44,11 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 	} else {
 		r.Cause = doubt(r, h, faults)
 	}
+	r.Settle()
+}
+
+// Settle derives the verdict from what was violated and from the cause for doubt.
+func (r *Result) Settle() {
 	switch {
 	case len(r.Violated) > 0:
 		r.Verdict = Violated

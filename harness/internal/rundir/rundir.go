@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 )
 
@@ -67,6 +68,9 @@ func WriteResult(dir string, r *judge.Result) error {
 	}
 	return os.Rename(path+".new", path)
 }
+
+// Save writes the verdict of a run that has been judged into its directory.
+func Save(r *judge.Result, _ *history.History) error { return WriteResult(r.Dir, r) }
 
 // ReadResult reads the directory's verdict.json.
 func ReadResult(dir string) (*judge.Result, error) {

@@ -1,0 +1,14 @@
+// Command aftershock breaks real components on purpose, and checks what must still hold.
+package main
+
+import (
+	"os"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+func main() { os.Exit(harness.Main(suites()...)) }
+
+func suites() []*harness.Suite {
+	return []*harness.Suite{}
+}

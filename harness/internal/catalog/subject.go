@@ -1,0 +1,129 @@
+package catalog
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+// A Subject is a suite with the target that fills its roles.
+type Subject struct {
+	Suite     *suite.Suite
+	Reference *target.Target
+	// Target is the reference unless the user gave another.
+	Target *target.Target
+}
+
+func newSubject(s *suite.Suite) (*Subject, error) {
+	if err := suite.Check(s); err != nil {
+		return nil, err
+	}
+	sub := &Subject{Suite: s}
+	ref, err := target.Parse("the reference target of "+s.Name, s.Reference, []target.Shape{sub.shape()})
+	if err != nil {
+		return nil, err
+	}
+	sub.Reference, sub.Target = ref, ref
+	return sub, nil
+}
+
+func (s *Subject) shape() target.Shape {
+	shape := target.Shape{Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(), Reference: s.Reference}
+	for _, r := range s.Suite.Roles {
+		role := target.RoleShape{Name: r.Name, Ports: r.Ports, Replicated: r.Replicated}
+		for _, l := range s.Suite.Links {
+			if l.From == r.Name {
+				role.Links = append(role.Links, l.Name)
+			}
+		}
+		shape.Roles = append(shape.Roles, role)
+	}
+	return shape
+}
+
+func (s *Subject) invariants() []string {
+	var names []string
+	for _, inv := range s.Suite.Invariants {
+		names = append(names, inv.Name)
+	}
+	return names
+}
+
+// nodeNames returns every name by which a step can mean nodes of a role.
+func nodeNames(r suite.Role, t *target.Target) []string {
+	return slices.Concat([]string{r.Name}, suite.NodeNames(r, t.Roles[r.Name].Replicas), r.Aliases)
+}
+
+// Vocabulary returns what a fixture may name. It covers the reference too, so
+// that a shipped fixture which another target cannot run is skipped, not refused.
+func (s *Subject) Vocabulary() scenario.Vocabulary {
+	v := scenario.Vocabulary{Suite: s.Suite.Name, Invariants: s.invariants(), Names: map[string][]string{}, Options: map[string][]string{}}
+	for _, k := range suite.AllSteps(s.Suite) {
+		v.Steps = append(v.Steps, suite.Zero(k))
+	}
+	for _, l := range s.Suite.Links {
+		v.Names["link"] = append(v.Names["link"], l.Name)
+	}
+	var nodes []string
+	for _, t := range []*target.Target{s.Reference, s.Target} {
+		for _, r := range s.Suite.Roles {
+			nodes = append(nodes, nodeNames(r, t)...)
+		}
+		v.Defects = slices.AppendSeq(v.Defects, maps.Keys(t.Defects))
+		for name, o := range t.Options {
+			v.Options[name] = o.Values
+		}
+	}
+	slices.Sort(nodes)
+	slices.Sort(v.Defects)
+	v.Names["node"], v.Defects = slices.Compact(nodes), slices.Compact(v.Defects)
+	return v
+}
+
+// Lacks says what the target is missing to run a scenario with these defects on,
+// or "" if nothing.
+func (s *Subject) Lacks(sc *scenario.Scenario, defects []string) string {
+	t := s.Target
+	for _, d := range defects {
+		if _, ok := t.Defects[d]; !ok {
+			return fmt.Sprintf("the target %s has no defect %s", t.Name, d)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sc.Options)) {
+		if _, ok := t.Options[name]; !ok {
+			return fmt.Sprintf("the target %s has no option %s", t.Name, name)
+		}
+	}
+	roles := map[string]string{}
+	for _, r := range s.Suite.Roles {
+		for _, name := range nodeNames(r, t) {
+			roles[name] = r.Name
+		}
+	}
+	for i, line := range sc.Steps {
+		for _, node := range scenario.Refers(line.Step, "node") {
+			role, ok := roles[node]
+			if !ok {
+				return fmt.Sprintf("step %d names %s, and the target %s has no such node", i+1, node, t.Name)
+			}
+			if usesDisk(line.Step) && len(t.Roles[role].Disks) == 0 {
+				return fmt.Sprintf("step %d needs a disk on %s, and the target %s lists none", i+1, node, t.Name)
+			}
+		}
+	}
+	return ""
+}
+
+func usesDisk(s scenario.Step) bool {
+	switch s.(type) {
+	case step.HoldDisk, step.FailDisk, step.FillDisk, step.FreeDisk, step.RemoveFiles, step.TruncateFiles, step.AgeFiles:
+		return true
+	}
+	at := suite.TriggerOf(s)
+	return at != nil && at.Disk != nil
+}

@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/world"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+// runLane holds the phases, the steps and the problems of the run itself.
+const runLane = "run"
+
+// hangLimit bounds a phase or a step. Every wait within them has a shorter
+// deadline of its own; this one is for what should never happen.
+const hangLimit = 5 * time.Minute
+
+// A play is one scenario on its way through one world.
+type play struct {
+	job    Job
+	world  *world.World
+	driver suite.Driver
+	fail   func(error)
+	status func(string)
+}
+
+// all records any failure in the history, and leaves the world stopped.
+func (p *play) all(ctx context.Context) {
+	defer p.status("")
+	err := p.phase(ctx, history.Setup, p.setUp)
+	if err == nil {
+		err = p.steps(ctx)
+	}
+	if err == nil {
+		err = p.phase(ctx, history.Healing, p.heal)
+	}
+	if err == nil {
+		err = p.phase(ctx, history.Audit, p.driver.Audit)
+	}
+	// When the run was ended from outside, a step's error is only the echo of that.
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		p.fail(err)
+	}
+	stopErr := p.bounded("stopping the observers", hangLimit, func() error { return p.world.Stop(ctx) })
+	if err = cmp.Or(context.Cause(ctx), stopErr); err != nil {
+		p.world.Record(runLane, history.Problem{Cause: err.Error()})
+	}
+}
+
+func (p *play) phase(ctx context.Context, phase history.Phase, work func(context.Context) error) error {
+	p.world.Record(runLane, phase)
+	p.status(fmt.Sprintf("%s: %s", p.job.Scenario.Name, phase))
+	return p.bounded(string(phase), hangLimit, func() error { return work(ctx) })
+}
+
+func (p *play) bounded(what string, limit time.Duration, work func() error) error {
+	timer := time.AfterFunc(limit, func() { p.fail(fmt.Errorf("%s did not end within %s", what, limit)) })
+	defer timer.Stop()
+	if err := world.Guard(work); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+func (p *play) setUp(ctx context.Context) (err error) {
+	if err := p.world.Build(ctx); err != nil {
+		return err
+	}
+	if p.driver, err = p.job.Subject.Suite.Open(ctx, p.world); err != nil {
+		return err
+	}
+	if err := p.world.Start(ctx, p.driver); err != nil {
+		return err
+	}
+	if err := p.driver.Begin(ctx); err != nil {
+		return err
+	}
+	return p.world.Trace(ctx, true)
+}
+
+func (p *play) steps(ctx context.Context) error {
+	p.world.Record(runLane, history.Scenario)
+	lines := p.job.Scenario.Steps
+	for i, line := range lines {
+		verb := line.Step.Verb()
+		p.world.Record(runLane, history.Step{Number: i + 1, Verb: verb, Args: scenario.Args(line.Step), Note: line.Note})
+		p.status(fmt.Sprintf("%s: %d/%d %s", p.job.Scenario.Name, i+1, len(lines), verb))
+		err := p.bounded(fmt.Sprintf("step %d, %s", i+1, verb), hangLimit+ownWait(line.Step), func() error { return p.do(ctx, line.Step) })
+		if err == nil {
+			continue
+		}
+		if !errors.Is(err, suite.ErrUnmet) || ctx.Err() != nil {
+			return err
+		}
+		p.world.Record(runLane, history.Problem{Cause: err.Error(), Unmet: true})
+		// A fixture's later steps count on this one. A generator's do not.
+		if !p.job.Generated {
+			break
+		}
+	}
+	return nil
+}
+
+func ownWait(s scenario.Step) time.Duration {
+	switch s := s.(type) {
+	case step.Sleep:
+		return s.For
+	case step.AwaitHit:
+		return s.Within
+	}
+	return 0
+}
+
+func (p *play) do(ctx context.Context, s scenario.Step) error {
+	for _, kind := range p.job.Subject.Suite.Steps {
+		if suite.Zero(kind).Verb() == s.Verb() {
+			return suite.Do(ctx, kind, p.driver, s)
+		}
+	}
+	return p.world.Do(ctx, s)
+}
+
+func (p *play) heal(ctx context.Context) error {
+	if err := p.world.Heal(ctx); err != nil {
+		return err
+	}
+	if err := p.world.Trace(ctx, false); err != nil {
+		return err
+	}
+	// A node that does not come back may be the very bug, so the audit still gets to look.
+	err := p.world.AwaitReady(ctx)
+	if errors.Is(err, suite.ErrUnmet) {
+		p.world.Record(runLane, history.Problem{Cause: "after healing: " + err.Error()})
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/world"
+)
+
+// Run makes one run. Whatever goes wrong is in the result.
+func (r *Runner) Run(ctx context.Context, job Job) *judge.Result {
+	result := r.newResult(job)
+	if lack := job.Subject.Lacks(job.Scenario, job.Defects); lack != "" {
+		result.Verdict, result.Cause = judge.Skipped, lack
+		return result
+	}
+	if err := r.run(ctx, job, result); err != nil {
+		result.Cause = err.Error()
+		result.Settle()
+	}
+	return result
+}
+
+// newResult is the result of a run that has not ended, which is what one that is killed leaves behind.
+func (r *Runner) newResult(job Job) *judge.Result {
+	sc, t := job.Scenario, job.Subject.Target
+	result := &judge.Result{
+		Version: judge.ResultVersion, Fixture: sc.Name, Suite: sc.Suite, Steps: len(sc.Steps),
+		Verdict: judge.Inconclusive, Cause: "the run did not end", Violated: []string{}, Known: []string{},
+		Setup: judge.Setup{Target: t.Name, Defects: job.Defects, Expect: job.Expect, Generated: job.Generated, KnownReasons: t.Known},
+	}
+	if suite.NeedsCluster(job.Subject.Suite) {
+		result.Cluster = r.options.Cluster
+	}
+	if sc.Reproduces != nil {
+		result.Named = sc.Reproduces.Violates
+	}
+	return result
+}
+
+// run returns an error only if the run could not be saved.
+func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
+	spec := world.Spec{Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario, Defects: job.Defects, Trace: job.Trace}
+	vacate, notReady := r.reserve(ctx, job, &spec)
+	defer vacate()
+
+	if err := r.makeDir(job, result); err != nil {
+		return fmt.Errorf("saving the run: %w", err)
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	recorder, err := rundir.NewRecorder(result.Dir, fail)
+	if err != nil {
+		return fmt.Errorf("saving the run: %w", err)
+	}
+	spec.Recorder, spec.Fail = recorder, fail
+	if notReady != nil {
+		recorder.Record(runLane, history.Problem{Cause: cmp.Or(context.Cause(ctx), notReady).Error()})
+	} else {
+		w := world.New(ctx, spec)
+		(&play{job: job, world: w, fail: fail, status: func(text string) { r.options.Status(result.Dir, text) }}).all(ctx)
+		r.dismiss(ctx, w, spec, result)
+	}
+	recorder.Record(runLane, history.End{})
+	result.Seconds = math.Round(recorder.Now().Seconds()*1000) / 1000
+	closeErr := recorder.Close()
+
+	h := recorder.History()
+	judge.Judge(result, h, job.Subject.Suite.Invariants)
+	if err := cmp.Or(closeErr, rundir.Save(result, h)); err != nil {
+		return fmt.Errorf("saving the run: %w", err)
+	}
+	return nil
+}
+
+// reserve waits for the images, a cluster and a turn, and fills them in. Call vacate whatever the error.
+func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate func(), err error) {
+	vacate = func() {}
+	if spec.Images, err = r.prepare(ctx, job.Subject); err != nil {
+		return vacate, err
+	}
+	spec.Engine = r.engine
+	if suite.NeedsCluster(spec.Suite) {
+		lease, err := r.pool.Acquire(ctx, objects(spec.Target))
+		if err != nil {
+			return vacate, fmt.Errorf("the %s cluster: %w", r.options.Cluster, err)
+		}
+		spec.Cluster = lease
+		vacate = func() { r.giveBack(ctx, lease) }
+	}
+	select {
+	case r.slots <- struct{}{}:
+	case <-ctx.Done():
+		return vacate, context.Cause(ctx)
+	}
+	giveBack := vacate
+	return func() {
+		<-r.slots
+		giveBack()
+	}, nil
+}
+
+func (r *Runner) makeDir(job Job, result *judge.Result) (err error) {
+	if result.Dir, err = rundir.Create(r.options.Out, job.Scenario.Name, time.Now()); err != nil {
+		return err
+	}
+	saved := filepath.Join(result.Dir, rundir.ScenarioFile)
+	if r.options.Again != nil {
+		result.Again = r.options.Again(cmp.Or(job.Path, saved), job.Defects)
+	}
+	return errors.Join(os.WriteFile(saved, scenario.Format(job.Scenario), 0o644), rundir.WriteResult(result.Dir, result))
+}

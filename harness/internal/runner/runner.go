@@ -1,0 +1,206 @@
+// Package runner takes scenarios through worlds to verdicts. A test, a replayed
+// incident, a soak case and a shrunk counter-example all go this one way.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"runtime"
+	"sync"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/image"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/world"
+)
+
+// The kinds of cluster.
+const (
+	Kind = "kind"
+	Lite = "lite"
+)
+
+// Options hold for all of a runner's runs.
+type Options struct {
+	// Out is the directory under which each run gets its own.
+	Out string
+	// Cluster is Kind or Lite.
+	Cluster string
+	// Parallel is how many runs may go at once. Zero picks it from the machine.
+	Parallel int
+	// Keep leaves the world and the cluster of the runner's one run in place.
+	Keep bool
+	// Progress gets lines about slow work, such as the build of an image.
+	Progress io.Writer
+	// Status, if set, is told what each run is doing, and "" when it has ended.
+	Status func(key, text string)
+	// Again returns a command that repeats a run, given the path of its fixture.
+	Again func(path string, defects []string) string
+}
+
+// A Job is one run to make.
+type Job struct {
+	// Fixture needs no Path: the run directory's copy then stands in for it.
+	catalog.Fixture
+	Defects []string
+	// Expect is set by verify.
+	Expect *judge.Expectation
+	// Generated is set for a scenario that no person wrote.
+	Generated bool
+	// Trace names a node or role whose disk operations and API requests are all recorded.
+	Trace string
+}
+
+// A Runner owns the connection to the engine and the clusters. It starts each
+// when first needed, and is safe for concurrent use.
+type Runner struct {
+	options Options
+	slots   chan struct{}
+	// removals are the worlds being taken down behind the runs that follow them.
+	removals sync.WaitGroup
+
+	mu     sync.Mutex
+	engine *engine.Engine
+	store  *image.Store
+	pool   *cluster.Pool
+	// A failure to connect or to build is kept, so that it costs its time only once.
+	connectErr error
+	images     map[*target.Target]prepared
+	poolErr    error
+	kept       bool
+}
+
+type prepared struct {
+	images *world.Images
+	err    error
+}
+
+// New returns a runner that has started nothing. Close it when done.
+func New(options Options) *Runner {
+	// A run spends most of its time waiting for its nodes, so there is room for
+	// one more than there are cores.
+	options.Parallel = cmp.Or(options.Parallel, min(runtime.GOMAXPROCS(0)+1, 8))
+	options.Cluster = cmp.Or(options.Cluster, Kind)
+	if options.Status == nil {
+		options.Status = func(string, string) {}
+	}
+	return &Runner{options: options, slots: make(chan struct{}, options.Parallel), images: map[*target.Target]prepared{}}
+}
+
+// Width returns how many runs of a suite can go at once.
+func (r *Runner) Width(s *suite.Suite) int {
+	if suite.NeedsCluster(s) {
+		return r.clusters()
+	}
+	return r.options.Parallel
+}
+
+func (r *Runner) clusters() int {
+	if r.options.Cluster == Kind {
+		return 1
+	}
+	return r.options.Parallel
+}
+
+// RunAll makes the runs, several at a time, and calls done for each as it ends,
+// one call at a time. After ctx ends it begins no more.
+func (r *Runner) RunAll(ctx context.Context, jobs []Job, done func(*judge.Result)) {
+	// Building beside a run would starve it. Each run meets any error again, and reports it.
+	for _, job := range jobs {
+		if ctx.Err() == nil && job.Subject.Lacks(job.Scenario, job.Defects) == "" {
+			_, _ = r.prepare(ctx, job.Subject)
+		}
+	}
+	var mu sync.Mutex
+	report := func(_ Job, result *judge.Result) {
+		mu.Lock()
+		defer mu.Unlock()
+		done(result)
+	}
+	// Runs that need no cluster have a queue of their own, so as not to wait behind those that do.
+	var queues sync.WaitGroup
+	for needsCluster, width := range map[bool]int{true: r.clusters(), false: r.options.Parallel} {
+		queues.Go(func() {
+			r.Stream(ctx, width, func(yield func(Job) bool) {
+				for _, job := range jobs {
+					if suite.NeedsCluster(job.Subject.Suite) == needsCluster && !yield(job) {
+						return
+					}
+				}
+			}, report)
+		})
+	}
+	queues.Wait()
+}
+
+// Stream makes runs, up to width at a time, and draws each job only when there is
+// room for it. It calls done from several goroutines.
+func (r *Runner) Stream(ctx context.Context, width int, jobs iter.Seq[Job], done func(Job, *judge.Result)) {
+	var runs sync.WaitGroup
+	room := make(chan struct{}, width)
+	room <- struct{}{}
+	for job := range jobs {
+		if ctx.Err() != nil {
+			break
+		}
+		runs.Go(func() {
+			defer func() { <-room }()
+			done(job, r.Run(ctx, job))
+		})
+		room <- struct{}{}
+	}
+	runs.Wait()
+}
+
+// prepare connects to the engine and gets the images that a subject needs.
+func (r *Runner) prepare(ctx context.Context, s *catalog.Subject) (*world.Images, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.store == nil && r.connectErr == nil {
+		if r.engine, r.connectErr = engine.Connect(ctx); r.connectErr == nil {
+			r.store, r.connectErr = image.NewStore(r.engine, r.options.Progress)
+		}
+	}
+	if r.connectErr != nil {
+		return nil, r.connectErr
+	}
+	p, ok := r.images[s.Target]
+	if !ok {
+		p.images, p.err = world.Prepare(ctx, r.engine, r.store, s.Target)
+		r.images[s.Target] = p
+	}
+	if p.err != nil || !suite.NeedsCluster(s.Suite) {
+		return p.images, p.err
+	}
+	if r.pool == nil && r.poolErr == nil {
+		r.pool, r.poolErr = r.newPool(ctx)
+	}
+	return p.images, r.poolErr
+}
+
+// Close removes all that the runner started, unless it was told to keep it.
+func (r *Runner) Close(ctx context.Context) error {
+	r.removals.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.engine == nil {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	var err error
+	if r.pool != nil && !r.kept {
+		err = r.pool.Close(ctx)
+	}
+	if err = errors.Join(err, r.engine.Close(ctx)); err != nil {
+		return fmt.Errorf("cleaning up (run `aftershock clean` once the engine answers): %w", err)
+	}
+	return nil
+}

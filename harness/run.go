@@ -1,0 +1,121 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"testing"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// A Scenario is what a fixture holds, as typed values.
+type Scenario struct {
+	Steps []Step
+	// Target is a target file, or the name of a built-in one. Without it the suite's reference runs.
+	Target string
+	// Defects are turned on, and Options set, in the target.
+	Defects []string
+	Options map[string]string
+	// Violates lists the invariants that must fail. No other may.
+	Violates []string
+}
+
+// Run runs a scenario, and fails the test unless it violates exactly what it
+// lists. An inconclusive run fails the test too. The directory of a run that
+// failed is kept, and the failure names it.
+//
+// It needs Docker, so it skips the test under -short. A suite with a cluster gets
+// a lite one, or kind if AFTERSHOCK_CLUSTER is "kind".
+func Run(t testing.TB, s *Suite, sc Scenario) {
+	t.Helper()
+	c := newCatalog(t, s)
+	if sc.Target != "" {
+		if _, err := c.UseTarget(sc.Target); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f := catalog.Fixture{Subject: c.Subjects[0], Scenario: &scenario.Scenario{
+		Name: t.Name(), Suite: s.Name, Options: sc.Options, Steps: scenario.Lines(sc.Steps...),
+	}}
+	if len(sc.Violates) > 0 {
+		f.Scenario.Reproduces = &scenario.Reproduces{Defects: sc.Defects, Violates: sc.Violates}
+	}
+	if err := scenario.Check(f.Scenario, f.Subject.Vocabulary()); err != nil {
+		t.Fatal(err)
+	}
+	job := runner.Job{Fixture: f, Defects: sc.Defects, Expect: &judge.Expectation{Violates: sc.Violates}}
+	expect(t, newRunner(t), job)
+}
+
+// Verify checks each of the suite's built-in fixtures in a subtest, as the
+// verify command does. It needs Docker and picks its cluster as Run does.
+func Verify(t *testing.T, s *Suite) {
+	t.Helper()
+	c := newCatalog(t, s)
+	fixtures, err := c.BuiltIn(c.Subjects...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(fixtures) == 0 {
+		t.Fatalf("the suite %s has no fixtures; put them in its Fixtures as %s/NAME.yaml", s.Name, s.Name)
+	}
+	r := newRunner(t)
+	for _, f := range fixtures {
+		t.Run(f.Scenario.Name, func(t *testing.T) {
+			t.Parallel()
+			for _, job := range runner.VerifyJobs(f) {
+				expect(t, r, job)
+			}
+		})
+	}
+}
+
+func newCatalog(t testing.TB, s *Suite) *catalog.Catalog {
+	t.Helper()
+	c, err := catalog.New(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func newRunner(t testing.TB) *runner.Runner {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs Docker")
+	}
+	cluster := cmp.Or(os.Getenv("AFTERSHOCK_CLUSTER"), runner.Lite)
+	if cluster != runner.Kind && cluster != runner.Lite {
+		t.Fatalf("AFTERSHOCK_CLUSTER is %q; set it to kind or lite", cluster)
+	}
+	// Not t.TempDir: the evidence of a failure must outlive the test.
+	out, err := os.MkdirTemp("", "aftershock-runs-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := runner.New(runner.Options{Out: out, Cluster: cluster, Progress: t.Output()})
+	t.Cleanup(func() {
+		if err := r.Close(context.Background()); err != nil {
+			t.Error(err)
+		}
+		if !t.Failed() {
+			_ = os.RemoveAll(out)
+		}
+	})
+	return r
+}
+
+func expect(t testing.TB, r *runner.Runner, job runner.Job) {
+	t.Helper()
+	result := r.Run(t.Context(), job)
+	if result.Expected {
+		t.Log(console.Describe(result))
+	} else {
+		t.Error("\n" + console.Describe(result))
+	}
+}
