@@ -10,6 +10,8 @@ import (
 const (
 	// maxName is the length past which a name is clipped, and is no misspelling.
 	maxName = 80
+	// maxCompared bounds the time that one error takes.
+	maxCompared = 1000
 	// maxListed bounds the names that one error lists.
 	maxListed = 60
 )
@@ -34,7 +36,7 @@ func Unknown(kind, name string, known []string) error {
 // Closest returns the known name of which name is most likely a misspelling or
 // the beginning.
 func Closest(name string, known []string) (string, bool) {
-	if name == "" || len(name) > maxName {
+	if name == "" || len(name) > maxName || len(known) > maxCompared {
 		return "", false
 	}
 	typed := []rune(strings.ToLower(name))

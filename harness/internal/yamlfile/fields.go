@@ -90,6 +90,8 @@ func typeName(t reflect.Type) string {
 		return "boolean"
 	case kind == reflect.Pointer:
 		return typeName(t.Elem())
+	case kind == reflect.Slice && t.Elem() == nodeType:
+		return "list"
 	case kind == reflect.Slice:
 		return "list of " + typeName(t.Elem())
 	case kind == reflect.Map && t.Elem().Kind() == reflect.Interface:

@@ -1,6 +1,10 @@
 package yamlfile
 
-import "github.com/goccy/go-yaml/token"
+import (
+	"strings"
+
+	"github.com/goccy/go-yaml/token"
+)
 
 // MaxBytes is the size of the largest file. To have a larger one refused, it is
 // enough to read one byte more.
@@ -22,6 +26,39 @@ const (
 	maxExpanded   = 2 << 20
 	valueOverhead = 16
 )
+
+// The lexer reads a run of white space again for each character in it, and the
+// rest of a line again for each tab.
+const (
+	maxBlanks = 300
+	maxTabs   = 100
+)
+
+// safeToLex reports whether the text is within maxBlanks and maxTabs.
+func (f *File) safeToLex(text string) bool {
+	var blanks, tabs int
+	for i := range len(text) {
+		blanks++
+		switch text[i] {
+		case ' ':
+		case '\t':
+			tabs++
+		case '\n':
+			tabs = 0
+		default:
+			blanks = 0
+		}
+		if blanks > maxBlanks {
+			f.record(endOf(text[:i]), "there are more than %d spaces and line breaks in a row; remove some", maxBlanks)
+			return false
+		}
+		if tabs > maxTabs {
+			f.record(endOf(text[:i]), "the line has more than %d tabs; remove some", maxTabs)
+			return false
+		}
+	}
+	return true
+}
 
 // A level is a list or mapping that is open at some token.
 type level struct {
@@ -86,6 +123,12 @@ func (f *File) withinLimits(tokens token.Tokens) bool {
 			open = open.leave()
 		case token.SequenceEntryType:
 			open = open.enter(t.Position.Column, true)
+		case token.DoubleQuoteType:
+			// The lexer loses its place after such a tab, and drops a character.
+			if _, quoted, _ := strings.Cut(t.Origin, `"`); strings.Contains(strings.TrimSpace(quoted), "\t") {
+				f.record(place(t), `there is a tab between these double quotes; write \t`)
+				return false
+			}
 		case token.MappingKeyType:
 			f.record(place(t), "a key that starts with \"?\" is not supported; write KEY: VALUE, or put the text in quotes")
 			return false

@@ -60,6 +60,9 @@ func (f *File) parse(data []byte) (body ast.Node) {
 		f.record(endOf(before), "this is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
+	if !f.safeToLex(text) {
+		return nil
+	}
 	defer func() {
 		if p := recover(); p != nil {
 			f.record(&Node{}, "the YAML parser gave up (%v); check the file's syntax", p)
@@ -97,8 +100,13 @@ func (f *File) syntaxError(err error, text string) {
 		at, message = place(syntax.GetToken()), syntax.GetMessage()
 	}
 	remedy := `check the indentation, brackets and quotes, and put text that holds ": " or " #" in quotes`
-	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[at.Line-1], " "), "\t") {
-		remedy = "indent with spaces, not tabs"
+	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) {
+		switch line := strings.TrimLeft(lines[at.Line-1], " "); {
+		case strings.HasPrefix(line, "\t"):
+			remedy = "indent with spaces, not tabs"
+		case strings.Contains(line, "${"):
+			remedy = `between brackets or braces, put text that holds "${" in quotes`
+		}
 	}
 	f.record(at, "bad YAML: %.200s; %s", message, remedy)
 }

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
@@ -59,6 +60,10 @@ func (r *resolver) node(source ast.Node) *Node {
 		n.Kind, n.Text = Text, s.Value.Value
 	case *ast.StringNode:
 		n.Kind, n.Text = Text, s.Value
+		// YAML forbids this, but the parser would read {name: db volumes: 3} as one long name.
+		if s.Token.Type == token.StringType && strings.Contains(n.Text, ": ") {
+			r.refuse(n, "%s holds a second key; put a comma before that, or put the text in quotes", Quote(n.Text))
+		}
 	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
 		n.Kind, n.Text = Number, s.GetToken().Value
 	case *ast.BoolNode:
