@@ -46,13 +46,17 @@ func replaceBody(resp *http.Response, body io.ReadCloser) {
 type replyBody struct {
 	io.ReadCloser
 	exchange *exchange
-	ended    bool
+	// unread counts down from the Content-Length, or from -1 if there is none.
+	unread int64
+	ended  bool
 }
 
 func (b *replyBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
+	b.unread -= int64(n)
 	b.ended = err != nil
-	if b.ended && !errors.Is(err, io.EOF) {
+	// A client that has every byte may leave before the upstream has said that it is done.
+	if b.ended && !errors.Is(err, io.EOF) && b.unread != 0 {
 		b.exchange.broke(err)
 	}
 	return n, err

@@ -130,7 +130,7 @@ func (x *exchange) onReply(resp *http.Response) error {
 	if err := x.inspect(resp); err != nil {
 		return err
 	}
-	resp.Body = &replyBody{ReadCloser: resp.Body, exchange: x}
+	resp.Body = &replyBody{ReadCloser: resp.Body, exchange: x, unread: resp.ContentLength}
 	return x.applyReplyRules()
 }
 
