@@ -5,10 +5,11 @@ import (
 	"os"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/consumers"
 )
 
 func main() { os.Exit(harness.Main(suites()...)) }
 
 func suites() []*harness.Suite {
-	return []*harness.Suite{}
+	return []*harness.Suite{consumers.Suite()}
 }

@@ -1,0 +1,162 @@
+package consumers
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+type driver struct {
+	world     harness.World
+	kube      kubernetes.Interface
+	consumers dynamic.NamespaceableResourceInterface
+	observer  *observer
+	prober    *prober
+	election  *election
+
+	calmBeats, patienceBeats int
+	deadline                 time.Duration
+}
+
+func open(ctx context.Context, w harness.World) (harness.Driver, error) {
+	kube, err := kubernetes.NewForConfig(w.Cluster())
+	if err != nil {
+		return nil, err
+	}
+	untyped, err := dynamic.NewForConfig(w.Cluster())
+	if err != nil {
+		return nil, err
+	}
+	d := &driver{world: w, kube: kube, consumers: untyped.Resource(consumerResource), deadline: w.Timing("deadline")}
+	for name, beats := range map[string]*int{"calm-beats": &d.calmBeats, "patience-beats": &d.patienceBeats} {
+		if *beats, err = strconv.Atoi(w.Setting(name)); err != nil || *beats < 1 {
+			return nil, fmt.Errorf("the target's setting %s is %q; give a whole number from 1 up", name, w.Setting(name))
+		}
+	}
+	if d.election, err = newElection(w, kube); err != nil {
+		return nil, err
+	}
+	d.observer, err = newObserver(ctx, w, kube, d.consumers)
+	return d, err
+}
+
+// Begin waits until a controller leads and the gateway has something to go by.
+func (d *driver) Begin(ctx context.Context) error {
+	d.prober = newProber(d.world)
+	err := d.world.Await(ctx, "a leader, and 401 from the gateway for a key that nobody has", d.deadline, func(ctx context.Context) (string, bool) {
+		if _, err := d.election.beat(ctx); err != nil {
+			return err.Error(), false
+		}
+		a := d.prober.round(ctx)[0]
+		return a.String(), a.Status == http.StatusUnauthorized
+	})
+	if err != nil {
+		return err
+	}
+	d.world.Go(d.observer.follow)
+	d.world.Go(d.prober.follow)
+	return nil
+}
+
+// Audit waits for quiet, making no edit, and gathers the cluster's events.
+func (d *driver) Audit(ctx context.Context) error {
+	if err := d.awaitQuiet(ctx, true); err != nil {
+		return err
+	}
+	return d.observer.recordEvents(ctx)
+}
+
+// Resolve implements harness.Resolver.
+func (d *driver) Resolve(ctx context.Context, alias string) (string, error) {
+	// With no API server to ask, the leader is whoever led last.
+	if !d.outage() {
+		err := d.world.Await(ctx, "a leader", d.deadline, func(ctx context.Context) (string, bool) {
+			_, err := d.election.beat(ctx)
+			return fmt.Sprint(err), err == nil
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return d.election.node(alias)
+}
+
+func (d *driver) putConsumer(ctx context.Context, s PutConsumer) error {
+	e := edit{Consumer: refTo(s.Namespace, s.Name), Credentials: credentialsOf(s), Invalid: s.Invalid}
+	d.prober.add(e.Credentials)
+	client := d.consumers.Namespace(e.Consumer.Namespace)
+	return d.write(ctx, e, func(ctx context.Context) error {
+		object, err := client.Get(ctx, s.Name, metav1.GetOptions{})
+		if err == nil {
+			fill(object, s)
+			_, err = client.Update(ctx, object, metav1.UpdateOptions{})
+			return err
+		}
+		if !apierrors.IsNotFound(err) {
+			return err
+		}
+		if err := d.ensureNamespace(ctx, e.Consumer.Namespace); err != nil {
+			return err
+		}
+		object = &unstructured.Unstructured{}
+		fill(object, s)
+		_, err = client.Create(ctx, object, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (d *driver) ensureNamespace(ctx context.Context, name string) error {
+	_, err := d.kube.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+func (d *driver) deleteConsumer(ctx context.Context, s DeleteConsumer) error {
+	e := edit{Consumer: refTo(s.Namespace, s.Name), Delete: true}
+	return d.write(ctx, e, func(ctx context.Context) error {
+		err := d.consumers.Namespace(e.Consumer.Namespace).Delete(ctx, s.Name, metav1.DeleteOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+// write repeats an edit until it lands, since it can lose to a write of the
+// status or meet an API server that has only just come back.
+func (d *driver) write(ctx context.Context, e edit, send func(context.Context) error) error {
+	e.Failed = d.outage()
+	d.world.Record(laneUser, e)
+	if e.Failed {
+		return nil
+	}
+	var last error
+	err := d.world.Await(ctx, "the API server to take the edit", d.deadline, func(ctx context.Context) (string, bool) {
+		last = send(ctx)
+		return fmt.Sprint(last), last == nil || apierrors.IsInvalid(last) || apierrors.IsBadRequest(last)
+	})
+	if err == nil && last != nil {
+		return fmt.Errorf("the target's Consumer CRD refuses the edit; give it the shape on the suite's page: %w", last)
+	}
+	return err
+}
+
+func (d *driver) outage() bool {
+	return slices.ContainsFunc(d.world.InForce(), func(f history.Span) bool { return f.Verb == step.StopAPIServer{}.Verb() })
+}

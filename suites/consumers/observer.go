@@ -1,0 +1,114 @@
+package consumers
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+const rewatchPeriod = 200 * time.Millisecond
+
+// An observer records what the cluster says about consumers.
+type observer struct {
+	world     harness.World
+	kube      kubernetes.Interface
+	consumers dynamic.NamespaceableResourceInterface
+	// earlier holds the events that an earlier run or the cluster's start left.
+	earlier map[types.UID]bool
+
+	mu   sync.Mutex
+	last map[types.UID]sighting
+}
+
+type sighting struct {
+	version  uint64
+	consumer consumer
+}
+
+func newObserver(ctx context.Context, w harness.World, kube kubernetes.Interface, consumers dynamic.NamespaceableResourceInterface) (*observer, error) {
+	o := &observer{world: w, kube: kube, consumers: consumers, earlier: map[types.UID]bool{}, last: map[types.UID]sighting{}}
+	events, err := kube.CoreV1().Events("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing events: %w", err)
+	}
+	for _, e := range events.Items {
+		o.earlier[e.UID] = true
+	}
+	return o, nil
+}
+
+// follow records even a status that is soon replaced. Each watch starts from the
+// present, so an outage or a restore of the cluster only leaves a gap.
+func (o *observer) follow(ctx context.Context) error {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		w, err := o.consumers.Watch(ctx, metav1.ListOptions{})
+		if err != nil {
+			return
+		}
+		defer w.Stop()
+		for event := range w.ResultChan() {
+			if object, ok := event.Object.(*unstructured.Unstructured); ok && (event.Type == watch.Added || event.Type == watch.Modified) {
+				o.see(object, true)
+			}
+		}
+	}, rewatchPeriod)
+	return nil
+}
+
+// list returns the consumers that are not terminating, by namespace and name.
+func (o *observer) list(ctx context.Context) ([]consumer, error) {
+	list, err := o.consumers.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing consumers: %w", err)
+	}
+	var consumers []consumer
+	for i := range list.Items {
+		if c := o.see(&list.Items[i], false); !c.Terminating {
+			consumers = append(consumers, c)
+		}
+	}
+	return consumers, nil
+}
+
+// see records a consumer that has changed. A watch can lag behind a list, and
+// what it then brings is not recorded as if it were news.
+func (o *observer) see(object *unstructured.Unstructured, watched bool) consumer {
+	c := readConsumer(object)
+	version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	last := o.last[object.GetUID()]
+	if watched && version < last.version {
+		return c
+	}
+	if !c.equal(last.consumer) {
+		o.world.Record(laneCluster, c)
+	}
+	o.last[object.GetUID()] = sighting{version, c}
+	return c
+}
+
+func (o *observer) recordEvents(ctx context.Context) error {
+	events, err := o.kube.CoreV1().Events("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return fmt.Errorf("listing events: %w", err)
+	}
+	for _, e := range events.Items {
+		if !o.earlier[e.UID] {
+			o.world.Record(laneCluster, notice{Object: e.InvolvedObject.Kind + " " + e.InvolvedObject.Name, Reason: e.Reason, Text: e.Message})
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+// A stillness measures for how many beats the view has stayed the same.
+type stillness struct {
+	view  view
+	since time.Duration
+	// beats holds when each was seen.
+	beats []time.Duration
+	last  beat
+	// looked is set while the latest look was whole.
+	looked bool
+}
+
+// observe starts the count again if the view or the leader has changed.
+func (s *stillness) observe(now time.Duration, v view, b beat) {
+	switch {
+	case !s.looked || !v.equal(s.view) || b.leader != s.last.leader:
+		*s = stillness{view: v, since: now}
+	case !b.at.Equal(s.last.at):
+		s.beats = append(s.beats, now)
+	}
+	s.last, s.looked = b, true
+}
+
+// forgive drops the beats that came before a fault ended or the leader started:
+// they say nothing of how long the system has had to put things right.
+func (s *stillness) forgive(h *history.History) {
+	for _, f := range h.Faults() {
+		if f.From != history.Never && f.To != history.Never {
+			s.since = max(s.since, f.To)
+		}
+	}
+	for _, start := range history.All[history.Start](h) {
+		if start.Lane == s.last.leader {
+			s.since = max(s.since, start.At)
+		}
+	}
+	s.beats = slices.DeleteFunc(s.beats, func(at time.Duration) bool { return at < s.since })
+}
+
+// look takes one view. A missing lease is no error, only a lack of beats.
+func (d *driver) look(ctx context.Context, s *stillness) error {
+	b, err := d.election.beat(ctx)
+	if err != nil {
+		b = s.last
+	}
+	consumers, err := d.observer.list(ctx)
+	answers := d.prober.round(ctx)
+	if err == nil && slices.ContainsFunc(answers, func(a answer) bool { return a.Status == 0 }) {
+		err = errors.New("the gateway does not reply")
+	}
+	if err != nil {
+		// A look that the deadline cut short takes nothing from the one before it.
+		s.looked = s.looked && ctx.Err() != nil
+		return err
+	}
+	before := len(s.beats)
+	s.observe(d.world.Now(), view{consumers, answers}, b)
+	if len(s.beats) > before {
+		s.forgive(d.world.History())
+	}
+	return nil
+}
+
+// bounds returns the beats that a right view must last at the audit, and those
+// after which a wrong one is final. Both double once the API server has been
+// restarted, for it then turns clients away for a second at a time while it
+// fills its caches, and the lease may not be among them.
+func (d *driver) bounds() (calm, patience int) {
+	restarts := []string{step.StopAPIServer{}.Verb(), step.RestoreEtcd{}.Verb(), step.CompactEtcd{}.Verb()}
+	if slices.ContainsFunc(d.world.History().Faults(), func(f history.Span) bool { return slices.Contains(restarts, f.Verb) }) {
+		return 2 * d.calmBeats, 2 * d.patienceBeats
+	}
+	return d.calmBeats, d.patienceBeats
+}
+
+func (d *driver) settle(ctx context.Context, _ Settle) error { return d.awaitQuiet(ctx, false) }
+
+// awaitQuiet records the view once it is right or has stopped changing. At the
+// audit a right view must also last, with no write, for the calm beats.
+func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
+	calm, patience := d.bounds()
+	var s stillness
+	// A fault that is armed can fire during the wait, so this is asked at each look.
+	briefly := d.world.Now() + d.world.Timing("settle-under-fault")
+	hindered := func() bool { return !audit && d.world.Now() > briefly && len(d.world.InForce()) > 0 }
+	if !audit && d.outage() {
+		return nil
+	}
+	err := d.world.Await(ctx, "quiet", d.deadline, func(ctx context.Context) (string, bool) {
+		if err := d.look(ctx, &s); err != nil {
+			return err.Error(), hindered()
+		}
+		n := len(s.beats)
+		done := n >= max(patience, calm+1) || hindered()
+		if !done && s.view.right() {
+			done = !audit || n > calm && len(writesSince(d.world.History(), s.beats[n-1-calm])) == 0
+		}
+		return fmt.Sprintf("no change for %d beats", n), done
+	})
+	// A controller that has not led by the deadline is judged on what it left.
+	if err != nil && !errors.Is(err, harness.ErrUnmet) {
+		return err
+	}
+	if !s.looked {
+		if audit {
+			return fmt.Errorf("the audit could not look: %s", err.Error())
+		}
+		return nil
+	}
+	q := quiet{View: s.view, Since: s.since, Beats: len(s.beats), Audit: audit}
+	if audit && q.Beats > calm {
+		q.Calm = s.beats[q.Beats-1-calm]
+	}
+	if audit || err != nil || q.Beats >= patience || s.view.right() {
+		d.world.Record(laneCluster, q)
+	}
+	return nil
+}
+
+func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {
+	_, patience := d.bounds()
+	who := refTo(a.Namespace, a.Name)
+	var s stillness
+	var missing string
+	err := d.world.Await(ctx, "a verdict on "+who.String(), d.deadline, func(ctx context.Context) (string, bool) {
+		if err := d.look(ctx, &s); err != nil {
+			return err.Error(), false
+		}
+		missing = s.view.lacksVerdict(who)
+		return missing, missing == "" || len(s.beats) >= patience
+	})
+	if err == nil && missing != "" {
+		return fmt.Errorf("%w for a verdict on %s: after %d beats of the controller with no change, %s", harness.ErrUnmet, who, len(s.beats), missing)
+	}
+	return err
+}
+
+// lacksVerdict says what await-verdict still waits for, or "".
+func (v view) lacksVerdict(who ref) string {
+	i := slices.IndexFunc(v.Consumers, func(c consumer) bool { return c.Ref == who })
+	if i < 0 {
+		return "there is no such consumer"
+	}
+	c := v.Consumers[i]
+	if c.Verdict == "" {
+		return c.String()
+	}
+	for _, a := range v.Answers {
+		if c.Verdict == accepted && slices.Contains(c.Credentials, a.Credential) && a.Status != http.StatusOK {
+			return a.String()
+		}
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+// Package consumers tests a Kubernetes controller that gives each credential to
+// at most one Consumer, together with the gateway that authenticates by it.
+package consumers
+
+import (
+	_ "embed"
+
+	"github.com/aftershock/aftershock/fixtures"
+	"github.com/aftershock/aftershock/harness"
+)
+
+const (
+	roleController = "controller"
+	roleGateway    = "gateway"
+	aliasLeader    = "leader"
+	aliasStandby   = "standby"
+	linkController = "controller-apiserver"
+	linkGateway    = "gateway-apiserver"
+	portHTTP       = "http"
+
+	// The lanes of the suite's own records.
+	laneUser    = "user"
+	laneClient  = "client"
+	laneCluster = "cluster"
+)
+
+//go:embed reference.yaml
+var reference []byte
+
+// Suite returns the consumers suite.
+func Suite() *harness.Suite {
+	return &harness.Suite{
+		Name: "consumers",
+		Doc:  "A controller that gives each credential to at most one Consumer, and the gateway that authenticates by it.",
+		Roles: []harness.Role{
+			{Name: roleController, Replicated: true, Aliases: []string{aliasLeader, aliasStandby}},
+			{Name: roleGateway, Ports: []string{portHTTP}},
+		},
+		Links: []harness.Link{
+			{Name: linkController, From: roleController, To: harness.APIServer, Requests: true},
+			{Name: linkGateway, From: roleGateway, To: harness.APIServer},
+		},
+		Steps: []harness.StepKind{
+			harness.Define("Creates a consumer, or replaces its spec.", (*driver).putConsumer),
+			harness.Define("Deletes a consumer, if it exists.", (*driver).deleteConsumer),
+			harness.Define("Waits until a consumer's status is about its present spec and, if it is accepted, until the gateway knows its keys. Any verdict will do.", (*driver).awaitVerdict),
+			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It never fails, and waits only briefly while a fault is in force.", (*driver).settle),
+		},
+		Invariants: invariants,
+		Reference:  reference,
+		Fixtures:   fixtures.FS,
+		Open:       open,
+		Generate:   generate,
+	}
+}
+
+var invariants = []harness.Invariant{
+	{
+		Name:  "second-consumer-rejected",
+		Doc:   "Once quiet, each credential has at most one accepted consumer, and its rivals show Conflict.",
+		Check: onceQuiet(secondConsumerRejected),
+	},
+	{
+		Name:  "holder-keeps-key",
+		Doc:   "At no moment does the key of an untouched holder fail or authenticate as another, across restarts and changes of leader.",
+		Check: holderKeepsKey,
+	},
+	{
+		Name:  "no-false-conflict",
+		Doc:   "Once quiet, every consumer in Conflict collides with an accepted one, and every valid one that does not is accepted.",
+		Check: onceQuiet(noFalseConflict),
+	},
+	{
+		Name:  "status-matches-gateway",
+		Doc:   "Once quiet, an accepted consumer's keys authenticate as that consumer, and any other key gives 401.",
+		Check: onceQuiet(statusMatchesGateway),
+	},
+	{
+		Name:  "conflict-is-contained",
+		Doc:   "While a conflict stands, changes to unrelated consumers still reach the gateway.",
+		Check: conflictIsContained,
+	},
+	{
+		Name:  "keys-stay-secret",
+		Doc:   "No key appears in a status, an event or a log.",
+		Check: keysStaySecret,
+	},
+	{
+		Name:  "writes-cease",
+		Doc:   "Once quiet, the controller writes nothing but its lease.",
+		Check: writesCease,
+	},
+}
