@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/Shopify/toxiproxy/v2/stream"
@@ -157,6 +158,10 @@ func (f *flow) Write(p []byte) (int, error) {
 	}
 	f.count(&f.lane.delivered, n)
 	f.count(&f.lane.waiting, -len(p))
+	if errors.Is(err, syscall.ECONNRESET) {
+		// The kernel reports a reset once, so the flow that reads this socket will see a plain close.
+		f.conn.flows[stream.NumDirections-1-f.direction].broken.Store(true)
+	}
 	if err != nil {
 		f.undeliverable.Store(true)
 		f.conn.endIfSpent()

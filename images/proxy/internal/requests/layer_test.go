@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -234,7 +235,9 @@ func TestUpstreamThatDiesInAWatchResetsTheClient(t *testing.T) {
 		assert.Equal(t, linkapi.Watch, r.Next(linkapi.RequestSeen).Request.Verb, "a watch is recorded as it starts")
 		r.upstream.CloseClientConnections()
 		_, err = io.ReadAll(resp.Body)
-		assert.ErrorIs(t, err, syscall.ECONNRESET)
+		// An HTTP/2 client may meet the reset in a write of its own, which leaves its reader with an early end.
+		assert.True(t, errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.ErrUnexpectedEOF), "got %v", err)
+		r.AwaitCounters(func(c linkapi.Counters) bool { return c.Open == 0 })
 	})
 }
 
