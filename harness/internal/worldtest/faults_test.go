@@ -1,0 +1,174 @@
+package worldtest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+const link = "front-back"
+
+// run passes only if every answer is as wanted and every fault proves that it bit.
+func run(t *testing.T, steps ...harness.Step) {
+	t.Helper()
+	t.Parallel()
+	harness.Run(t, notesSuite(), harness.Scenario{Steps: steps})
+}
+
+func front(path, want string) call { return call{Node: "front", Path: path, Want: want} }
+func back(path, want string) call  { return call{Node: "back", Path: path, Want: want} }
+
+var backIsReady = step.AwaitReady{Node: "back"}
+
+func TestANodeReachesItsPeerOnlyThroughTheLink(t *testing.T) {
+	run(t,
+		front("/peer?to=/user", "200 1234"),
+		bypass{},
+		step.Partition{Link: link},
+		front("/peer?to=/user&wait=300ms", "unreachable"),
+		bypass{},
+	)
+}
+
+func TestLinkFaults(t *testing.T) {
+	run(t,
+		step.Partition{Link: link, Direction: "to-client"},
+		send(front("/peer?to=/write&name=a&text=one-way", "200 ok")),
+		poll(back("/read?name=a", "[one-way]")),
+		step.Heal{Link: link},
+
+		step.Partition{Link: link, Mode: "refuse"},
+		front("/peer?to=/user", "unreachable"),
+		// The refusal hides these from the probe until the heal.
+		step.Latency{Link: link, Delay: 400 * time.Millisecond, Jitter: 10 * time.Millisecond},
+		step.Bandwidth{Link: link, KBPerSecond: 100},
+		step.Heal{Link: link},
+
+		step.Latency{Link: link, Delay: 200 * time.Millisecond},
+		front("/peer?to=/user&wait=300ms", "unreachable"),
+		step.Heal{Link: link},
+
+		step.HoldDisk{Name: "open", Node: "back", DiskMatch: step.DiskMatch{Op: "create"}},
+		send(front("/peer?to=/write&name=b", "unreachable")),
+		step.AwaitHit{Name: "open"},
+		step.Reset{Link: link},
+	)
+}
+
+func TestRequestFaults(t *testing.T) {
+	writes := step.RequestMatch{Link: link, Path: "/write"}
+	second := step.RequestMatch{Link: link, Path: "/user", Nth: 2}
+	run(t,
+		step.FailRequest{RequestMatch: second, Status: 503, Times: 2},
+		front("/peer?to=/user", "200"),
+		front("/peer?to=/user", "503"),
+		front("/peer?to=/user", "503"),
+		front("/peer?to=/user", "200"),
+
+		step.DropReply{RequestMatch: writes},
+		front("/peer?to=/write&name=a&text=landed", "unreachable"),
+		back("/read?name=a", "[landed]"),
+
+		step.HoldRequest{Name: "late", RequestMatch: writes},
+		send(front("/peer?to=/write&name=a&text=late", "200 ok")),
+		step.AwaitHit{Name: "late"},
+		back("/read?name=a", "[landed]"),
+		step.Release{Name: "late"},
+		poll(back("/read?name=a", "[late]")),
+	)
+}
+
+func TestWhatEachRestartKeeps(t *testing.T) {
+	run(t,
+		back("/read?name=shipped", "[old]"),
+		back("/write?name=a&text=1", "ok"),
+		step.Crash{Node: "back"}, backIsReady,
+		back("/read?name=a", "[1]"),
+		back("/env?name=REASON", "first"),
+
+		step.Reboot{Node: "back", Reason: "watchdog"}, backIsReady,
+		back("/read?name=a", "[1]"),
+		back("/env?name=REASON", "watchdog"),
+
+		back("/write?name=a&text=2", "ok"),
+		step.PowerCut{Node: "back"}, backIsReady,
+		back("/read?name=a", "[1]"),
+
+		back("/write?name=b&text=synced&sync", "ok"),
+		back("/write?name=a&text=3", "ok"),
+		step.PowerCut{Node: "back", Keep: "names"}, backIsReady,
+		back("/read?name=a", "[]"),
+		back("/read?name=b", "[synced]"),
+
+		step.Pause{Node: "back"},
+		front("/peer?to=/user&wait=300ms", "unreachable"),
+		step.Resume{Node: "back"},
+	)
+}
+
+func TestAProgramThatExitsIsStartedAgain(t *testing.T) {
+	run(t,
+		front("/exit?status=1", "no answer"),
+		poll(front("/env?name=REASON", "first")),
+		front("/exit?status=75", "no answer"),
+		poll(front("/env?name=REASON", "requested")),
+	)
+}
+
+func TestDiskFaults(t *testing.T) {
+	run(t,
+		step.FailDisk{Node: "back", DiskMatch: step.DiskMatch{Op: "rename", Path: "a"}},
+		step.FillDisk{Node: "back"},
+		// Both outlast the boot that they were set in.
+		step.Reboot{Node: "back"}, backIsReady,
+		back("/write?name=a&text=1", "no space left"),
+		step.FreeDisk{Node: "back"},
+		back("/write?name=a&text=1", "input/output error"),
+		back("/write?name=a&text=123", "ok"),
+
+		step.TruncateFiles{Node: "back", Path: "a", Size: 2},
+		back("/read?name=a", "[12]"),
+		step.AgeFiles{Node: "back", Path: "**", By: time.Hour},
+		step.RemoveFiles{Node: "back", Path: "a"},
+		back("/read?name=a", "no such file"),
+	)
+}
+
+func TestArmedFaults(t *testing.T) {
+	rename := &step.DiskMatch{Op: "rename", Nth: 2}
+	write := &step.RequestMatch{Link: link, Path: "/write"}
+	fired := step.AwaitHit{Name: "it"}
+	done := step.Release{Name: "it"}
+	run(t,
+		step.Crash{Node: "back", At: &step.Trigger{Name: "it", Disk: rename}},
+		back("/write?name=a&text=1", "ok"),
+		back("/write?name=a&text=2", "no answer"),
+		fired, done, backIsReady,
+		back("/read?name=a", "[1]"),
+
+		step.PowerCut{Node: "back", Keep: "names", At: &step.Trigger{Name: "it", Disk: rename, When: "after"}},
+		back("/write?name=a&text=3&sync", "ok"),
+		back("/write?name=a&text=4&sync", "no answer"),
+		fired, done, backIsReady,
+		back("/read?name=a", "[4]"),
+
+		step.Crash{Node: "front", At: &step.Trigger{Name: "it", Request: write}},
+		front("/peer?to=/write&name=a&text=5", "no answer"),
+		fired, done, step.AwaitReady{Node: "front"},
+		back("/read?name=a", "[4]"),
+
+		step.Reboot{Node: "front", At: &step.Trigger{Name: "it", Request: write, When: "after"}},
+		front("/peer?to=/write&name=a&text=6", ""),
+		fired, done, step.AwaitReady{Node: "front"},
+		back("/read?name=a", "[6]"),
+
+		step.Pause{Node: "front", At: &step.Trigger{Name: "it", Request: write}},
+		send(front("/peer?to=/write&name=a&text=7", "200 ok")),
+		fired,
+		back("/read?name=a", "[6]"),
+		step.Resume{Node: "front"},
+		poll(back("/read?name=a", "[7]")),
+	)
+}
