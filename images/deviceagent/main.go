@@ -77,6 +77,7 @@ func loop(ctx context.Context, s settings, ready *atomic.Bool) error {
 		return err
 	}
 	defer a.apps.stopAll()
+	defer ready.Store(false)
 	for {
 		if err := a.pass(ctx); err != nil {
 			return err

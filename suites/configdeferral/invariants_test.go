@@ -1,0 +1,140 @@
+package configdeferral
+
+import (
+	"testing"
+
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+func TestDeletionsApplied(t *testing.T) {
+	deleted := func() *story { return newStory().want("").polls(4) }
+	judge(t, deletionsApplied, stories{
+		"gone":            deleted().sees().audit(),
+		"nothing deleted": newStory().audit(),
+	}, stories{
+		"app stays":    deleted().sees("db").audit(),
+		"volume stays": deleted().seesApart(nil, "db").audit(),
+	}, stories{
+		"no audit": deleted().sees("db"),
+	})
+}
+
+func TestConfigConverges(t *testing.T) {
+	added := func() *story { return newStory().want("", "db", "web").polls(4) }
+	judge(t, configConverges, stories{
+		"all run": added().sees("db", "web").audit(),
+	}, stories{
+		"only reported":  added().says(report{}, "db", "web").sees("db").audit(),
+		"volume missing": added().seesApart([]string{"db", "web"}, "db").audit(),
+		"runs twice":     added().sees("db", "web", "web").audit(),
+		"old version":    newStory().add(config{Generation: 2, Apps: []app{{Name: "db", Version: "2"}}}).sees("db").audit(),
+	}, stories{
+		"no audit": added().sees("db"),
+	})
+}
+
+func TestUpdateCompletes(t *testing.T) {
+	ordered := func(os string, apps ...string) *story { return newStory().want(os, apps...).polls(2) }
+	judge(t, updateCompletes, stories{
+		"none ordered":        newStory().audit(),
+		"committed":           ordered(newOS).runs(newOS).sees().saysUpdate("committed", "").audit(),
+		"volumes are desired": ordered(otherOS, "db").saysUpdate("failed", "volumes-exist").audit(),
+		"rebooted on trial":   ordered(newOS).fault("reboot").saysUpdate("failed", "trial-interrupted").audit(),
+		"cut off on trial":    ordered(newOS).cutOff().saysUpdate("failed", "contact-lost").audit(),
+	}, stories{
+		"ignored":               ordered(newOS).audit(),
+		"only said committed":   ordered(newOS).saysUpdate("committed", "").audit(),
+		"on trial for ever":     ordered(newOS).runs(newOS).sees().saysUpdate("trial", "").audit(),
+		"volumes are deleted":   ordered(otherOS).saysUpdate("failed", "volumes-exist").audit(),
+		"flavour is the same":   ordered(newOS, "db").saysUpdate("failed", "volumes-exist").audit(),
+		"disk has healed":       ordered(newOS).fault("fill-disk").saysUpdate("failed", "write-failed").audit(),
+		"reboot came before it": newStory().fault("reboot").want(newOS).saysUpdate("failed", "trial-interrupted").audit(),
+		"contact was not lost":  ordered(newOS).saysUpdate("failed", "contact-lost").audit(),
+	}, stories{
+		"no audit": ordered(newOS),
+	})
+}
+
+func TestDeferralIsReported(t *testing.T) {
+	deleted := func() *story { return newStory().want("").sees("db") }
+	both := []problem{{Item: "app/db"}, {Item: "volume/db"}}
+	judge(t, deferralIsReported, stories{
+		"nothing held back":     newStory().polls(9).sees("db").audit(),
+		"reported as deferred":  deleted().says(report{Deferred: both}, "db").polls(9).sees("db").audit(),
+		"whole config in error": deleted().says(report{Errors: []problem{{Item: "config"}}}, "db").polls(9).sees("db").audit(),
+		"only for a few polls":  deleted().polls(3).sees("db").sees().audit(),
+		"replies never arrived": deleted().lostPolls(9).sees("db").sees().audit(),
+		"link at fault":         deleted().begin(history.Fault{Verb: "fail-request", Link: link}).polls(9).sees("db").audit(),
+	}, stories{
+		"silent":                deleted().polls(4).sees("db").audit(),
+		"half reported":         deleted().says(report{Deferred: both[:1]}, "db").polls(4).sees("db").audit(),
+		"freed by a later edit": deleted().polls(4).sees("db").want("").polls(1).sees().audit(),
+		"update ignored":        newStory().want(newOS, "db").sees("db").polls(4).sees("db").audit(),
+	}, stories{
+		"no audit": deleted().polls(1).sees("db"),
+	})
+}
+
+func TestNoUnorderedDestruction(t *testing.T) {
+	grown := func() *story { return newStory().want("", "db", "web").polls(2).sees("db", "web") }
+	judge(t, noUnorderedDestruction, stories{
+		"ordered":                 newStory().want("").polls(1).sees().audit(),
+		"order not acknowledged":  newStory().want("").lostPolls(1).sees().audit(),
+		"order lost from journal": newStory().want("").add(gap{Generation: 2}).sees().audit(),
+		"app came back":           newStory().seesApart(nil, "db").sees("db").audit(),
+		"files were removed":      newStory().fault("remove-files", "volumes/db/data").sees(),
+		"cut before vouched for":  grown().fault("power-cut").sees("db"),
+	}, stories{
+		"never ordered":           newStory().sees(),
+		"order never sent":        newStory().want("").sees(),
+		"order sent afterwards":   newStory().want("").sees().polls(2).audit(),
+		"older config":            grown().sees("db"),
+		"order long superseded":   newStory().want("").polls(2).want("", "db").polls(2).sees("db").sees(),
+		"data replaced":           newStory().add(sight{Volumes: map[string]string{"db": "other"}}),
+		"other files removed":     newStory().fault("remove-files", "checkpoints", "volumes/db2").sees(),
+		"cut after vouched for":   grown().says(report{}, "db", "web").fault("power-cut").sees("db"),
+		"app is stopped for good": newStory().seesApart(nil, "db").audit(),
+	}, stories{
+		"seen only once": newStory(),
+		"journal unread": newStory().add(sight{Blind: true}),
+	})
+}
+
+func TestStatusIsTrue(t *testing.T) {
+	judge(t, statusIsTrue, stories{
+		"true": newStory().audit(),
+	}, stories{
+		"app":    newStory().seesApart(nil, "db").audit(),
+		"volume": newStory().seesApart([]string{"db"}).audit(),
+		"os":     newStory().says(report{OS: osStatus{Version: newOS}}, "db").audit(),
+		"update": newStory().want(newOS, "db").saysUpdate("committed", "", "db").audit(),
+	}, stories{
+		"no audit":    newStory().sees(),
+		"never quiet": newStory().sees().add(audited{Ending: restless}),
+	})
+}
+
+func TestBootsOffline(t *testing.T) {
+	// The backup has db, and the primary db and web.
+	diverged := func() *story {
+		return newStory().says(report{Backup: 1}, "db").want("", "db", "web").polls(2).cutOff()
+	}
+	judge(t, bootsOffline, stories{
+		"primary":                diverged().boot("reboot").sees("db", "web"),
+		"backup":                 diverged().boot("watchdog").sees("db"),
+		"reply may have arrived": diverged().want("").lostPolls(1).boot("reboot").sees(),
+		"or may not have":        diverged().want("").lostPolls(1).boot("reboot").sees("db", "web"),
+		"may have fallen back":   diverged().want(newOS, "web").polls(2).boot("requested").sees("db"),
+	}, stories{
+		"nothing":               diverged().boot("reboot").sees(),
+		"backup without cause":  diverged().boot("power-cut").sees("db"),
+		"unproved config":       diverged().want("", "web").polls(1).boot("watchdog").sees("web"),
+		"age is no excuse":      diverged().fault("age-files").boot("reboot").sees(),
+		"damage since repaired": diverged().fault("remove-files").want("", "db").polls(2).says(report{Backup: 3}).boot("reboot").sees(),
+	}, stories{
+		"in contact":          newStory().boot("reboot").sees(),
+		"still booting":       diverged().boot("reboot").add(sight{}),
+		"checkpoints removed": diverged().fault("remove-files", "checkpoints").boot("reboot").sees(),
+		"disk failing":        diverged().boot("reboot").fault("fail-disk").sees(),
+	})
+}

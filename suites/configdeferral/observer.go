@@ -1,0 +1,163 @@
+package configdeferral
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+const (
+	lookInterval = 100 * time.Millisecond
+	// pollsPerSight is how many polls may pass before a sight is recorded though nothing changed.
+	pollsPerSight = 5
+)
+
+// observer copies the controller's journal and sights of the device into the history.
+type observer struct {
+	world      harness.World
+	controller controller
+	device     device
+
+	mu      sync.Mutex
+	epoch   string
+	seq     int64
+	desired config
+	report  report
+	// last is the last sight recorded, at poll number sightAt. Stale is set if a look has failed since.
+	last    sight
+	sightAt int
+	stale   bool
+
+	// Polls are numbered as they reach the controller. One counts as answered only when the device
+	// acknowledges the reply, so the burst that a healed stall lets through is no sign of progress.
+	polls     int
+	receipts  map[string]int
+	answered  []int
+	changedAt int
+}
+
+// view is what one look found.
+type view struct {
+	sight   sight
+	desired config
+	report  report
+	// polls is how many have reached the controller: a mark for later looks.
+	polls int
+	// answered counts the polls from the mark on that the device had acted on before the sight,
+	// and unchanged those of them that came after the last change of anything.
+	answered, unchanged int
+}
+
+func (o *observer) watch(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(lookInterval):
+			_, _ = o.look(ctx, 0, nil) // A node that is down is no failure; the audit must get through.
+		}
+	}
+}
+
+// look inspects the device and then reads the journal. It records the sight if that is news, or
+// if keep wants it.
+func (o *observer) look(ctx context.Context, mark int, keep func(view) bool) (view, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	answered := o.answered
+	s, err := o.device.inspect(ctx, o.last.volumeNames())
+	s.Blind = o.readJournal(ctx) != nil
+	if err != nil {
+		o.stale = true
+		return view{}, err
+	}
+	changed := o.stale || !s.same(o.last)
+	if changed {
+		o.changedAt = o.polls
+	}
+	v := view{sight: s, desired: o.desired, report: o.report, polls: o.polls}
+	for _, number := range answered {
+		if number >= mark {
+			v.answered++
+		}
+		if number >= max(mark, o.changedAt) {
+			v.unchanged++
+		}
+	}
+	if changed || o.polls-o.sightAt >= pollsPerSight || keep != nil && keep(v) {
+		o.world.Record(deviceRole, s)
+		o.last, o.sightAt, o.stale = s, o.polls, false
+	}
+	return v, nil
+}
+
+// mark returns the number that the next poll will have.
+func (o *observer) mark(ctx context.Context) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_ = o.readJournal(ctx) // A controller that cannot be read is answering no polls either.
+	return o.polls
+}
+
+func (o *observer) readJournal(ctx context.Context) error {
+	page, err := o.controller.journal(ctx, o.epoch, o.seq)
+	if err != nil {
+		return err
+	}
+	lost := o.epoch != "" && page.Epoch != o.epoch
+	if page.Epoch != o.epoch {
+		o.epoch, o.seq = page.Epoch, 0
+	}
+	for _, r := range page.Records {
+		lost = lost || r.Seq != o.seq+1
+		o.seq = r.Seq
+		switch {
+		case r.Config != nil:
+			o.noteConfig(*r.Config)
+		case r.Poll != nil:
+			o.notePoll(*r.Poll)
+		case r.Report != nil:
+			o.noteReport(*r.Report)
+		}
+	}
+	if lost {
+		o.world.Record(controllerRole, gap{Generation: o.desired.Generation})
+	}
+	return nil
+}
+
+// sawConfig records a config that came by another way than the journal, which a crash can lose.
+func (o *observer) sawConfig(c config) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.noteConfig(c)
+}
+
+func (o *observer) noteConfig(c config) {
+	if c.Generation > o.desired.Generation {
+		o.world.Record(controllerRole, c)
+		o.desired, o.changedAt = c, o.polls
+	}
+}
+
+func (o *observer) notePoll(p poll) {
+	o.world.Record(link, p)
+	if number, ok := o.receipts[p.Ack]; ok {
+		delete(o.receipts, p.Ack)
+		o.answered = append(o.answered, number)
+	}
+	if p.Receipt != "" {
+		o.receipts[p.Receipt] = o.polls
+	}
+	o.polls++
+}
+
+func (o *observer) noteReport(r report) {
+	if !reflect.DeepEqual(r, o.report) {
+		o.world.Record(controllerRole, r)
+		o.report, o.changedAt = r, o.polls
+	}
+}

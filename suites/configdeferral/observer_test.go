@@ -1,0 +1,57 @@
+package configdeferral
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// replay is a world that only records, with a controller that has only a journal.
+type replay struct {
+	harness.World
+	controller
+	recorded history.History
+	page     journalPage
+}
+
+func (r *replay) Record(lane string, record history.Record) history.Event {
+	return r.recorded.Add(0, lane, record)
+}
+
+func (r *replay) journal(context.Context, string, int64) (journalPage, error) { return r.page, nil }
+
+func newReplay(t *testing.T) (*observer, *replay, func(epoch string, records ...journalRecord)) {
+	r := &replay{}
+	o := &observer{world: r, controller: r, receipts: map[string]int{}}
+	return o, r, func(epoch string, records ...journalRecord) {
+		r.page = journalPage{Epoch: epoch, Records: records}
+		require.NoError(t, o.readJournal(t.Context()))
+	}
+}
+
+func TestPollsThatAStallReleasesAreNotProgress(t *testing.T) {
+	o, _, read := newReplay(t)
+	read("e",
+		journalRecord{Seq: 1, Poll: &poll{Receipt: "before"}},
+		journalRecord{Seq: 2, Poll: &poll{Ack: "before", Receipt: "abandoned"}},
+		journalRecord{Seq: 3, Poll: &poll{Ack: "before", Receipt: "abandoned too"}},
+		journalRecord{Seq: 4, Poll: &poll{Ack: "before", Receipt: "live"}},
+		journalRecord{Seq: 5, Poll: &poll{Ack: "live", Receipt: "next"}})
+	assert.Equal(t, []int{0, 3}, o.answered)
+}
+
+func TestLostRecordsLeaveAGap(t *testing.T) {
+	_, r, read := newReplay(t)
+	gaps := func() int { return len(history.All[gap](&r.recorded)) }
+	read("first", journalRecord{Seq: 1, Config: &config{Generation: 1}})
+	assert.Equal(t, 0, gaps())
+	read("first", journalRecord{Seq: 3, Poll: &poll{}})
+	assert.Equal(t, 1, gaps(), "the journal overflowed")
+	read("second", journalRecord{Seq: 1, Config: &config{Generation: 1}})
+	assert.Equal(t, 2, gaps(), "the controller restarted")
+}
