@@ -5,11 +5,12 @@ import (
 	"os"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/configdeferral"
 	"github.com/aftershock/aftershock/suites/consumers"
 )
 
 func main() { os.Exit(harness.Main(suites()...)) }
 
 func suites() []*harness.Suite {
-	return []*harness.Suite{consumers.Suite()}
+	return []*harness.Suite{configdeferral.Suite(), consumers.Suite()}
 }
