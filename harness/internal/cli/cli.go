@@ -97,7 +97,7 @@ Exit codes: 0 held, 1 violated, 2 bad usage or input, 3 inconclusive.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(a.runCommand(), a.verifyCommand(), a.validateCommand(), a.listCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.verifyCommand(), a.validateCommand(), a.listCommand(), a.imagesCommand(), a.versionCommand())
 	return root
 }
 

@@ -2,10 +2,13 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"io"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/cluster"
 	"github.com/aftershock/aftershock/harness/internal/cluster/kind"
 	"github.com/aftershock/aftershock/harness/internal/cluster/lite"
@@ -47,4 +50,19 @@ func objects(t *target.Target) []*unstructured.Unstructured {
 		all = append(all, (&unstructured.Unstructured{Object: o}).DeepCopy())
 	}
 	return all
+}
+
+// PrepareAll gets the images of the subjects and of both kinds of cluster, and starts nothing.
+func PrepareAll(ctx context.Context, progress io.Writer, subjects []*catalog.Subject) (err error) {
+	r := New(Options{Cluster: Kind, Progress: progress})
+	defer func() { err = errors.Join(err, r.Close(ctx)) }()
+	for _, s := range subjects {
+		if _, err := r.prepare(ctx, s); err != nil {
+			return err
+		}
+	}
+	if r.pool != nil {
+		_, err = r.store.ControlPlane(ctx)
+	}
+	return err
 }

@@ -1,0 +1,51 @@
+# Every build has the flags of the images' builds, so that client-go is compiled once.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+CLUSTER ?= kind
+
+.DEFAULT_GOAL := help
+.PHONY: help e2e test test-short test-race lint vulncheck build images docs chromium kill-test
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+e2e: build ## Verify every fixture on a kind cluster (or CLUSTER=lite)
+	bin/aftershock verify fixtures --cluster $(CLUSTER) $(ARGS)
+
+# One package at a time: several start clusters, and each already fills the machine.
+test: images chromium ## Run all the tests; they need Docker
+	go test -p 1 -timeout 40m ./...
+
+test-short: ## Run the tests that need neither Docker nor a browser
+	go test -short ./...
+
+test-race: images chromium ## Run all the tests under the race detector
+	CGO_ENABLED=1 go test -race -p 1 -timeout 60m ./...
+
+lint: bin/golangci-lint bin/actionlint ## Run go vet, golangci-lint and actionlint
+	go vet ./...
+	bin/golangci-lint run ./...
+	bin/actionlint
+
+vulncheck: bin/govulncheck ## Look for known vulnerabilities; it needs the network
+	bin/govulncheck ./...
+
+build: ## Build bin/aftershock
+	go build -o bin/aftershock ./cmd/aftershock
+
+images: build ## Build or pull every image that the suites need
+	bin/aftershock images
+
+docs: ## Write the generated references and schemas again
+	go test ./cmd/aftershock -run TestGenerated -update
+
+kill-test: images ## Kill runs at 20 random moments, and check that nothing is left
+	scripts/kill-test.sh
+
+chromium:
+	@scripts/need-chromium.sh
+
+# Each tool is pinned in a module of its own, so that importers of ours inherit none.
+bin/%: tools/%/go.mod tools/%/go.sum
+	go -C tools/$* build -o "$(CURDIR)/bin/" tool

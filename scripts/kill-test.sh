@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Sends SIGKILL to a command at random moments of its life, the creation of its
+# cluster included, and checks that all it made is gone within 30 s.
+# It compares lists of the whole engine, so let nothing else use that meanwhile.
+set -euo pipefail
+kills=${KILLS:-20}
+latest_ms=${LATEST_MS:-25000}
+RANDOM=${SEED:=$$}
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+everything() {
+	docker ps --all --quiet
+	docker volume ls --quiet
+	docker network ls --format '{{.Name}}' | grep -vx kind
+}
+
+echo "seed $SEED"
+before=$(everything | sort)
+for ((i = 1; i <= kills; i++)); do
+	ms=$(((RANDOM * 32768 + RANDOM) % latest_ms))
+	bin/aftershock run watch-event-lost-in-relist app-delete-lost-behind-os-update --repeat 20 --out "$out" >/dev/null 2>&1 &
+	pid=$!
+	sleep "$((ms / 1000)).$(printf %03d $((ms % 1000)))"
+	kill -KILL "$pid"
+	wait "$pid" 2>/dev/null || true
+	killed=$SECONDS
+	# The watchdog outlives a request that the engine was still serving, so wait for it too.
+	until [ "$(everything | sort)" = "$before" ] && ! pgrep -f '^aftershock-watchdog' >/dev/null; do
+		if ((SECONDS - killed >= 30)); then
+			echo "kill $i at ${ms}ms left:"
+			comm -13 <(echo "$before") <(everything | sort)
+			exit 1
+		fi
+		sleep 0.2
+	done
+	echo "kill $i at ${ms}ms: nothing left after $((SECONDS - killed))s"
+done
