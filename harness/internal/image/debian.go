@@ -21,6 +21,9 @@ var debianOptions = []string{
 // debianSuite is the release for hosts that are not Debian themselves. A Debian host uses its own.
 const debianSuite = "bookworm"
 
+// forgetMirrors keeps the host's mirrors and proxies, and any password in them, out of the image.
+const forgetMirrors = `--customize-hook=: > "$1/etc/apt/apt.conf.d/99mmdebstrap"; : > "$1/etc/apt/sources.list"`
+
 const debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 func (s *Store) debianKey() string { return key(s.arch, debianSuite, strings.Join(debianOptions, " ")) }
@@ -39,20 +42,19 @@ func (s *Store) debianRoot(ctx context.Context) (string, error) {
 		if err != nil {
 			return err
 		}
-		// The host's way to its mirrors. Given as a file, so that a proxy's password shows in no process list.
+		// mmdebstrap ignores the host's apt configuration, some of which is the way to the host's mirrors.
 		settings, err := output(ctx, command(ctx, "apt-config", "dump", "--no-empty",
 			"Acquire::Check-Valid-Until", "Acquire::Check-Date", "Acquire::http::Proxy", "Acquire::https::Proxy"))
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(out+".conf", []byte(settings), 0o600); err != nil {
-			return err
+		args := append([]string{"--format=tar", forgetMirrors}, debianOptions...)
+		for setting := range strings.Lines(settings) {
+			args = append(args, "--aptopt="+strings.TrimSpace(setting))
 		}
-		args := append([]string{
-			"--format=tar", "--aptopt=" + out + ".conf",
-			`--customize-hook=: > "$1/etc/apt/apt.conf.d/99mmdebstrap"; : > "$1/etc/apt/sources.list"`,
-		}, debianOptions...)
 		cmd := command(ctx, "mmdebstrap", append(args, suite, out)...)
+		// After an interrupt it finishes its present step and unmounts; killing it would leave its mounts on the host.
+		cmd.WaitDelay = 0
 		if sources != "" {
 			cmd.Args = append(cmd.Args, "-")
 			cmd.Stdin = strings.NewReader(sources)

@@ -24,31 +24,33 @@ type Component struct {
 
 // ControlPlane holds the images of a cluster that has no node.
 type ControlPlane struct {
-	Etcd, APIServer, ControllerManager Component
+	Etcd, APIServer Component
 	// Version is the Kubernetes release, such as v1.37.2.
 	Version string
 }
 
 // ControlPlane returns the official images where the settings allow and they can be had, and built ones otherwise.
 func (s *Store) ControlPlane(ctx context.Context) (ControlPlane, error) {
-	plane := ControlPlane{Version: cmp.Or(s.version, kubernetesVersion)}
-	recipes := make([]recipe, len(controlPlaneNames))
-	refs := make([]string, len(controlPlaneNames))
-	for i, name := range controlPlaneNames {
-		var err error
-		if recipes[i], err = s.recipe(name); err != nil {
-			return plane, err
+	version := cmp.Or(s.version, kubernetesVersion)
+	var refs []string
+	var recipes []recipe
+	for _, name := range []string{etcdName, apiServerName} {
+		r, err := s.recipe(name)
+		if err != nil {
+			return ControlPlane{}, err
 		}
-		refs[i] = s.upstream.registry + "/" + name + ":" + componentTag(name, plane.Version)
+		recipes = append(recipes, r)
+		refs = append(refs, s.upstream.registry+"/"+name+":"+componentTag(name, version))
 	}
 	refs, err := s.officialOrBuilt(ctx, refs, recipes)
 	if err != nil {
-		return plane, err
+		return ControlPlane{}, err
 	}
-	for i, component := range []*Component{&plane.Etcd, &plane.APIServer, &plane.ControllerManager} {
-		*component = Component{Ref: refs[i], Path: componentPath(controlPlaneNames[i])}
-	}
-	return plane, nil
+	return ControlPlane{
+		Etcd:      Component{Ref: refs[0], Path: componentPath(etcdName)},
+		APIServer: Component{Ref: refs[1], Path: componentPath(apiServerName)},
+		Version:   version,
+	}, nil
 }
 
 // componentPath is where the official images keep their binary.
@@ -94,7 +96,7 @@ func (s *Store) officialOrBuilt(ctx context.Context, official []string, recipes 
 		}
 		s.say("%v", err)
 	}
-	s.say("building Kubernetes %s from source; the first time takes 10 to 15 minutes on two cores", kubernetesVersion)
+	s.say("building Kubernetes %s from source; the first time takes up to 15 minutes on two cores", kubernetesVersion)
 	for _, r := range recipes {
 		if _, err := s.build(ctx, r); err != nil {
 			return nil, err

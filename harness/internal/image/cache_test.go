@@ -1,0 +1,95 @@
+package image
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// offlineStore has no engine. Stores that share only a directory stand for separate processes.
+func offlineStore(cache string) *Store {
+	return &Store{settings: settings{cache: cache}, source: smallModule(), arch: "amd64", progress: io.Discard}
+}
+
+func TestConcurrentStoresWriteAFileOnce(t *testing.T) {
+	cache := t.TempDir()
+	var writes atomic.Int32
+	var stores sync.WaitGroup
+	for range 8 {
+		stores.Go(func() {
+			path, err := offlineStore(cache).cached(t.Context(), "file", "key", func(_, out string) error {
+				writes.Add(1)
+				return os.WriteFile(out, []byte("whole"), 0o600)
+			})
+			assert.NoError(t, err)
+			content, _ := os.ReadFile(path)
+			assert.Equal(t, "whole", string(content))
+		})
+	}
+	stores.Wait()
+	assert.EqualValues(t, 1, writes.Load())
+}
+
+func TestFailedWriteIsNotCached(t *testing.T) {
+	failure := errors.New("interrupted")
+	path, err := offlineStore(t.TempDir()).cached(t.Context(), "file", "key", func(_, out string) error {
+		return errors.Join(os.WriteFile(out, []byte("half"), 0o600), failure)
+	})
+	require.ErrorIs(t, err, failure)
+	assert.NoFileExists(t, path)
+}
+
+func TestWaitForALockEndsWithTheContext(t *testing.T) {
+	s := offlineStore(t.TempDir())
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := s.exclusively(t.Context(), "job", func(string) error {
+		return s.exclusively(ended, "job", func(string) error { return errors.New("two at once") })
+	})
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestUnusableCacheNamesTheSetting(t *testing.T) {
+	_, err := offlineStore(os.DevNull).Binary(t.Context(), "other")
+	require.ErrorContains(t, err, "set "+envCache)
+}
+
+func TestBinaryIsStaticAndForTheEngine(t *testing.T) {
+	t.Setenv("GOFLAGS", "-mod=vendor")
+	s := offlineStore(t.TempDir())
+	source := smallModule()
+	source["images/other/main.go"] = file("package main; func main() {}")
+	s.source, s.arch = source, "arm64"
+	path, err := s.Binary(t.Context(), "other")
+	require.NoError(t, err)
+	binary, err := elf.Open(path)
+	require.NoError(t, err)
+	defer binary.Close()
+	assert.Equal(t, elf.EM_AARCH64, binary.Machine)
+	assert.Nil(t, binary.Section(".interp"))
+
+	t.Setenv("PATH", "")
+	again, err := s.Binary(t.Context(), "other")
+	require.NoError(t, err, "a cached binary needs no Go")
+	assert.Equal(t, path, again)
+	s.arch = "amd64"
+	_, err = s.Binary(t.Context(), "other")
+	require.ErrorContains(t, err, "needs Go on the PATH")
+}
+
+func TestCompileErrorShowsTheLine(t *testing.T) {
+	source := smallModule()
+	source["images/other/main.go"] = file("package main\nfunc main() { missing() }")
+	s := offlineStore(t.TempDir())
+	s.source = source
+	_, err := s.Binary(t.Context(), "other")
+	require.ErrorContains(t, err, "images/other/main.go:2:")
+}
