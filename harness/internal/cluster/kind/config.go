@@ -40,6 +40,12 @@ imageRepository: ` + image.Repository + `
 dns: {disabled: true}
 `
 
+// No other node joins, and the built one has neither kube-proxy nor CoreDNS.
+const builtInitPatch = `
+kind: InitConfiguration
+skipPhases: [preflight, upload-config, bootstrap-token, addon, show-join-command]
+`
+
 const builtKubeletPatch = `
 kind: KubeletConfiguration
 cgroupDriver: cgroupfs
@@ -64,7 +70,7 @@ func config(node image.Node, local bool) *v1alpha4.Cluster {
 	if node.Built {
 		c.Networking.DisableDefaultCNI = true
 		c.Networking.KubeProxyMode = "none"
-		c.KubeadmConfigPatches = append(c.KubeadmConfigPatches, builtClusterPatch, builtKubeletPatch)
+		c.KubeadmConfigPatches = append(c.KubeadmConfigPatches, builtClusterPatch, builtInitPatch, builtKubeletPatch)
 	}
 	return c
 }

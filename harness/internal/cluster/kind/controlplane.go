@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 )
 
@@ -19,7 +20,7 @@ const scriptPath = "/kind/controlplane.sh"
 type controlPlane struct {
 	node   *engine.Container
 	client kubernetes.Interface
-	etcd   *etcdClient
+	etcd   *etcd.Client
 	// rewound is true from a restore until the kubelet has forgotten the versions that it saw before.
 	rewound bool
 }
@@ -80,15 +81,15 @@ func (p *controlPlane) LoadEtcd(ctx context.Context) error {
 		return err
 	}
 	return cluster.Await(ctx, "etcd to serve the snapshot", func(ctx context.Context) error {
-		_, err := p.etcd.revision(ctx)
+		_, err := p.etcd.Revision(ctx)
 		return err
 	})
 }
 
-func (p *controlPlane) EtcdRevision(ctx context.Context) (int64, error) { return p.etcd.revision(ctx) }
+func (p *controlPlane) EtcdRevision(ctx context.Context) (int64, error) { return p.etcd.Revision(ctx) }
 
 func (p *controlPlane) DiscardEtcdHistory(ctx context.Context) error {
-	return p.etcd.discardHistory(ctx)
+	return p.etcd.DiscardHistory(ctx)
 }
 
 func (p *controlPlane) awaitEnd(ctx context.Context, component string) error {

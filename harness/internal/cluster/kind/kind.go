@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/pki"
@@ -66,11 +67,11 @@ func attach(ctx context.Context, node *engine.Container) (*kindCluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	etcd, err := dialEtcd(ctx, node)
+	store, err := etcdOf(ctx, node)
 	if err != nil {
 		return nil, err
 	}
-	plane := &controlPlane{node: node, client: client, etcd: etcd}
+	plane := &controlPlane{node: node, client: client, etcd: store}
 	if err := plane.install(ctx); err != nil {
 		return nil, err
 	}
@@ -105,6 +106,18 @@ func accessTo(ctx context.Context, node *engine.Container) (cluster.Access, erro
 		return cluster.NewAccess(ca, published, network, net.JoinHostPort(endpoint.IPAddress.String(), strconv.Itoa(apiPort)))
 	}
 	return cluster.Access{}, fmt.Errorf("%s is on no network", node.Name)
+}
+
+func etcdOf(ctx context.Context, node *engine.Container) (*etcd.Client, error) {
+	ca, err := authority(ctx, node, "/etc/kubernetes/pki/etcd")
+	if err != nil {
+		return nil, err
+	}
+	published, err := node.Published(ctx, etcdPort)
+	if err != nil {
+		return nil, err
+	}
+	return etcd.NewClient(published, ca)
 }
 
 // authority loads the certificate authority that kubeadm made in dir.

@@ -1,4 +1,5 @@
-package kind
+// Package etcd makes the few calls to a cluster's etcd that its faults need.
+package etcd
 
 import (
 	"bytes"
@@ -9,32 +10,26 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/pki"
 )
 
 // markerKey lies outside the API server's part of etcd.
 var markerKey = []byte("/aftershock/compaction")
 
-// etcdClient speaks to etcd's JSON gateway, because a node need not have etcdctl.
-type etcdClient struct {
+// Client speaks to etcd's JSON gateway, because an image need not have etcdctl.
+type Client struct {
 	url  string
 	http *http.Client
 }
 
-type etcdRequest struct {
+type arguments struct {
 	Key      []byte `json:"key,omitempty"`
 	Revision int64  `json:"revision,omitempty"`
 }
 
-func dialEtcd(ctx context.Context, node *engine.Container) (*etcdClient, error) {
-	published, err := node.Published(ctx, etcdPort)
-	if err != nil {
-		return nil, err
-	}
-	ca, err := authority(ctx, node, "/etc/kubernetes/pki/etcd")
-	if err != nil {
-		return nil, err
-	}
+// NewClient returns a client of the etcd at address (host:port), which has a certificate for localhost from ca and trusts
+// the clients that ca signs.
+func NewClient(address string, ca *pki.Authority) (*Client, error) {
 	pair, err := ca.Client("aftershock")
 	if err != nil {
 		return nil, err
@@ -47,24 +42,26 @@ func dialEtcd(ctx context.Context, node *engine.Container) (*etcdClient, error) 
 	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{
 		ServerName: "localhost", RootCAs: ca.Pool(), Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12,
 	}}
-	return &etcdClient{url: "https://" + published + "/v3/kv/", http: &http.Client{Transport: transport}}, nil
+	return &Client{url: "https://" + address + "/v3/kv/", http: &http.Client{Transport: transport}}, nil
 }
 
-func (c *etcdClient) revision(ctx context.Context) (int64, error) {
-	return c.call(ctx, "range", etcdRequest{Key: markerKey})
+// Revision returns etcd's present revision.
+func (c *Client) Revision(ctx context.Context) (int64, error) {
+	return c.call(ctx, "range", arguments{Key: markerKey})
 }
 
-func (c *etcdClient) discardHistory(ctx context.Context) error {
-	revision, err := c.call(ctx, "put", etcdRequest{Key: markerKey})
+// DiscardHistory makes a new revision and compacts all before it away.
+func (c *Client) DiscardHistory(ctx context.Context) error {
+	revision, err := c.call(ctx, "put", arguments{Key: markerKey})
 	if err == nil {
-		_, err = c.call(ctx, "compaction", etcdRequest{Revision: revision})
+		_, err = c.call(ctx, "compaction", arguments{Revision: revision})
 	}
 	return err
 }
 
 // call returns the revision in the reply's header.
-func (c *etcdClient) call(ctx context.Context, method string, arguments etcdRequest) (int64, error) {
-	body, err := json.Marshal(arguments)
+func (c *Client) call(ctx context.Context, method string, args arguments) (int64, error) {
+	body, err := json.Marshal(args)
 	if err != nil {
 		return 0, err
 	}
