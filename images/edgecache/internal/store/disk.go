@@ -26,6 +26,7 @@ type disk struct {
 	defects defect.Set
 	// making keeps a writer from using a directory that another has made and not yet synced.
 	making sync.Mutex
+	doubts doubts
 }
 
 func (d *disk) abs(name string) string { return path.Join(d.root, name) }
@@ -98,9 +99,6 @@ func (d *disk) replaceFile(file string, data []byte) error {
 // replaceDir gives a directory new content, all or nothing. Fill is handed a function that writes one file, named by
 // the path that it will have in the end.
 func (d *disk) replaceDir(dir string, fill func(write func(file string, data []byte) error) error) error {
-	if err := d.tidy(dir); err != nil {
-		return err
-	}
 	staged := sibling(stagedPrefix, dir)
 	if err := d.makeDir(staged); err != nil {
 		return err

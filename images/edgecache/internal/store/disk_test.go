@@ -2,6 +2,7 @@ package store
 
 import (
 	"path"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -74,12 +75,28 @@ func TestOneFailedOperationLeavesAWholeList(t *testing.T) {
 	}
 }
 
+func TestWhatIsServedAfterDiskErrorsIsDurable(t *testing.T) {
+	for name, change := range changes {
+		t.Run(name, func(t *testing.T) {
+			failEach(t, change.apply, true, func(s testStore, _ bool) {
+				s.fs.before = nil
+				s.store(pods, "x/z@20")
+				served := s.list(pods)
+				require.Contains(t, []string{change.after, listedBefore}, strings.Join(strings.Fields(strings.Replace(served, "z@20", "", 1)), " "))
+				require.Equal(t, served, open(t, s.fs.root.afterPowerCut(false)).list(pods))
+			})
+		})
+	}
+}
+
 func TestMemoryIgnoresAFailedWrite(t *testing.T) {
 	s := open(t, newDir())
 	s.store(nodes, "edge@1")
 	s.flush()
 	s.fs.before = func(string, string) error { return syscall.ENOSPC }
 	s.store(nodes, "edge@2")
+	s.flush()
+	s.fs.before = nil
 	require.Equal(t, "edge@1", s.get(nodes, "edge"))
 }
 

@@ -18,6 +18,13 @@ type inode struct {
 
 func newDir() *inode { return &inode{names: map[string]*inode{}, syncedNames: map[string]*inode{}} }
 
+func (n *inode) describe() *fstest.MapFile {
+	if n.names != nil {
+		return &fstest.MapFile{Mode: fs.ModeDir}
+	}
+	return &fstest.MapFile{}
+}
+
 // afterPowerCut returns what survives. With keepNames, directories survive unsynced but data does not.
 func (n *inode) afterPowerCut(keepNames bool) *inode {
 	if n.names == nil {
@@ -75,8 +82,12 @@ func (f *fakeFS) ReadFile(name string) ([]byte, error) {
 }
 
 func (f *fakeFS) Stat(name string) (fs.FileInfo, error) {
-	_, err := f.ReadFile(name)
-	return nil, err
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if n := f.find(name); n != nil {
+		return fstest.MapFS{"it": n.describe()}.Stat("it")
+	}
+	return nil, fs.ErrNotExist
 }
 
 func (f *fakeFS) ReadDir(name string) ([]fs.DirEntry, error) {
@@ -87,10 +98,7 @@ func (f *fakeFS) ReadDir(name string) ([]fs.DirEntry, error) {
 		return nil, fs.ErrNotExist
 	}
 	for name, child := range dir.names {
-		listing[name] = &fstest.MapFile{}
-		if child.names != nil {
-			listing[name].Mode = fs.ModeDir
-		}
+		listing[name] = child.describe()
 	}
 	return listing.ReadDir(".")
 }
@@ -133,6 +141,9 @@ func (f *fakeFS) RemoveAll(name string) error {
 func (f *fakeFS) Sync(name string) error {
 	return f.change("sync", name, func(*inode, string) error {
 		n := f.find(name)
+		if n == nil {
+			return fs.ErrNotExist
+		}
 		n.syncedData, n.syncedNames = n.data, maps.Clone(n.names)
 		return nil
 	})

@@ -17,7 +17,7 @@ func (s *Store) Get(ctx context.Context, c Collection, name string) (List, error
 	file := path.Join(c.dir(), name)
 	t := s.locks.enqueue(file, false)
 	defer s.locks.release(t)
-	if err := t.wait(ctx); err != nil {
+	if err := s.enter(ctx, t); err != nil {
 		return List{}, err
 	}
 
@@ -52,7 +52,7 @@ func (s *Store) Get(ctx context.Context, c Collection, name string) (List, error
 func (s *Store) List(ctx context.Context, c Collection, selector Selector) (List, error) {
 	t := s.locks.enqueue(c.dir(), false)
 	defer s.locks.release(t)
-	if err := t.wait(ctx); err != nil {
+	if err := s.enter(ctx, t); err != nil {
 		return List{}, err
 	}
 

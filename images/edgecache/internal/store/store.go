@@ -60,6 +60,14 @@ func (s *Store) Flush(ctx context.Context) error {
 	return t.wait(ctx)
 }
 
+// enter waits for a ticket's lock, and makes what it covers fit to use.
+func (s *Store) enter(ctx context.Context, t *ticket) error {
+	if err := t.wait(ctx); err != nil {
+		return err
+	}
+	return s.disk.mend(t.path)
+}
+
 // background queues a write that needs the lock on a path.
 func (s *Store) background(path string, replacing bool, write func() error) {
 	s.queued <- struct{}{}
@@ -67,8 +75,13 @@ func (s *Store) background(path string, replacing bool, write func() error) {
 	go func() {
 		defer func() { <-s.queued }()
 		defer s.locks.release(t)
-		_ = t.wait(context.Background()) // Only the context can make it fail.
-		if err := write(); err != nil {
+		err := s.enter(context.Background(), t)
+		if err == nil {
+			if err = write(); err != nil {
+				s.disk.doubt(path)
+			}
+		}
+		if err != nil {
 			s.memory.forget(path)
 			slog.Error("not stored", "path", path, "err", err)
 		}
