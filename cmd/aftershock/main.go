@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/cache"
 	"github.com/aftershock/aftershock/suites/configdeferral"
 	"github.com/aftershock/aftershock/suites/consumers"
 )
@@ -12,5 +13,5 @@ import (
 func main() { os.Exit(harness.Main(suites()...)) }
 
 func suites() []*harness.Suite {
-	return []*harness.Suite{configdeferral.Suite(), consumers.Suite()}
+	return []*harness.Suite{cache.Suite(), configdeferral.Suite(), consumers.Suite()}
 }

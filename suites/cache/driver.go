@@ -1,0 +1,128 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+const (
+	// clusterLane is the lane of what is seen on the API server itself. Each client has a lane of its own name.
+	clusterLane = harness.APIServer
+	// clusterWait bounds each wait for the API server, which is not under test.
+	clusterWait = 30 * time.Second
+)
+
+type driver struct {
+	world      harness.World
+	admin      dynamic.Interface
+	probe      probe
+	conditions []any
+	followers  map[string]*follower
+	// informers and changes belong to the goroutine that runs the steps.
+	informers []*informer
+	changes   int
+
+	calls atomic.Int64 // Calls through the cache that have not returned.
+	news  atomic.Int64 // Counts the deliveries that the client had not had before.
+
+	mu        sync.Mutex
+	asked     []scope // Each client and resource that the scenario used, with no name.
+	delivered map[scope]map[object]bool
+	leases    []string
+}
+
+func open(_ context.Context, world harness.World) (harness.Driver, error) {
+	d := &driver{world: world, followers: map[string]*follower{}, delivered: map[scope]map[object]bool{}}
+	var err error
+	if d.probe, err = readProbe(world); err != nil {
+		return nil, err
+	}
+	if d.conditions, err = readConditions(world.Setting("node-conditions")); err != nil {
+		return nil, err
+	}
+	config := rest.CopyConfig(world.Cluster())
+	config.QPS = -1
+	if d.admin, err = dynamic.NewForConfig(config); err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	for _, resource := range resources {
+		d.followers[resource] = &follower{world: world, resource: resource, client: resourceOf(d.admin, resource)}
+		world.Go(d.followers[resource].run)
+	}
+	world.Go(d.renewLeases)
+	return d, nil
+}
+
+// Begin waits until the API server is being followed and the cache is online.
+func (d *driver) Begin(ctx context.Context) error {
+	if err := d.awaitTruth(ctx); err != nil {
+		return err
+	}
+	return d.awaitOnline(ctx, AwaitOnline{})
+}
+
+func (d *driver) node() harness.Node { return d.world.Nodes(role)[0] }
+
+func (d *driver) nextValue() string {
+	d.changes++
+	return fmt.Sprintf("change %d", d.changes)
+}
+
+// use returns the scope of a step, and notes it for the audit.
+func (d *driver) use(client, resource, name string) scope {
+	s := scope{Client: cmp.Or(client, "kubelet"), Resource: resource}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !slices.Contains(d.asked, s) {
+		d.asked = append(d.asked, s)
+	}
+	return s.named(name)
+}
+
+func (d *driver) noteDelivery(s scope, objects ...object) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s = s.named("")
+	if d.delivered[s] == nil {
+		d.delivered[s] = map[object]bool{}
+	}
+	for _, o := range objects {
+		if !d.delivered[s][o] {
+			d.delivered[s][o] = true
+			d.news.Add(1)
+		}
+	}
+}
+
+func (d *driver) recordReply(r reply) {
+	d.world.Record(r.Scope.Client, r)
+	d.noteDelivery(r.Scope, r.Objects...)
+}
+
+func isOneOf(fault history.Span, steps ...harness.Step) bool {
+	return slices.ContainsFunc(steps, func(s harness.Step) bool { return s.Verb() == fault.Verb })
+}
+
+// cutsOff reports whether a fault keeps the cache from the API server.
+func cutsOff(fault history.Span) bool { return isOneOf(fault, step.Partition{}, step.StopAPIServer{}) }
+
+// holdsUp reports whether a fault can keep the cache from finishing its work until a later step ends it.
+func holdsUp(fault history.Span) bool {
+	return isOneOf(fault, step.HoldDisk{}, step.HoldRequest{}, step.HoldEvent{}, step.Pause{})
+}
+
+func (d *driver) inForce(is func(history.Span) bool) bool {
+	return slices.ContainsFunc(d.world.InForce(), is)
+}

@@ -1,0 +1,141 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+// A follower records every version of one resource that the API server holds. It is no informer, because it must
+// say when it may have missed one, and must not resume across a restore of etcd.
+type follower struct {
+	world    harness.World
+	resource string
+	client   dynamic.ResourceInterface
+
+	mu      sync.Mutex
+	objects map[string]object // By name; nil until the first list.
+	version uint64
+}
+
+func (f *follower) run(ctx context.Context) error {
+	wait.UntilWithContext(ctx, f.follow, 100*time.Millisecond)
+	return nil
+}
+
+// follow lists, and watches until the watch breaks. Errors are left to those who wait for the follower to catch up.
+func (f *follower) follow(ctx context.Context) {
+	list, err := f.client.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return
+	}
+	f.replace(reduceAll(list), parseVersion(list.GetResourceVersion()))
+	w, err := f.client.Watch(ctx, metav1.ListOptions{ResourceVersion: list.GetResourceVersion()})
+	if err != nil {
+		return
+	}
+	defer w.Stop()
+	for e := range w.ResultChan() {
+		u, ok := e.Object.(*unstructured.Unstructured)
+		if !ok || e.Type == watch.Error {
+			return
+		}
+		f.mu.Lock()
+		f.note(reduce(u), e.Type == watch.Deleted)
+		f.version = parseVersion(u.GetResourceVersion())
+		f.mu.Unlock()
+	}
+}
+
+func (f *follower) replace(listed []object, version uint64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.world.Record(clusterLane, gap{Resource: f.resource, After: f.version, UpTo: version})
+	f.version = version
+	if f.objects == nil {
+		f.objects = map[string]object{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.objects)) {
+		if old := f.objects[name]; !slices.ContainsFunc(listed, func(o object) bool { return o.UID == old.UID }) {
+			old.Version = version
+			f.note(old, true)
+		}
+	}
+	for _, o := range listed {
+		if f.objects[o.Name] != o {
+			f.note(o, false)
+		}
+	}
+}
+
+func (f *follower) note(o object, deleted bool) {
+	f.world.Record(clusterLane, truth{Resource: f.resource, Object: o, Deleted: deleted})
+	if deleted {
+		delete(f.objects, o.Name)
+	} else {
+		f.objects[o.Name] = o
+	}
+}
+
+// current returns the objects that the API server holds now, and what keeps the follower from equalling them.
+func (f *follower) current(ctx context.Context) (objects []object, lag string) {
+	list, err := f.client.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err.Error()
+	}
+	objects = reduceAll(list)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.objects == nil {
+		return objects, "has not listed yet"
+	}
+	return objects, difference(slices.Collect(maps.Values(f.objects)), objects)
+}
+
+func (f *follower) await(ctx context.Context) error {
+	return f.world.Await(ctx, "the suite's own watch of "+f.resource+" to catch up", clusterWait, func(ctx context.Context) (string, bool) {
+		_, lag := f.current(ctx)
+		return lag, lag == ""
+	})
+}
+
+func (d *driver) awaitTruth(ctx context.Context) error {
+	for _, resource := range resources {
+		if err := d.followers[resource].await(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// difference describes one way in which a copy differs from what the API server holds, or is empty.
+func difference(have, want []object) string {
+	extra := map[string]object{}
+	for _, o := range have {
+		extra[o.Name] = o
+	}
+	for _, w := range want {
+		switch h, ok := extra[w.Name]; {
+		case !ok:
+			return fmt.Sprintf("lacks %q, which the API server has at resourceVersion %d", w.Name, w.Version)
+		case h != w:
+			return fmt.Sprintf("has %q at resourceVersion %d, which differs from the API server's at %d", w.Name, h.Version, w.Version)
+		}
+		delete(extra, w.Name)
+	}
+	if len(extra) > 0 {
+		return fmt.Sprintf("still has %q, which the API server has not", slices.Min(slices.Collect(maps.Keys(extra))))
+	}
+	return ""
+}

@@ -1,0 +1,173 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/transport"
+	"k8s.io/klog/v2"
+)
+
+// An informer is client-go's reflector and store, behind the cache, with all that it is sent recorded.
+// Only its back-off differs from a stock informer's, which would grow to a minute.
+type informer struct {
+	toolscache.Store
+	driver    *driver
+	scope     scope
+	streaming bool
+	client    dynamic.ResourceInterface
+	synced    atomic.Bool
+}
+
+func (d *driver) startInformer(s scope, streaming bool) (*informer, error) {
+	agent := &http.Client{Transport: transport.NewUserAgentRoundTripper(s.Client, d.node().Client(port).Transport)}
+	client, err := dynamic.NewForConfigAndClient(&rest.Config{Host: origin, QPS: -1}, agent)
+	if err != nil {
+		return nil, err
+	}
+	inf := &informer{
+		Store:  toolscache.NewStore(toolscache.MetaNamespaceKeyFunc),
+		driver: d, scope: s, streaming: streaming, client: resourceOf(client, s.Resource),
+	}
+	source := &toolscache.ListWatch{ListWithContextFunc: inf.list, WatchFuncWithContext: inf.watch}
+	silent := klog.Logger{} // Its complaints about outages are in the history already.
+	reflector := toolscache.NewReflectorWithOptions(
+		toolscache.ToListWatcherWithWatchListSemantics(source, inf), &unstructured.Unstructured{}, inf,
+		toolscache.ReflectorOptions{Logger: &silent, Backoff: &wait.Backoff{Duration: 200 * time.Millisecond}},
+	)
+	d.world.Go(func(ctx context.Context) error {
+		reflector.RunWithContext(klog.NewContext(ctx, silent))
+		return nil
+	})
+	d.informers = append(d.informers, inf)
+	return inf, nil
+}
+
+// IsWatchListSemanticsUnSupported is how a reflector is told not to stream its list.
+func (inf *informer) IsWatchListSemanticsUnSupported() bool { return !inf.streaming }
+
+// Replace is called by the reflector with each whole list.
+func (inf *informer) Replace(items []any, version string) error {
+	defer inf.synced.Store(true)
+	return inf.Store.Replace(items, version)
+}
+
+// differenceFrom compares the informer with all the objects of its resource.
+func (inf *informer) differenceFrom(all []object) string {
+	if !inf.synced.Load() {
+		return "has not synced"
+	}
+	var have, want []object
+	for _, item := range inf.List() {
+		have = append(have, reduce(item.(*unstructured.Unstructured)))
+	}
+	for _, o := range all {
+		if inf.scope.covers(inf.scope.named(o.Name)) {
+			want = append(want, o)
+		}
+	}
+	return difference(have, want)
+}
+
+func (inf *informer) narrow(options metav1.ListOptions) metav1.ListOptions {
+	if inf.scope.Name != "" {
+		options.FieldSelector = "metadata.name=" + inf.scope.Name
+	}
+	return options
+}
+
+func (inf *informer) beginList() reply {
+	e := inf.driver.world.Record(inf.scope.Client, listing{inf.scope})
+	return reply{Scope: inf.scope, Verb: verbList, Informer: true, Began: e.At}
+}
+
+func (inf *informer) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	r := inf.beginList()
+	options.Limit = 0 // One reply is then one whole list.
+	list, err := inf.client.List(ctx, inf.narrow(options))
+	if err == nil {
+		r.Status, r.Objects, r.Version = http.StatusOK, reduceAll(list), parseVersion(list.GetResourceVersion())
+	} else {
+		r.Error = err.Error()
+		if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+			r.Status = int(status.Status().Code)
+		}
+	}
+	inf.driver.recordReply(r)
+	return list, err
+}
+
+func (inf *informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	tap := &tap{informer: inf, opened: inf.driver.world.Now()}
+	if options.SendInitialEvents != nil && *options.SendInitialEvents {
+		tap.streamed = new(inf.beginList())
+	}
+	source, err := inf.client.Watch(ctx, inf.narrow(options))
+	if err != nil {
+		return nil, err
+	}
+	events := make(chan watch.Event)
+	out := watch.NewProxyWatcher(events)
+	go func() {
+		defer close(events)
+		defer source.Stop()
+		for {
+			select {
+			case <-out.StopChan():
+				return
+			case e, open := <-source.ResultChan():
+				if !open {
+					return
+				}
+				tap.record(e)
+				select {
+				case <-out.StopChan():
+					return
+				case events <- e:
+				}
+			}
+		}
+	}()
+	return out, nil
+}
+
+// A tap records the events of one watch.
+type tap struct {
+	*informer
+	opened time.Duration
+	// streamed is the list that the watch begins with, until its end has come.
+	streamed *reply
+}
+
+func (t *tap) record(e watch.Event) {
+	u, ok := e.Object.(*unstructured.Unstructured)
+	if !ok || e.Type == watch.Error {
+		return
+	}
+	o := reduce(u)
+	if e.Type == watch.Bookmark {
+		if t.streamed != nil && u.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
+			t.streamed.Status, t.streamed.Version = http.StatusOK, o.Version
+			t.driver.recordReply(*t.streamed)
+			t.streamed = nil
+		}
+		return
+	}
+	t.driver.world.Record(t.scope.Client, event{Scope: t.scope.named(o.Name), Type: string(e.Type), Object: o, Opened: t.opened})
+	t.driver.noteDelivery(t.scope, o)
+	if t.streamed != nil && e.Type == watch.Added {
+		t.streamed.Objects = append(t.streamed.Objects, o)
+	}
+}

@@ -1,0 +1,77 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+// probeWait is how long one probe may take. A cache that has not noticed a stall leaves it unanswered.
+const probeWait = 3 * time.Second
+
+// A probe is a request that changes and caches nothing, and whose status tells whether the cache thinks itself online.
+type probe struct {
+	method, path    string
+	online, offline int
+}
+
+func readProbe(world harness.World) (probe, error) {
+	var p probe
+	p.method, p.path, _ = strings.Cut(world.Setting("probe"), " ")
+	if p.method == "" || !strings.HasPrefix(p.path, "/") {
+		return p, fmt.Errorf("the target's setting probe is %q; give a method and a path, such as GET /version", world.Setting("probe"))
+	}
+	p.online, _ = strconv.Atoi(world.Setting("probe-online"))
+	p.offline, _ = strconv.Atoi(world.Setting("probe-offline"))
+	if http.StatusText(p.online) == "" || http.StatusText(p.offline) == "" || p.online == p.offline {
+		return p, fmt.Errorf("the target's settings probe-online and probe-offline are %q and %q; give two different HTTP statuses",
+			world.Setting("probe-online"), world.Setting("probe-offline"))
+	}
+	return p, nil
+}
+
+func (d *driver) probeAnswers(ctx context.Context, want int) (seen string, ok bool) {
+	ctx, cancel := context.WithTimeout(ctx, probeWait)
+	defer cancel()
+	status, answer, err := d.send(ctx, "kubelet", d.probe.method, d.probe.path, nil)
+	if err != nil {
+		return err.Error(), false
+	}
+	return fmt.Sprintf("%d %.200s", status, strings.TrimSpace(string(answer))), status == want
+}
+
+func (d *driver) awaitProbe(ctx context.Context, state string, want int) error {
+	wanted := fmt.Sprintf("the cache to be %s, and so answer %s %s with %d", state, d.probe.method, d.probe.path, want)
+	return d.world.Await(ctx, wanted, d.world.Timing("notice"), func(ctx context.Context) (string, bool) {
+		return d.probeAnswers(ctx, want)
+	})
+}
+
+func (d *driver) paused() bool {
+	return d.inForce(func(fault history.Span) bool { return isOneOf(fault, step.Pause{}) })
+}
+
+func (d *driver) awaitOffline(ctx context.Context, _ AwaitOffline) error {
+	if !d.inForce(cutsOff) || d.paused() {
+		return fmt.Errorf("%w: the cache is paused or not cut off; put a partition before this step", harness.ErrUnmet)
+	}
+	if err := d.awaitProbe(ctx, "offline", d.probe.offline); err != nil {
+		return err
+	}
+	d.world.Record(role, noticed{})
+	return nil
+}
+
+func (d *driver) awaitOnline(ctx context.Context, _ AwaitOnline) error {
+	if d.inForce(cutsOff) || d.paused() {
+		return fmt.Errorf("%w: the cache is paused or cut off; heal or resume it before this step", harness.ErrUnmet)
+	}
+	return d.awaitProbe(ctx, "online", d.probe.online)
+}

@@ -1,0 +1,62 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// settleLooks is how many looks in a row must find nothing new. Each is a round trip to the node, so that a starved
+// machine stretches the wait as it stretches the cache's work.
+const settleLooks = 8
+
+// settle waits until, for the target's settling time, nothing new was delivered and no file changed. Unless a hold
+// was in force, which could keep a write waiting for any time, that makes the cache quiet.
+func (d *driver) settle(ctx context.Context, _ Settle) error {
+	var (
+		last  string
+		since time.Duration
+		looks int
+		held  bool
+	)
+	period := d.world.Timing("settle")
+	err := d.world.Await(ctx, "the cache to settle", period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
+		held = d.inForce(holdsUp)
+		state, busy := fmt.Sprint(held, d.news.Load()), ""
+		if !held {
+			var files string
+			files, busy = d.activity(ctx)
+			state += files
+		}
+		if state != last || busy != "" {
+			last, since, looks = state, d.world.Now(), 0
+		}
+		looks++
+		if busy != "" {
+			return busy, false
+		}
+		return "deliveries or changing files", looks >= settleLooks && d.world.Now()-since >= period
+	})
+	if err == nil && !held {
+		d.world.Record(role, quiet{Since: since})
+	}
+	return err
+}
+
+// activity returns the names and sizes of the cache's files, or why it is plainly not at rest.
+func (d *driver) activity(ctx context.Context) (files, busy string) {
+	if d.calls.Load() > 0 {
+		return "", "a call that has not returned"
+	}
+	if !d.node().Running() {
+		return "", "that it is not running"
+	}
+	for _, disk := range d.node().Disks() {
+		listed, err := d.node().Files(ctx, disk)
+		if err != nil {
+			return "", err.Error()
+		}
+		files += fmt.Sprint(listed)
+	}
+	return files, ""
+}

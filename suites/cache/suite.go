@@ -1,0 +1,46 @@
+// Package cache is the suite for edge caches: proxies that keep Kubernetes objects on a node's disk and serve them
+// while the API server is out of reach.
+package cache
+
+import (
+	_ "embed"
+
+	"github.com/aftershock/aftershock/fixtures"
+	"github.com/aftershock/aftershock/harness"
+)
+
+const (
+	role = "cache"
+	link = "cache-apiserver"
+	port = "api"
+)
+
+//go:embed reference.yaml
+var reference []byte
+
+// Suite returns the suite's definition.
+func Suite() *harness.Suite {
+	return &harness.Suite{
+		Name:  "cache",
+		Doc:   "A proxy on an edge node that caches Kubernetes objects on disk and serves them while cut off.",
+		Roles: []harness.Role{{Name: role, Ports: []string{port}}},
+		Links: []harness.Link{{Name: link, From: role, To: harness.APIServer}},
+		Steps: []harness.StepKind{
+			harness.Define("Creates an object on the API server, not through the cache.", (*driver).create),
+			harness.Define("Changes an object on the API server, not through the cache.", (*driver).update),
+			harness.Define("Deletes an object on the API server, not through the cache.", (*driver).delete),
+			harness.Define("Gets an object through the cache.", (*driver).get),
+			harness.Define("Lists a resource through the cache.", (*driver).list),
+			harness.Define("Changes an object through the cache.", (*driver).patch),
+			harness.Define("Starts an informer behind the cache, which runs to the end, and waits for it to sync if it can.", (*driver).watch),
+			harness.Define("Waits until every informer equals the API server.", (*driver).awaitWatch),
+			harness.Define("Gives the cache the target's settling time for its background writes.", (*driver).settle),
+			harness.Define("Waits until the cache has noticed that it is cut off. The reads that follow count as offline.", (*driver).awaitOffline),
+			harness.Define("Waits until the cache reaches the API server again.", (*driver).awaitOnline),
+		},
+		Invariants: invariants,
+		Reference:  reference,
+		Fixtures:   fixtures.FS,
+		Open:       open,
+	}
+}

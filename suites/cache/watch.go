@@ -1,0 +1,97 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+// An informer is given up on only when both its time has passed and the cache has answered so many other requests.
+// A slow machine then makes a run longer, and not red.
+const (
+	syncAnswers     = 20
+	convergeAnswers = 40
+)
+
+func (d *driver) watch(ctx context.Context, s Watch) error {
+	inf, err := d.startInformer(d.use(s.Client, s.Resource, s.Name), s.Streaming)
+	if err != nil {
+		return err
+	}
+	began := d.world.Now()
+	if newFacts(d.world.History()).offline(began, began) {
+		return d.awaitOfflineSync(ctx, inf, began)
+	}
+	return d.world.Await(ctx, "the informer to sync", d.world.Timing("request"), func(context.Context) (string, bool) {
+		hindered := d.inForce(holdsUp) || d.inForce(cutsOff)
+		return "that it has not", inf.synced.Load() || hindered && d.world.Now()-began >= patience
+	})
+}
+
+// awaitOfflineSync records whether an informer syncs from a cache that shows itself warm, by answering plain lists.
+func (d *driver) awaitOfflineSync(ctx context.Context, inf *informer, began time.Duration) error {
+	result, warm := startup{Scope: inf.scope, Streaming: inf.streaming, Began: began}, true
+	period := d.world.Timing("sync")
+	err := d.world.Await(ctx, "the informer to sync offline", period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
+		if result.Synced = inf.synced.Load(); result.Synced {
+			return "", true
+		}
+		if warm = !d.inForce(holdsUp) && d.fetchList(ctx, inf.scope, 0).ok(); !warm {
+			return "", true
+		}
+		result.Lists++
+		return "that it has not", result.Lists >= syncAnswers && d.world.Now()-began >= period
+	})
+	if err == nil && warm {
+		d.world.Record(inf.scope.Client, result)
+	}
+	return err
+}
+
+func (d *driver) awaitWatch(ctx context.Context, _ AwaitWatch) error {
+	if d.inForce(cutsOff) || d.paused() {
+		return fmt.Errorf("%w: the cache is paused or cut off; heal or resume it before this step", harness.ErrUnmet)
+	}
+	for _, inf := range d.informers {
+		if c, err := d.converge(ctx, inf); err != nil {
+			return err
+		} else if c.Difference != "" {
+			return fmt.Errorf("%w: %s", harness.ErrUnmet, c)
+		}
+	}
+	return nil
+}
+
+// converge waits for an informer to equal the API server. It reads nothing through the cache.
+func (d *driver) converge(ctx context.Context, inf *informer) (comparison, error) {
+	var (
+		c         = comparison{Scope: inf.scope}
+		period    = d.world.Timing("converge")
+		since     = d.world.Now() // The cache has been online since then.
+		answers   int
+		wasOnline bool
+	)
+	err := d.world.Await(ctx, "the informer to equal the API server", d.world.Timing("notice")+period, func(ctx context.Context) (string, bool) {
+		all, lag := d.followers[inf.scope.Resource].current(ctx)
+		if lag != "" {
+			return "the suite's own watch: " + lag, false
+		}
+		if c.Difference = inf.differenceFrom(all); c.Difference == "" {
+			return "", true
+		}
+		if _, online := d.probeAnswers(ctx, d.probe.online); !online {
+			since, answers = d.world.Now(), 0
+			return c.String(), false
+		}
+		answers, wasOnline = answers+1, true
+		return c.String(), answers >= convergeAnswers && d.world.Now()-since >= period
+	})
+	if errors.Is(err, harness.ErrUnmet) && c.Difference != "" && !wasOnline {
+		c.Difference += ", and the cache does not come back online"
+		return c, nil
+	}
+	return c, err
+}
