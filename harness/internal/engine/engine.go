@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/moby/moby/client"
@@ -37,8 +38,13 @@ type Engine struct {
 	// Owner is the id in the labels and names of all that this Engine creates.
 	Owner string
 
-	local   bool
-	timeout time.Duration
+	local    bool
+	timeout  time.Duration
+	watchdog *watchdog
+	// silent is set from a call that got no answer until the engine answers again.
+	silent atomic.Bool
+	// unsure is set for good once a creation got no answer, for the engine may yet carry it out.
+	unsure atomic.Bool
 
 	mu       sync.Mutex
 	serial   int
@@ -53,18 +59,31 @@ var configure = sync.OnceValue(func() error {
 	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
 })
 
-// Connect finds the engine as testcontainers-go does and returns it with a new owner id. Close it when done.
+// Connect finds the engine as testcontainers-go does and returns it with a new owner id. Close it when
+// done: if the process ends first, a watchdog removes what the owner made.
 func Connect(ctx context.Context) (*Engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	e, err := connect(ctx)
+	docker, err := dial(ctx)
+	var version client.ServerVersionResult
+	if err == nil {
+		version, err = docker.ServerVersion(ctx, client.ServerVersionOptions{})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the Docker engine (start it, or point DOCKER_HOST at it): %w", err)
+	}
+	e := &Engine{Client: docker, Platform: Platform{version.Os, version.Arch}, timeout: Timeout}
+	e.Host, e.local = publishedHost(docker.DaemonHost(), os.Getenv("TESTCONTAINERS_HOST_OVERRIDE"))
+	if e.Owner, err = newOwner(ctx); err != nil {
+		return nil, err
+	}
+	if e.watchdog, err = startWatchdog(e.Owner, docker.DaemonHost()); err != nil {
+		return nil, fmt.Errorf("start the clean-up watchdog: %w", err)
 	}
 	return e, nil
 }
 
-func connect(ctx context.Context) (_ *Engine, err error) {
+func dial(ctx context.Context) (_ *client.Client, err error) {
 	// testcontainers-go panics when the engine stops answering half way through its discovery.
 	defer func() {
 		if r := recover(); r != nil {
@@ -74,21 +93,11 @@ func connect(ctx context.Context) (_ *Engine, err error) {
 	if err := errors.Join(configure(), pingNamedHost(ctx)); err != nil {
 		return nil, err
 	}
-	provider, err := testcontainers.NewDockerClientWithOpts(ctx)
+	found, err := testcontainers.NewDockerClientWithOpts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	version, err := provider.ServerVersion(ctx, client.ServerVersionOptions{})
-	if err != nil {
-		return nil, err
-	}
-	owner, err := newOwner(ctx)
-	if err != nil {
-		return nil, err
-	}
-	e := &Engine{Client: provider.Client, Platform: Platform{version.Os, version.Arch}, Owner: owner, timeout: Timeout}
-	e.Host, e.local = publishedHost(provider.DaemonHost(), os.Getenv("TESTCONTAINERS_HOST_OVERRIDE"))
-	return e, nil
+	return found.Client, nil
 }
 
 // pingNamedHost fails when DOCKER_HOST names a dead engine. testcontainers-go would go on to the
@@ -120,44 +129,6 @@ func publishedHost(endpoint, override string) (host string, local bool) {
 // Local reports whether the engine is on this machine, so that ports are published on loopback only.
 func (e *Engine) Local() bool { return e.local }
 
-// call runs one request under the deadline, and says what was being done if it fails.
-func (e *Engine) call(ctx context.Context, doing string, request func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, e.timeout)
-	defer cancel()
-	err := request(bounded)
-	switch {
-	case err == nil:
-		return nil
-	case bounded.Err() != nil && ctx.Err() == nil:
-		return fmt.Errorf("%s: the Docker engine did not answer within %s: %w", doing, e.timeout, context.DeadlineExceeded)
-	default:
-		return fmt.Errorf("%s: %w", doing, err)
-	}
-}
-
-// create is call for a request that makes something. The request outlives ctx, because the engine
-// would finish an abandoned one after the sweep that should have removed its result.
-func (e *Engine) create(ctx context.Context, doing string, request func(context.Context) error) error {
-	if err := ctx.Err(); err != nil {
-		return fmt.Errorf("%s: %w", doing, err)
-	}
-	done, err := e.Creating()
-	if err != nil {
-		return fmt.Errorf("%s: %w", doing, err)
-	}
-	result := make(chan error, 1)
-	go func() {
-		defer done()
-		result <- e.call(context.WithoutCancel(ctx), doing, request)
-	}()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("%s: %w", doing, ctx.Err())
-	}
-}
-
 // Creating announces work that makes containers past this package, as kind does. Until done is
 // called, Close does not take an empty engine for a clean one. It fails once the Engine is closed.
 func (e *Engine) Creating() (done func(), err error) {
@@ -179,10 +150,11 @@ func (e *Engine) Keep() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.kept = true
+	e.watchdog.disarm()
 }
 
 // Close removes every container, network and volume of this owner, unless Keep was called.
-// It does its work even when ctx is already cancelled.
+// It does its work even when ctx is already cancelled. What it fails to remove is left to the watchdog.
 func (e *Engine) Close(ctx context.Context) error {
 	e.mu.Lock()
 	skip := e.closed || e.kept
@@ -191,7 +163,13 @@ func (e *Engine) Close(ctx context.Context) error {
 	if skip {
 		return e.Client.Close()
 	}
-	return errors.Join(e.call(context.WithoutCancel(ctx), "clean up", e.drain), e.Client.Close())
+	err := e.call(context.WithoutCancel(ctx), "clean up", e.drain)
+	if err == nil && !e.unsure.Load() {
+		e.watchdog.disarm()
+	} else {
+		e.watchdog.release()
+	}
+	return errors.Join(err, e.Client.Close())
 }
 
 // drain sweeps until a sweep has begun with no creation under way.
@@ -200,20 +178,11 @@ func (e *Engine) drain(ctx context.Context) error {
 		e.mu.Lock()
 		idle := e.creating == 0
 		e.mu.Unlock()
-		if err := e.sweep(ctx, e.Owner); idle {
+		if err := e.sweep(ctx); idle {
 			return err
 		}
 		if err := pause(ctx, 200*time.Millisecond); err != nil {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
+	"strconv"
+	"sync"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -22,7 +25,10 @@ const (
 // It says all that is needed to tell whether the owner lives, since a kind node has only its name.
 const ownerPattern = `([0-9a-f]{6})([0-9a-f]{4})([0-9a-f]{6,8})[0-9a-f]{4}`
 
-var ownedName = regexp.MustCompile(`^aftershock-(` + ownerPattern + `)(?:-|$)`)
+var (
+	ownerID   = regexp.MustCompile(`^` + ownerPattern + `$`)
+	ownedName = regexp.MustCompile(`^aftershock-(` + ownerPattern + `)-\d+-`)
+)
 
 func newOwner(ctx context.Context) (string, error) {
 	pid := int32(os.Getpid()) //nolint:gosec // A process id fits.
@@ -35,14 +41,35 @@ func newOwner(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%s%s%06x%x", machine(), program, pid, random), nil
 }
 
+// ended reports whether the owner's process is known to be over. One on another machine never is.
+func ended(ctx context.Context, owner string) bool {
+	parts := ownerID.FindStringSubmatch(owner)
+	if parts == nil || parts[1] != machine() {
+		return false
+	}
+	number, err := strconv.ParseInt(parts[3], 16, 32)
+	if err != nil {
+		return false
+	}
+	pid := int32(number)
+	if exists, err := process.PidExistsWithContext(ctx, pid); err != nil || !exists {
+		return err == nil
+	}
+	if status, _ := (&process.Process{Pid: pid}).StatusWithContext(ctx); slices.Contains(status, process.Zombie) {
+		return true
+	}
+	program, err := programOf(ctx, pid)
+	return err == nil && program != parts[2]
+}
+
 // machine identifies the space in which this process's id has a meaning.
-func machine() string {
+var machine = sync.OnceValue(func() string {
 	// Either may be unavailable, and is then so for every process here.
 	host, _ := os.Hostname()
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
 	sum := sha256.Sum256([]byte(host + "\x00" + namespace))
 	return fmt.Sprintf("%x", sum[:3])
-}
+})
 
 // programOf tells a process from a later one that was given the same id.
 func programOf(ctx context.Context, pid int32) (string, error) {

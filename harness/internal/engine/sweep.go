@@ -31,6 +31,21 @@ func (e *Engine) Owned(ctx context.Context) ([]Resource, error) {
 	return e.inventory(ctx, func(owner string) bool { return owner == e.Owner })
 }
 
+// Abandoned lists what commands on this machine left when they ended, by accident or by Keep.
+func (e *Engine) Abandoned(ctx context.Context) ([]Resource, error) {
+	return e.inventory(ctx, func(owner string) bool { return ended(ctx, owner) })
+}
+
+// Clean removes what Abandoned lists, and returns that list. It spares the worlds of live commands
+// and of other machines that share the engine, and all that is not Aftershock's.
+func (e *Engine) Clean(ctx context.Context) ([]Resource, error) {
+	found, err := e.Abandoned(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return found, e.removeAll(ctx, found)
+}
+
 func (e *Engine) inventory(ctx context.Context, wanted func(owner string) bool) ([]Resource, error) {
 	var found []Resource
 	add := func(kind, name, id string, labels map[string]string) {
@@ -63,9 +78,9 @@ func (e *Engine) inventory(ctx context.Context, wanted func(owner string) bool) 
 	return found, err
 }
 
-// sweep removes all of one owner's resources.
-func (e *Engine) sweep(ctx context.Context, owner string) error {
-	found, err := e.inventory(ctx, func(o string) bool { return o == owner })
+// sweep removes all of this owner's resources.
+func (e *Engine) sweep(ctx context.Context) error {
+	found, err := e.Owned(ctx)
 	if err != nil {
 		return err
 	}
