@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
 )
 
-// maxProblems bounds the work that a file of nothing but errors can cause.
-const maxProblems = 200
+// These bound the work and the output that a file of nothing but errors can cause.
+const (
+	maxProblems = 200
+	maxMessage  = 1200
+)
 
 // A Problem is one thing wrong with a file.
 type Problem struct {
@@ -75,7 +78,7 @@ func (f *File) record(n *Node, format string, args ...any) {
 		f.more = true
 		return
 	}
-	p := Problem{n.Line, n.Column, printable(fmt.Sprintf(format, args...))}
+	p := Problem{n.Line, n.Column, plain.Line(fmt.Sprintf("%.*s", maxMessage, fmt.Sprintf(format, args...)))}
 	// A mistake under an anchor is met once for each alias.
 	if !slices.Contains(f.problems, p) {
 		f.problems = append(f.problems, p)
@@ -103,20 +106,7 @@ func (f *File) Err() error {
 	}
 	lines := make([]string, len(problems))
 	for i, p := range problems {
-		lines[i] = fmt.Sprintf("%s:%d:%d: %s", printable(f.Name), max(p.Line, 1), max(p.Column, 1), p.Message)
+		lines[i] = fmt.Sprintf("%s:%d:%d: %s", plain.Line(f.Name), max(p.Line, 1), max(p.Column, 1), p.Message)
 	}
 	return errors.New(strings.Join(lines, "\n"))
-}
-
-// printable spells out whatever a terminal would act on.
-func printable(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
 }

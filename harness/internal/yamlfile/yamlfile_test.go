@@ -180,7 +180,7 @@ func TestLimits(t *testing.T) {
 			_, err := read(c.text)
 			require.ErrorContains(t, err, c.refusal)
 			assert.Regexp(t, `^f.yaml:\d+:\d+: `, err)
-			assert.Less(t, len(err.Error()), 64<<10)
+			assert.Less(t, len(err.Error()), 256<<10)
 		})
 	}
 }

@@ -1,0 +1,50 @@
+
+const LOGS_AROUND = 8;
+
+// showDetails fills the box with an event, what was going on at its time, and the logs around it.
+function showDetails(run, box, i) {
+  const at = run.at(i), lane = run.lane(i);
+  const phase = run.phases[position(run.phases, i + 1) - 1] ?? -1, step = run.steps[position(run.steps, i + 1) - 1] ?? -1;
+  const place = [clock(at), lane.name, run.kind(i).name];
+  if (step > phase && step !== i) place.push("during " + run.text(step));
+  else if (phase >= 0 && phase !== i) place.push("during " + run.text(phase));
+  box.replaceChildren(element("p", "said", run.text(i)), element("p", "muted", place.join(" · ")));
+  const section = (title, ...content) => box.append(element("h3", "", title), ...content);
+
+  const faults = run.bands.filter((band) => band.bit && band.from <= at && at <= band.to);
+  if (faults.length > 0) {
+    section("Faults in force", ...faults.slice(0, 20).map((band) =>
+      element("p", "", `${band.label} on ${run.lanes[band.lane].name}, ${clock(band.from)} to ${band.healed ? clock(band.to) : "the end"}`)));
+  }
+  if (run.events[i][DATA]) section("Record", recordOf(run.events[i][DATA]));
+
+  // A link or an observer has no log of its own, so it gets those of all nodes.
+  const own = lane.allLogs.length > 0, logs = own ? lane.allLogs : run.logs, p = position(logs, i);
+  const around = new Set([...logs.slice(Math.max(0, p - LOGS_AROUND), p), i, ...logs.slice(p, p + LOGS_AROUND)]);
+  if (logs.length > 0) {
+    section(own ? `Log of ${lane.name} around it` : "Logs around it", ...[...around].map((j) => {
+      const row = eventRow(run, j);
+      row.classList.toggle("here", j === i);
+      return row;
+    }));
+  }
+  box.scrollTop = 0;
+}
+
+function recordOf(json) {
+  // Numbers keep their spelling where the browser can, for some do not fit a double.
+  const exact = (_, value, context) => typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
+  let record;
+  try {
+    record = JSON.parse(json, exact);
+  } catch {
+    return element("pre", "", json);
+  }
+  if (!json.startsWith("{")) record = { value: record };
+  const list = element("dl", "record");
+  for (const [key, value] of Object.entries(record)) {
+    const short = JSON.stringify(value);
+    list.append(element("dt", "", key), element("dd", "", short.length <= 80 ? short : JSON.stringify(value, null, 2)));
+  }
+  return list;
+}

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"bufio"
+	"io"
+	"slices"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+)
+
+type pageView struct {
+	frame
+	*judge.Result
+	Events int
+	Groups []*findingGroup
+}
+
+// A findingGroup is the findings of one invariant.
+type findingGroup struct {
+	Invariant string
+	// KnownReason is set if the target lists the invariant.
+	KnownReason string
+	Findings    []findingView
+}
+
+type findingView struct {
+	judge.Finding
+	// Index is its place among the result's findings, by which the script knows it.
+	Index int
+}
+
+// Page writes report.html: one file that needs no other and no network. Its
+// time and size are linear in the history.
+func Page(w io.Writer, r *judge.Result, h *history.History) error {
+	view := pageView{frame: pageFrame(), Result: r, Events: len(h.Events), Groups: groupFindings(r)}
+	out := bufio.NewWriterSize(w, 1<<16)
+	if err := templates().ExecuteTemplate(out, "page-start", view); err != nil {
+		return err
+	}
+	if err := writeTimeline(out, r, h); err != nil {
+		return err
+	}
+	if err := templates().ExecuteTemplate(out, "page-end", view); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// groupFindings puts the invariants that are not known to fail first.
+func groupFindings(r *judge.Result) []*findingGroup {
+	var groups []*findingGroup
+	for _, listed := range []bool{false, true} {
+		for i, f := range r.Findings {
+			if slices.Contains(r.Known, f.Invariant) != listed {
+				continue
+			}
+			at := slices.IndexFunc(groups, func(g *findingGroup) bool { return g.Invariant == f.Invariant })
+			if at < 0 {
+				at = len(groups)
+				groups = append(groups, &findingGroup{Invariant: f.Invariant, KnownReason: r.KnownReasons[f.Invariant]})
+			}
+			groups[at].Findings = append(groups[at].Findings, findingView{f, i})
+		}
+	}
+	return groups
+}
