@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -70,13 +71,16 @@ func (d *defects) sortAsListed(claims []*claim) {
 
 // observer feeds watch events to the memories above, and filters none out.
 func (d *defects) observer() predicate.TypedFuncs[*Consumer] {
+	// A list that was taken for empty is believed until a consumer is made or edited.
+	changed := func(c *Consumer) bool {
+		if last := meta.FindStatusCondition(c.Status.Conditions, conditionAccepted); last == nil || last.ObservedGeneration != c.Generation {
+			d.assumeEmpty.Store(false)
+		}
+		return true
+	}
 	return predicate.TypedFuncs[*Consumer]{
-		CreateFunc: func(e event.TypedCreateEvent[*Consumer]) bool {
-			if !e.IsInInitialList {
-				d.assumeEmpty.Store(false)
-			}
-			return true
-		},
+		CreateFunc: func(e event.TypedCreateEvent[*Consumer]) bool { return changed(e.Object) },
+		UpdateFunc: func(e event.TypedUpdateEvent[*Consumer]) bool { return changed(e.ObjectNew) },
 		DeleteFunc: func(e event.TypedDeleteEvent[*Consumer]) bool {
 			if d.missedDelete && !e.DeleteStateUnknown {
 				d.deletionSeen.Store(string(e.Object.UID), true)

@@ -88,6 +88,20 @@ func TestEachDefectBreaksWhatTheCorrectControllerGetsRight(t *testing.T) {
 	}
 }
 
+func TestAnEmptyListIsBelievedOnlyUntilAnEdit(t *testing.T) {
+	c := newCluster(t, "failed-read-means-empty")
+	c.put("a", key("k"))
+	c.pass()
+	c.restart(failingList)
+	c.controller.client = c.WithWatch
+	observer := c.controller.defects.observer()
+	observer.Create(event.TypedCreateEvent[*Consumer]{Object: c.get("a")})
+	require.Empty(t, c.pass())
+	c.put("a", key("new"))
+	observer.Update(event.TypedUpdateEvent[*Consumer]{ObjectNew: c.get("a")})
+	assert.Equal(t, []string{"a"}, c.pass())
+}
+
 func TestAnUnknownDefectIsRefused(t *testing.T) {
 	require.ErrorContains(t, new(defects).set("oldest-wins,typo"), `unknown defect "typo"`)
 }

@@ -27,10 +27,14 @@ func generate(r *rand.Rand) []harness.Step {
 	g := &generator{Rand: r, rare: pick(r, 0, 0.1, 0.3)}
 	kinds := []func(){
 		g.partition, g.partition, g.slowLink, g.reset, g.restart, g.restart, g.pause, g.armedRestart,
-		g.holdRequest, g.failRequest, g.dropReply, g.holdEvent, g.endWatch, g.outage, g.compact,
+		g.holdRequest, g.failRequest, g.dropReply, g.holdEvent, g.endWatch,
 	}
 	g.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 	kinds = kinds[:3+g.IntN(4)]
+	// Restarting the API server takes longer than all the rest of a run.
+	if g.IntN(4) == 0 {
+		kinds = append(kinds, pick(r, g.outage, g.outage, g.compact))
+	}
 
 	g.create()
 	g.add(Settle{})
@@ -46,7 +50,13 @@ func generate(r *rand.Rand) []harness.Step {
 		case n < 13:
 			g.add(Settle{})
 		case n < 17 && len(g.cures) < 3:
+			traps := g.traps
 			pick(r, kinds...)()
+			if g.traps > traps {
+				// A trap catches nothing unless the system is given work, and time for it.
+				g.create()
+				g.add(Settle{})
+			}
 		case len(g.cures) > 0:
 			i := g.IntN(len(g.cures))
 			g.add(g.cures[i])
@@ -127,7 +137,7 @@ func (g *generator) request() step.RequestMatch {
 		step.RequestMatch{APIVerb: "write", Resource: "consumers"},
 		step.RequestMatch{APIVerb: "write", Path: "/api/**"},
 		step.RequestMatch{APIVerb: "write", Path: "/api/**"},
-		step.RequestMatch{APIVerb: "write", Resource: "leases"},
+		step.RequestMatch{APIVerb: "write", Resource: leases},
 		step.RequestMatch{APIVerb: "list"},
 		step.RequestMatch{APIVerb: "get"},
 	)
@@ -203,7 +213,7 @@ func (g *generator) endWatch() { g.add(step.EndWatch{Link: g.link()}) }
 
 func (g *generator) outage() { g.inject(step.StopAPIServer{}, step.StartAPIServer{}) }
 
-// compact restarts the API server, which is slow, so it comes once at most.
+// compact comes once at most.
 func (g *generator) compact() {
 	if s := (step.CompactEtcd{}); !slices.Contains(g.steps, harness.Step(s)) {
 		g.add(s)

@@ -107,7 +107,7 @@ func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 		n := len(s.beats)
 		done := n >= max(patience, calm+1) || hindered()
 		if !done && s.view.right() {
-			done = !audit || n > calm && len(writesSince(d.world.History(), s.beats[n-1-calm])) == 0
+			done = !audit || n > calm && d.idleSince(s.beats[n-1-calm], calm)
 		}
 		return fmt.Sprintf("no change for %d beats", n), done
 	})
@@ -129,6 +129,19 @@ func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 		d.world.Record(laneCluster, q)
 	}
 	return nil
+}
+
+// idleSince reports whether the controller has written nothing through the given
+// beats. The link's record can lag, but it is in order: once it shows the
+// renewals, it would show any write among them.
+func (d *driver) idleSince(since time.Duration, beats int) bool {
+	h := d.world.History()
+	for _, r := range history.All[history.Request](h) {
+		if r.At >= since && r.Value.Resource == leases && r.Value.Method != http.MethodGet {
+			beats--
+		}
+	}
+	return (beats <= 0 || d.election.leases == nil) && len(writesSince(h, since)) == 0
 }
 
 func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {

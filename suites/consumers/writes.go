@@ -13,6 +13,8 @@ import (
 // write, or a deposed leader's, merely came late.
 const endlessWrites = 3
 
+const leases = "leases"
+
 func writesCease(h *history.History) (j harness.Judgement) {
 	// Any request at all shows that the link would have seen a write.
 	if !slices.ContainsFunc(history.All[history.Request](h), func(r history.Entry[history.Request]) bool { return r.Value.Link == linkController }) {
@@ -36,7 +38,7 @@ func writesCease(h *history.History) (j harness.Judgement) {
 func writesSince(h *history.History, since time.Duration) []history.Event {
 	var writes []history.Event
 	for _, r := range history.All[history.Request](h) {
-		if v := r.Value; r.At >= since && v.Link == linkController && v.Resource != "" && v.Resource != "leases" && v.Method != http.MethodGet && !v.DryRun {
+		if v := r.Value; r.At >= since && v.Link == linkController && v.Resource != "" && v.Resource != leases && v.Method != http.MethodGet && !v.DryRun {
 			writes = append(writes, r.Event)
 		}
 	}
