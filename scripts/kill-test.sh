@@ -26,7 +26,7 @@ for ((i = 1; i <= kills; i++)); do
 	wait "$pid" 2>/dev/null || true
 	killed=$SECONDS
 	# The watchdog outlives a request that the engine was still serving, so wait for it too.
-	until [ "$(everything | sort)" = "$before" ] && ! pgrep -f '^aftershock-watchdog' >/dev/null; do
+	until [ "$(everything | sort)" = "$before" ] && ! pgrep -f -- '--aftershock-watchdog' >/dev/null; do
 		if ((SECONDS - killed >= 30)); then
 			echo "kill $i at ${ms}ms left:"
 			comm -13 <(echo "$before") <(everything | sort)

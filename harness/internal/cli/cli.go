@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
-	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 )
@@ -53,9 +53,7 @@ func Main(args []string, stdout, stderr io.Writer, suites ...*suite.Suite) int {
 	if err == nil {
 		return a.code
 	}
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		_, _ = fmt.Fprintln(stderr, console.Plain(strings.ReplaceAll(line, "\t", "  ")))
-	}
+	_, _ = fmt.Fprintln(stderr, plain.Lines(strings.TrimSpace(err.Error())))
 	switch {
 	case !errors.As(err, &environmentError{}):
 		return judge.ExitUsage
@@ -97,7 +95,15 @@ Exit codes: 0 held, 1 violated, 2 bad usage or input, 3 inconclusive.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(a.runCommand(), a.verifyCommand(), a.validateCommand(), a.listCommand(), a.imagesCommand(), a.versionCommand())
+	root.AddCommand(
+		a.runCommand(), a.verifyCommand(), a.validateCommand(), a.reportCommand(),
+		a.listCommand(), a.schemaCommand(), a.referenceCommand(),
+		a.imagesCommand(), a.doctorCommand(), a.cleanCommand(), a.versionCommand(),
+	)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(aftershock completion bash)"
+	}
 	return root
 }
 
@@ -122,5 +128,5 @@ func needs(what string) cobra.PositionalArgs {
 
 // println prints a line of a command's own output.
 func (a *app) println(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stdout, console.Plain(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.stdout, plain.Line(fmt.Sprintf(format, args...)))
 }

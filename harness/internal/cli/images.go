@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
+	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 )
 
@@ -14,7 +17,7 @@ func (a *app) imagesCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			subjects, err := a.applyFlags()
-			if err != nil {
+			if err = errors.Join(err, image.CheckSettings()); err != nil {
 				return err
 			}
 			if err := runner.PrepareAll(cmd.Context(), a.stderr, subjects); err != nil {

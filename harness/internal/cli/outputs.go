@@ -1,17 +1,74 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/report"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
 
-func (a *app) checkOutputs() error { return nil }
+// checkOutputs finds a place that cannot be written before the runs, not after them.
+func (a *app) checkOutputs() error {
+	if err := os.MkdirAll(a.flags.out, 0o755); err != nil {
+		return fmt.Errorf("--out: %w; give a directory that you can write to", err)
+	}
+	for flag, path := range map[string]string{"--junit": a.flags.junit, "--markdown": a.flags.markdown} {
+		if path == "" {
+			continue
+		}
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if err == nil {
+			err = writeTo(path, os.O_APPEND, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w; give a file that you can write to", flag, err)
+		}
+	}
+	return nil
+}
 
-// conclude sums up a set of runs and sets the exit code.
+// writeTo opens the path itself and replaces no file, for it may be a device or a runner's own.
+func writeTo(path string, flag int, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// conclude sums up a set of runs, in every form that was asked for, and sets the exit code.
 func (a *app) conclude(c *console.Console, results []*judge.Result) error {
 	a.code = judge.ExitCode(results)
+	// Runs end in any order, and a file that CI compares should not depend on that.
+	results = slices.SortedStableFunc(slices.Values(results), func(x, y *judge.Result) int {
+		return cmp.Or(cmp.Compare(x.Suite, y.Suite), cmp.Compare(x.Fixture, y.Fixture), cmp.Compare(len(y.Defects), len(x.Defects)))
+	})
+	var errs []error
 	if len(results) > 1 {
-		c.Printf("%s", console.Total(results))
+		index := filepath.Join(a.flags.out, "index.html")
+		errs = append(errs, rundir.Replace(index, func(w io.Writer) error { return report.Index(w, results, a.flags.out) }))
+		c.Printf("%s; see %s", console.Total(results), index)
+	}
+	save := func(path string, flag int, render func(io.Writer, []*judge.Result) error) {
+		if path != "" {
+			var text bytes.Buffer
+			errs = append(errs, render(&text, results), writeTo(path, flag, text.Bytes()))
+		}
+	}
+	save(a.flags.junit, os.O_TRUNC, report.JUnit)
+	save(a.flags.markdown, os.O_APPEND, report.Markdown)
+	if err := errors.Join(errs...); err != nil {
+		return environmentError{fmt.Errorf("writing the summary: %w", err)}
 	}
 	return nil
 }

@@ -6,13 +6,14 @@ import (
 	"fmt"
 
 	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 )
 
 // withRunner gives work a runner and a console, and then removes all that was started.
 func (a *app) withRunner(ctx context.Context, work func(*runner.Runner, *console.Console) error) error {
-	if err := a.checkOutputs(); err != nil {
+	if err := errors.Join(image.CheckSettings(), a.checkOutputs()); err != nil {
 		return err
 	}
 	c := console.New(a.stdout, a.stderr, a.flags.json)

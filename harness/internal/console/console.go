@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/plain"
 )
 
 // A Console writes results to standard output and progress to standard error.
@@ -41,7 +42,7 @@ func (c *Console) Write(p []byte) (int, error) {
 
 // Printf prints a line for people.
 func (c *Console) Printf(format string, args ...any) {
-	c.print(c.people(), Plain(fmt.Sprintf(format, args...))+"\n")
+	c.print(c.people(), plain.Line(fmt.Sprintf(format, args...))+"\n")
 }
 
 // Result prints a run.
@@ -74,7 +75,7 @@ func (c *Console) Status(key, text string) {
 	if text == "" {
 		delete(c.status, key)
 	} else {
-		c.status[key] = Plain(text)
+		c.status[key] = plain.Line(text)
 	}
 	c.mu.Unlock()
 	c.print(c.err, "")

@@ -4,11 +4,10 @@ package console
 import (
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
 
@@ -16,7 +15,7 @@ import (
 // invariant, the observations that break it, and a command to run it again.
 func Describe(r *judge.Result) string {
 	var b strings.Builder
-	line := func(format string, args ...any) { b.WriteString(Plain(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) { b.WriteString(plain.Line(fmt.Sprintf(format, args...)) + "\n") }
 
 	head := fmt.Sprintf("%-8s  %s/%s", label(r), r.Suite, r.Fixture)
 	if r.Verdict == judge.Skipped {
@@ -86,19 +85,6 @@ func outcome(r *judge.Result) string {
 		with = strings.Join(r.Defects, ", ")
 	}
 	return strings.TrimSpace(fmt.Sprintf("with %s: %s %s", with, r.Verdict, strings.Join(r.Violated, ", ")))
-}
-
-// Plain spells out what a terminal would obey, so that a name or a log line stays text.
-func Plain(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
 }
 
 // Total counts the runs by how they went, in one line.

@@ -35,6 +35,12 @@ type settings struct {
 
 var releasePattern = regexp.MustCompile(`^v1\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?$`)
 
+// CheckSettings reports a bad value of one of the AFTERSHOCK_ variables that choose images.
+func CheckSettings() error {
+	_, err := readSettings()
+	return err
+}
+
 func readSettings() (settings, error) {
 	s := settings{mode: mode(os.Getenv(envMode)), nodeImage: os.Getenv(envNodeImage), cache: os.Getenv(envCache)}
 	switch s.mode {

@@ -5,16 +5,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/report"
 )
 
 // The entries of a run directory.
@@ -58,19 +61,55 @@ func Create(out, name string, now time.Time) (string, error) {
 
 // WriteResult replaces the directory's verdict.json, all or nothing.
 func WriteResult(dir string, r *judge.Result) error {
-	data, err := json.MarshalIndent(r, "", "  ")
+	return Replace(filepath.Join(dir, VerdictFile), func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	})
+}
+
+// Save writes the verdict and the report of a run that has been judged into its directory.
+func Save(r *judge.Result, h *history.History) error {
+	if err := WriteResult(r.Dir, r); err != nil {
+		return err
+	}
+	return Replace(filepath.Join(r.Dir, ReportFile), func(w io.Writer) error { return report.Page(w, r, h) })
+}
+
+// Replace writes a file all or nothing, so that a full disk does not cost the old one.
+func Replace(path string, write func(io.Writer) error) error {
+	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+	file, err := os.Create(partial)
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, VerdictFile)
-	if err := os.WriteFile(path+".new", append(data, '\n'), 0o644); err != nil {
-		return errors.Join(err, os.RemoveAll(path+".new"))
+	if err = errors.Join(write(file), file.Close()); err == nil {
+		err = os.Rename(partial, path)
 	}
-	return os.Rename(path+".new", path)
+	return errors.Join(err, os.RemoveAll(partial))
 }
 
-// Save writes the verdict of a run that has been judged into its directory.
-func Save(r *judge.Result, _ *history.History) error { return WriteResult(r.Dir, r) }
+// Find returns the run directories among some paths, and those under the rest.
+func Find(paths ...string) ([]string, error) {
+	var dirs []string
+	for _, root := range paths {
+		found := len(dirs)
+		err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+			if err == nil && filepath.Base(name) == HistoryFile {
+				dirs = append(dirs, filepath.Join(root, filepath.Dir(name)))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; give a directory that a run wrote", root, errors.Unwrap(err))
+		}
+		if len(dirs) == found {
+			return nil, fmt.Errorf("%s holds no %s; give a directory that a run wrote, or one above it", root, HistoryFile)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs), nil
+}
 
 // ReadResult reads the directory's verdict.json.
 func ReadResult(dir string) (*judge.Result, error) {
