@@ -42,5 +42,6 @@ func Suite() *harness.Suite {
 		Reference:  reference,
 		Fixtures:   fixtures.FS,
 		Open:       open,
+		Generate:   generate,
 	}
 }
