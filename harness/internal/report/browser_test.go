@@ -174,9 +174,29 @@ func TestInBrowser(t *testing.T) {
 		assert.Equal(t, "line 22", b.selected())
 	})
 
+	t.Run("the scenario's steps", func(t *testing.T) {
+		b := openIncident(t, 40)
+		assert.Equal(t, "1. partition {link: uplink}", b.content(`#steps [aria-current="true"]`))
+		b.do(chromedp.Click("#steps button:first-child"))
+		b.press(kb.ArrowDown)
+		assert.Equal(t, "scenario", b.selected())
+	})
+
+	t.Run("a drag pans", func(t *testing.T) {
+		b := openIncident(t, 40)
+		b.do(chromedp.Click("#zoom-in"))
+		x, y := b.pointOf(firstRead)
+		b.do(chromedp.MouseEvent(chromedp.MousePressed, x, y, chromedp.ButtonLeft),
+			chromedp.MouseEvent(chromedp.MouseMoved, x+100, y, chromedp.ButtonLeft),
+			chromedp.MouseEvent(chromedp.MouseReleased, x+100, y, chromedp.ButtonLeft))
+		moved, _ := b.pointOf(firstRead)
+		assert.InDelta(t, x+100, moved, 1)
+		assert.Equal(t, secondRead, b.selected())
+	})
+
 	t.Run("a kind can be hidden", func(t *testing.T) {
 		b := openIncident(t, 40)
-		b.do(chromedp.Click(`#kinds [title="41 in this run"]`))
+		b.do(chromedp.Click(`#kinds [title="log: 41"]`))
 		assert.Equal(t, "11 of 52", b.content("#shown"))
 		assert.NotContains(t, b.content("#list"), "restarting")
 	})

@@ -113,7 +113,7 @@ func (t *timeline) kind(name string) int {
 
 func (t *timeline) addBand(s history.Span, h *history.History) {
 	b := band{Lane: t.lane(s.Event), Label: s.Verb, From: s.From.Seconds(), Bit: s.Bit, Event: find(h, s.Event)}
-	if s.Mode != "" {
+	if s.Mode != "" && s.Mode != s.Verb {
 		b.Label += " (" + s.Mode + ")"
 	}
 	switch {

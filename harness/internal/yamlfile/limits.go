@@ -30,7 +30,7 @@ const (
 // The lexer reads a run of white space again for each character in it, and the
 // rest of a line again for each tab.
 const (
-	maxBlanks = 300
+	maxBlanks = 200
 	maxTabs   = 100
 )
 

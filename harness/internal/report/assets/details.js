@@ -1,13 +1,11 @@
 
-const LOGS_AROUND = 8;
+const LOGS_AROUND = 6;
 
 // showDetails fills the box with an event, what was going on at its time, and the logs around it.
 function showDetails(run, box, i) {
   const at = run.at(i), lane = run.lane(i);
-  const phase = run.phases[position(run.phases, i + 1) - 1] ?? -1, step = run.steps[position(run.steps, i + 1) - 1] ?? -1;
-  const place = [clock(at), lane.name, run.kind(i).name];
-  if (step > phase && step !== i) place.push("during " + run.text(step));
-  else if (phase >= 0 && phase !== i) place.push("during " + run.text(phase));
+  const place = [clock(at), lane.name, run.kind(i).name], during = run.during(i);
+  if (during >= 0 && during !== i) place.push("during " + run.text(during));
   box.replaceChildren(element("p", "said", run.text(i)), element("p", "muted", place.join(" · ")));
   const section = (title, ...content) => box.append(element("h3", "", title), ...content);
 
@@ -25,6 +23,7 @@ function showDetails(run, box, i) {
     section(own ? `Log of ${lane.name} around it` : "Logs around it", ...[...around].map((j) => {
       const row = eventRow(run, j);
       row.classList.toggle("here", j === i);
+      row.classList.toggle("own", own);
       return row;
     }));
   }
@@ -44,7 +43,7 @@ function recordOf(json) {
   const list = element("dl", "record");
   for (const [key, value] of Object.entries(record)) {
     const short = JSON.stringify(value);
-    list.append(element("dt", "", key), element("dd", "", short.length <= 80 ? short : JSON.stringify(value, null, 2)));
+    list.appendChild(element("div")).append(element("dt", "", key), element("dd", "", short.length <= 400 ? short : JSON.stringify(value, null, 2)));
   }
   return list;
 }

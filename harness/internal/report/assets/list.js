@@ -6,6 +6,7 @@ const TALLEST = 4e6;
 function eventRow(run, i) {
   const row = element("div", run.proving.has(i) ? "row proves" : "row");
   row.dataset.event = i;
+  row.title = `${run.lane(i).name}: ${run.text(i).slice(0, 400)}`;
   row.style.setProperty("--tone", `var(--${run.kind(i).tone})`);
   row.append(element("time", "", clock(run.at(i))), element("span", "lane", run.lane(i).name), element("span", "", run.text(i).slice(0, 2000)));
   return row;

@@ -63,6 +63,12 @@ class Run {
   kind(i) { return this.kinds[this.events[i][KIND]]; }
   text(i) { return this.events[i][TEXT]; }
 
+  // during returns the step, or else the phase, in which an event happened, or -1.
+  during(i) {
+    const latest = (list) => list[position(list, i + 1) - 1] ?? -1;
+    return Math.max(latest(this.steps), latest(this.phases));
+  }
+
   // after returns the position in a list of events of the first at or after a time.
   after(list, at, start = 0) { return bisect(list.length, (p) => this.at(list[p]) >= at, start); }
 

@@ -15,11 +15,33 @@ const observations = [...document.querySelectorAll(".finding")].flatMap((finding
 });
 let observed = null;
 
+// stages are the buttons of the steps and phases, by their event. Only the current one is a stop for Tab.
+const stages = new Map([...run.steps, ...run.phases].sort((a, b) => a - b).map((i, n) => {
+  const button = element("button", run.kind(i).name, run.text(i).replace(/^step (\d+):/, "$1."));
+  button.tabIndex = n === 0 ? 0 : -1;
+  button.addEventListener("click", () => select(i));
+  return [i, $("steps").appendChild(button)];
+}));
+
+function markStage(i) {
+  const current = stages.get(i), box = $("steps");
+  if (!current) return;
+  for (const button of stages.values()) Object.assign(button, { ariaCurrent: String(button === current), tabIndex: button === current ? 0 : -1 });
+  const top = current.offsetTop - box.offsetTop;
+  box.scrollTop = clamp(box.scrollTop, top + current.offsetHeight - box.clientHeight, top);
+  if (box.contains(document.activeElement)) current.focus();
+}
+
+function moveStage(places) {
+  select(neighbour([...stages.keys()], run.during(timeline.selected), places));
+}
+
 function select(i) {
   if (i === undefined) return;
   timeline.selected = list.selected = i;
   timeline.reveal(run.at(i), run.lane(i));
   list.reveal();
+  markStage(run.during(i));
   showDetails(run, $("details"), i);
   $("spoken").textContent = `${clock(run.at(i))}, ${run.lane(i).name}: ${run.text(i).slice(0, 300)}`;
   for (const o of observations) o.button.ariaCurrent = String(o.proof === timeline.proof && o.mark.event === i);
@@ -75,6 +97,8 @@ const KEYS = {
 const ENDS = { Home: () => move(-Infinity), End: () => move(Infinity) };
 const TIMELINE_KEYS = { ...ENDS, ArrowUp: () => changeLane(-1), ArrowDown: () => changeLane(1) };
 const LIST_KEYS = { ...ENDS, ArrowUp: () => move(-1), ArrowDown: () => move(1), PageUp: () => move(-list.page), PageDown: () => move(list.page) };
+const STEP_KEYS = { ArrowUp: () => moveStage(-1), ArrowDown: () => moveStage(1) };
+const LOCAL_KEYS = new Map([[$("list"), LIST_KEYS], [$("steps"), STEP_KEYS], [$("timeline"), TIMELINE_KEYS], [document.body, TIMELINE_KEYS]]);
 
 function onKey(e) {
   if (e.ctrlKey || e.metaKey || e.altKey) return;
@@ -84,15 +108,14 @@ function onKey(e) {
     select(run.shown[position(run.shown, timeline.selected)] ?? run.shown.at(-1));
     return;
   }
-  const local = e.target === $("list") ? LIST_KEYS : e.target === $("timeline") || e.target === document.body ? TIMELINE_KEYS : {};
-  const action = local[e.key] ?? KEYS[e.key];
+  const action = LOCAL_KEYS.get(e.target.closest("#steps") ?? e.target)?.[e.key] ?? KEYS[e.key];
   if (!action) return;
   e.preventDefault();
   action(e);
 }
 
 function addKindButton(kind) {
-  const button = Object.assign(element("button", "", kind.name), { type: "button", ariaPressed: "true", title: `${kind.count} in this run` });
+  const button = Object.assign(element("button", "", kind.name.replace(/^\w+\./, "")), { type: "button", ariaPressed: "true", title: `${kind.name}: ${kind.count}` });
   button.style.setProperty("--tone", `var(--${kind.tone})`);
   button.addEventListener("click", () => {
     kind.hidden = !kind.hidden;

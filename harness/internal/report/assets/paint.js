@@ -89,8 +89,10 @@ class Painter {
     const chosen = view.selected >= 0 && this.run.lane(view.selected) === lane;
     this.box("page", 0, lane.top, view.gutter, lane.height - 1);
     this.box("line", view.gutter - 1, lane.top, 1, lane.height);
-    this.label(chosen ? "accent" : "text", lane.name, 10, middle - 6, view.gutter - 16, "600 11px");
-    this.label("muted", lane.role === "run" ? "steps" : lane.role, 10, middle + 7, view.gutter - 16, "10px");
+    // A link with several routes has a lane for each, named "link (route)".
+    const [, name, route] = lane.name.match(/^(.+) \((.+)\)$/) ?? [, lane.name];
+    this.label(chosen ? "accent" : "text", name, 10, middle - 6, view.gutter - 16, "600 11px");
+    this.label("muted", route ?? (lane.role === "run" ? "steps" : lane.role), 10, middle + 7, view.gutter - 16, "10px");
   }
 
   bands(lane) {
@@ -134,12 +136,17 @@ class Painter {
   }
 
   facts(lane) {
-    const marks = this.run.proofs.flat().filter((m) => this.run.lanes[m.lane] === lane).map((m) => this.view.x(m.at));
+    const { view, run } = this;
+    const small = run.proofs.flat().map((mark) => ({ lane: run.lanes[mark.lane], x: view.x(mark.at) }));
+    const marks = [...view.marks(), ...small].filter((mark) => mark.lane === lane);
     this.each(lane.facts, (i, x, next) => {
-      this.box(this.run.kind(i).tone, x - 1, lane.middle - 6, 2.5, 12);
-      const start = x + (marks.some((m) => Math.abs(m - x) < 9) ? 14 : 5);
-      const end = marks.some((m) => Math.abs(m - next) < 9) ? next - 12 : next - 4;
-      this.label("muted", this.run.text(i), start, lane.middle, end - start);
+      this.box(run.kind(i).tone, x - 1, lane.middle - 6, 2.5, 12);
+      let start = x + 5, end = next - 4;
+      for (const mark of marks) {
+        if (mark.x < x + MARK) start = Math.max(start, mark.x + MARK + 5);
+        else end = Math.min(end, mark.x - MARK - 3);
+      }
+      this.label("muted", run.text(i), start, lane.middle, end - start);
     });
   }
 
@@ -162,18 +169,12 @@ class Painter {
   marks() {
     const { view, run, g } = this;
     for (const mark of run.proofs.flat()) this.circle(view.x(mark.at), run.lanes[mark.lane].middle, 4, "panel", "bad");
-    // Marks that would hide one another stand side by side, ending at the last one's time.
-    const taken = new Map();
     let ring = view.selected >= 0 ? { x: view.x(run.at(view.selected)), radius: 7 } : null;
     g.textAlign = "center";
-    for (const [n, mark] of [...view.proof.entries()].sort((a, b) => b[1].at - a[1].at || b[0] - a[0])) {
-      const y = run.lanes[mark.lane].middle, exact = view.x(mark.at);
-      if (exact > view.width) continue;
-      const x = Math.min(exact, (taken.get(mark.lane) ?? Infinity) - 19);
-      taken.set(mark.lane, x);
-      this.circle(x, y, 9, "bad", "panel");
-      this.label("panel", String(n + 1), x, y + 0.5, 30, "700 10px");
-      if (ring && mark.event === view.selected) ring = { x, radius: 10.5 };
+    for (const { x, lane, number, event } of view.marks()) {
+      this.circle(x, lane.middle, MARK, "bad", "panel");
+      this.label("panel", String(number), x, lane.middle + 0.5, 30, "700 10px");
+      if (ring && event === view.selected) ring = { x, radius: MARK + 1.5 };
     }
     g.textAlign = "left";
     if (!ring) return;

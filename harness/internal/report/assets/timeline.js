@@ -1,5 +1,5 @@
 
-const AXIS = 36, BAND_ROW = 15, BAND_ROWS = 3, FACT_ROW = 24, LOG_ROW = 8, MARGIN = 14;
+const AXIS = 36, BAND_ROW = 15, BAND_ROWS = 3, FACT_ROW = 24, LOG_ROW = 8, MARGIN = 14, MARK = 9;
 const ROLE_ORDER = ["run", "node", "link", "cluster", "observer"];
 const SHORTEST_VIEW = 0.0002;
 
@@ -39,7 +39,7 @@ class Timeline {
   measure() {
     this.width = this.box.clientWidth;
     this.height = this.box.clientHeight;
-    this.gutter = Math.min(170, this.width / 4);
+    this.gutter = Math.min(180, this.width / 4);
     this.canvas.style.width = this.width + "px";
     this.canvas.style.height = this.height + "px";
     this.spacer.style.height = Math.max(0, this.fullHeight - this.height) + "px";
@@ -81,6 +81,19 @@ class Timeline {
     this.redraw();
   }
 
+  // marks places the numbered marks of the proof. Those that would hide one
+  // another stand side by side, ending at the last one's time.
+  marks() {
+    const taken = new Map();
+    return this.proof.map((mark, n) => ({ event: mark.event, number: n + 1, lane: this.run.lanes[mark.lane], x: this.x(mark.at) }))
+      .filter((mark) => mark.x <= this.width)
+      .sort((a, b) => b.x - a.x || b.number - a.number)
+      .map((mark) => {
+        taken.set(mark.lane, Math.min(mark.x, (taken.get(mark.lane) ?? Infinity) - 2 * MARK - 1));
+        return { ...mark, x: taken.get(mark.lane) };
+      });
+  }
+
   // eventAt returns the event under a point: a proof's, a fault's first, or the nearest in the lane.
   eventAt(x, y) {
     if (x < this.gutter || y < AXIS) return undefined;
@@ -92,8 +105,9 @@ class Timeline {
       const row = Math.floor((y - lane.top) / BAND_ROW);
       return lane.bands.findLast((b) => b.row === row && b.event >= 0 && b.from - reach <= at && at <= b.to + reach)?.event;
     }
-    const marks = this.proof.filter((m) => m.event >= 0 && this.run.lanes[m.lane] === lane).map((m) => m.event).sort((a, b) => a - b);
-    const lists = y > lane.middle + FACT_ROW / 3 ? [lane.logs, marks, lane.facts] : [marks, lane.facts, lane.logs];
+    const mark = this.marks().find((m) => m.event >= 0 && Math.hypot(m.x - x, m.lane.middle - y) <= MARK);
+    if (mark) return mark.event;
+    const lists = y > lane.middle + FACT_ROW / 3 ? [lane.logs, lane.facts] : [lane.facts, lane.logs];
     const near = lists.map((list) => this.run.nearest(list, at)).find((i) => i !== undefined && Math.abs(this.run.at(i) - at) <= reach);
     // An event's label lies to its right.
     return near ?? lane.facts[this.run.after(lane.facts, at) - 1];
