@@ -156,7 +156,7 @@ func TestWritesAreReadInEitherEncoding(t *testing.T) {
 			rule := c.Arm(linkapi.Rule{Action: linkapi.Fail, Status: status})
 			err := create("refused")
 			assert.True(t, is(err), "%d gave %v", status, err)
-			assert.EqualError(t, err, http.StatusText(status), "the message is the Status body's")
+			require.EqualError(t, err, http.StatusText(status), "the message is the Status body's")
 			c.Disarm(rule, linkapi.Proceed)
 		}
 	})

@@ -46,7 +46,7 @@ func (c *Client) connect(conn net.Conn, reader *bufio.Reader, addr string) error
 	if err := req.Write(conn); err != nil {
 		return err
 	}
-	resp, err := http.ReadResponse(reader, req) //nolint:bodyclose // On success the body is the tunnel.
+	resp, err := http.ReadResponse(reader, req) // On success the body is the tunnel.
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ func TestEverythingNeedsTheToken(t *testing.T) {
 	stranger := linkapi.NewClient(p.Addr, "")
 	defer stranger.Close()
 
-	assert.ErrorContains(t, stranger.Ping(t.Context()), "token")
-	assert.ErrorContains(t, stranger.Events(t.Context(), 0, nil), "token")
+	require.ErrorContains(t, stranger.Ping(t.Context()), "token")
+	require.ErrorContains(t, stranger.Events(t.Context(), 0, nil), "token")
 	_, err := stranger.Dial(t.Context(), node.Addr().String())
 	assert.ErrorContains(t, err, "token")
 }
@@ -53,7 +53,7 @@ func TestTunnelSaysWhyItFailed(t *testing.T) {
 	p, node := proxytest.Start(t), proxytest.Listen(t)
 	require.NoError(t, node.Close())
 	_, err := p.Dial(t.Context(), node.Addr().String())
-	assert.ErrorContains(t, err, "connection refused")
+	require.ErrorContains(t, err, "connection refused")
 
 	_, port, err := net.SplitHostPort(node.Addr().String())
 	require.NoError(t, err)
@@ -78,11 +78,11 @@ func TestBadLinksAreExplained(t *testing.T) {
 		"needs TLS on both sides": with(linkapi.RequestLayer{Client: &linkapi.KeyPair{}}),
 	} {
 		_, err := p.CreateLink(t.Context(), link)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 
-	assert.ErrorContains(t, p.SetConditions(t.Context(), "x", linkapi.Conditions{}), `no link "x"; the links are ["a-b"]`)
-	assert.ErrorContains(t, p.SetConditions(t.Context(), proxytest.LinkName, linkapi.Conditions{Latency: -1}), "negative")
+	require.ErrorContains(t, p.SetConditions(t.Context(), "x", linkapi.Conditions{}), `no link "x"; the links are ["a-b"]`)
+	require.ErrorContains(t, p.SetConditions(t.Context(), proxytest.LinkName, linkapi.Conditions{Latency: -1}), "negative")
 	assert.ErrorContains(t, p.AddRule(t.Context(), linkapi.Rule{Link: proxytest.LinkName}), "does not see requests")
 }
 
@@ -105,13 +105,13 @@ func TestBadRulesAreExplained(t *testing.T) {
 		"has no watch events": {ID: "x", Action: linkapi.HoldEvent, Match: linkapi.Match{Verb: linkapi.Get}},
 	} {
 		rule.Link = proxytest.LinkName
-		assert.ErrorContains(t, p.AddRule(t.Context(), rule), want)
+		require.ErrorContains(t, p.AddRule(t.Context(), rule), want)
 	}
 
 	_, err := p.Release(t.Context(), "x", linkapi.Proceed)
-	assert.ErrorContains(t, err, `no rule "x"`)
+	require.ErrorContains(t, err, `no rule "x"`)
 	_, err = p.RemoveRule(t.Context(), "taken", "")
-	assert.ErrorContains(t, err, "use proceed or abort")
+	require.ErrorContains(t, err, "use proceed or abort")
 	_, err = p.EndWatches(t.Context(), proxytest.LinkName, linkapi.Match{EventType: "ADDED"})
 	assert.ErrorContains(t, err, "ends as a whole")
 }

@@ -19,8 +19,9 @@ func TestJitterFollowsItsSeedWithinItsBounds(t *testing.T) {
 		}
 		return delays
 	}
-	assert.Equal(t, draw(1), draw(1))
-	assert.NotEqual(t, draw(1), draw(2))
-	assert.InDelta(t, 0.905, slices.Min(draw(1)).Seconds(), 0.005)
-	assert.InDelta(t, 1.095, slices.Max(draw(1)).Seconds(), 0.005)
+	first := draw(1)
+	assert.Equal(t, first, draw(1))
+	assert.NotEqual(t, first, draw(2))
+	assert.InDelta(t, 0.905, slices.Min(first).Seconds(), 0.005)
+	assert.InDelta(t, 1.095, slices.Max(first).Seconds(), 0.005)
 }

@@ -2,6 +2,7 @@ package requests_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -119,7 +120,7 @@ func TestBodyTooLargeToReadAheadPassesWhole(t *testing.T) {
 	body := strings.Repeat("123456789", 1<<20)
 	got := r.do("POST", maps, body)
 	require.NoError(t, got.err)
-	assert.True(t, got.body == body, "got %d of %d bytes", len(got.body), len(body))
+	assert.Equal(t, sha256.Sum256([]byte(body)), sha256.Sum256([]byte(got.body)))
 }
 
 func TestEventDescribesARequestAndKeepsNoSecret(t *testing.T) {
@@ -167,7 +168,7 @@ func TestEventsAreOrderedAndCanBeResumed(t *testing.T) {
 			cancel()
 		}
 	})
-	assert.ErrorIs(t, err, context.Canceled)
+	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, []uint64{199, 200}, again)
 }
 
@@ -209,7 +210,7 @@ func TestUpstreamIsVerified(t *testing.T) {
 		spoil(layer)
 		r := &route{t: t, client: &http.Client{Transport: &http.Transport{}}}
 		r.url = "http://" + p.Link(ca.Serve(http.NotFoundHandler()).Listener.Addr().String(), layer)
-		assert.Error(t, r.do("GET", "/", "").err)
+		require.Error(t, r.do("GET", "/", "").err)
 		assert.Contains(t, p.Next(linkapi.RequestSeen).Request.Error, want)
 	}
 }
@@ -218,7 +219,7 @@ func TestUpstreamThatIsDownIsAConnectionFailure(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol string) {
 		r := newRoute(t, protocol, func(http.ResponseWriter, *http.Request) {})
 		r.upstream.Close()
-		assert.Error(t, r.do("GET", "/", "").err)
+		require.Error(t, r.do("GET", "/", "").err)
 		r.AwaitCounters(func(c linkapi.Counters) bool { return c.Open == 0 })
 		request := r.Next(linkapi.RequestSeen).Request
 		assert.Zero(t, request.Status)
@@ -283,7 +284,7 @@ func TestUpgradePassesThrough(t *testing.T) {
 		_, _ = fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", r.Header.Get("Upgrade"))
 		_, _ = io.CopyN(conn, buffered, 4)
 	})
-	req, err := http.NewRequestWithContext(t.Context(), "POST", r.url+"/api/v1/namespaces/team/pods/a/exec?command=secret", nil)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.url+"/api/v1/namespaces/team/pods/a/exec?command=secret", nil)
 	require.NoError(t, err)
 	req.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"SPDY/3.1"}}
 	resp, err := r.client.Do(req)

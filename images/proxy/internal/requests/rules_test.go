@@ -40,7 +40,7 @@ func TestHeldRequestLandsOnlyIfItProceeds(t *testing.T) {
 		fired, err := r.Release(t.Context(), rule, linkapi.Abort)
 		require.NoError(t, err)
 		assert.Equal(t, 1, fired)
-		assert.Error(t, proxytest.Receive(t, aborted).err)
+		require.Error(t, proxytest.Receive(t, aborted).err)
 		assert.Equal(t, `broken by rule "hold-request"`, r.Next(linkapi.RequestSeen).Request.Error)
 
 		held := r.start(t.Context(), "PUT", maps+"/a", "2")
@@ -101,7 +101,7 @@ func TestDroppedReplyHidesAWriteThatLanded(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol string) {
 		r, landed := newStore(t, protocol)
 		r.Arm(linkapi.Rule{Action: linkapi.DropReply, Match: writes})
-		assert.Error(t, r.do("POST", maps, "7").err)
+		require.Error(t, r.do("POST", maps, "7").err)
 		assert.Len(t, landed, 1)
 		request := r.Next(linkapi.RequestSeen).Request
 		assert.Equal(t, http.StatusOK, request.Status)

@@ -78,7 +78,7 @@ func TestAbortedEventBreaksItsWatch(t *testing.T) {
 	r.Next(linkapi.RuleFired)
 	r.Disarm(hold, linkapi.Abort)
 	rest, err := io.ReadAll(events)
-	assert.Error(t, err)
+	require.Error(t, err)
 	assert.Empty(t, rest)
 	assert.Zero(t, r.endWatches(linkapi.Match{}))
 }
@@ -97,7 +97,7 @@ func TestEndWatchesDiscardsHeldEventsAndSparesOtherWatches(t *testing.T) {
 		for _, ended := range []io.Reader{held, idle} {
 			rest, err := io.ReadAll(ended)
 			require.NoError(t, err)
-			assert.Equal(t, gone, string(rest))
+			assert.JSONEq(t, gone, string(rest))
 		}
 		assert.Equal(t, 1, r.endWatches(linkapi.Match{}))
 	})
@@ -109,16 +109,16 @@ func TestOldVersionsStayExpired(t *testing.T) {
 	list := func(query string) int { return r.do("GET", maps+"?"+query, "").status }
 	r.endWatches(linkapi.Match{Resource: "configmaps"})
 
-	assert.Equal(t, gone, resume("10"), "nothing has been listed")
+	assert.JSONEq(t, gone, resume("10"), "nothing has been listed")
 	assert.Equal(t, http.StatusGone, r.Next(linkapi.RequestSeen).Request.Status)
 	assert.Equal(t, modified("a"), r.line(r.watch("/api/v1/nodes?watch=1&resourceVersion=10")), "another resource")
 	assert.Equal(t, http.StatusGone, list("at=10&resourceVersion=10&resourceVersionMatch=Exact"))
 	assert.Equal(t, http.StatusGone, list("at=10&resourceVersion=10&limit=500"))
 	assert.Equal(t, http.StatusOK, list("at=10&continue=page2"))
-	assert.Equal(t, gone, resume("10"), "a later page is not a new list")
+	assert.JSONEq(t, gone, resume("10"), "a later page is not a new list")
 
 	assert.Equal(t, http.StatusOK, list("at=20&resourceVersion=10"))
-	assert.Equal(t, gone, resume("10"), "the client listed, but kept its old version")
+	assert.JSONEq(t, gone, resume("10"), "the client listed, but kept its old version")
 	assert.Equal(t, modified("a"), resume("20"))
 	assert.Equal(t, modified("a"), resume("100"))
 
@@ -126,7 +126,7 @@ func TestOldVersionsStayExpired(t *testing.T) {
 	assert.Equal(t, modified("a"), resume("5"), "the store was restored to an earlier state")
 
 	r.endWatches(linkapi.Match{Resource: "configmaps"})
-	assert.Equal(t, gone, resume("20"))
+	assert.JSONEq(t, gone, resume("20"))
 	assert.Equal(t, modified("a"), resume("0"), "a watch from scratch")
 }
 
@@ -144,5 +144,5 @@ func TestListFromBeforeTheCompactionRevivesNothing(t *testing.T) {
 	r.endWatches(linkapi.Match{})
 	close(finish)
 	require.NoError(t, proxytest.Receive(t, slow).err)
-	assert.Equal(t, gone, r.line(r.watch(maps+"?watch=1&resourceVersion=10")))
+	assert.JSONEq(t, gone, r.line(r.watch(maps+"?watch=1&resourceVersion=10")))
 }
