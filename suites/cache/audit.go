@@ -2,9 +2,11 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -28,16 +30,31 @@ func (d *driver) Audit(ctx context.Context) error {
 	if err := d.world.Do(ctx, step.Heal{Link: link}); err != nil {
 		return err
 	}
-	if len(d.informers) == 0 && len(d.asked) > 0 {
-		if _, err := d.startInformer(d.asked[0], false); err != nil {
-			return err
-		}
-		converged = d.informers
-	}
-	if _, err := d.compare(ctx, converged); err != nil {
+	if err := d.convergeAgain(ctx, converged); err != nil {
 		return err
 	}
 	return d.awaitTruth(ctx)
+}
+
+func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error {
+	if len(d.asked) == 0 {
+		return nil
+	}
+	if err := d.awaitOnline(ctx, AwaitOnline{}); errors.Is(err, harness.ErrUnmet) {
+		d.world.Record(role, comparison{Scope: d.asked[0], Difference: "cannot catch up: " + err.Error()})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The audit's own informer starts only now, or chance would decide whether its first list came from the cache.
+	if len(d.informers) == 0 {
+		if _, err := d.startInformer(d.asked[0], false); err != nil {
+			return err
+		}
+		informers = d.informers
+	}
+	_, err := d.compare(ctx, informers)
+	return err
 }
 
 // compare records where each informer comes to stand, and returns those that equal the API server.

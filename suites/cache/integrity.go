@@ -27,7 +27,7 @@ func noInventedState(h *history.History) (j harness.Judgement) {
 			j.Evidence++
 		}
 		if !held && judged {
-			j.Violatef(append(events, d.Event), "%s was served in a state that the API server never held", d.scope)
+			j.Violatef(append(events, d.Event), "%s was served with content that the API server never held under that version", d.scope)
 		}
 	}
 	return j
@@ -37,7 +37,7 @@ func noInventedState(h *history.History) (j harness.Judgement) {
 // the history would have shown it, and events has what the API server held under that version instead.
 func (f *facts) trace(d delivery, gaps []history.Entry[gap]) (events []history.Event, held, judged bool) {
 	version := d.object.Version
-	// The audit's last comparison shows that the suite's own watch was not behind.
+	// A later comparison shows that the suite's own watch was not behind.
 	followed := slices.ContainsFunc(history.All[comparison](f.history), func(c history.Entry[comparison]) bool {
 		return c.Value.Scope.Resource == d.scope.Resource && c.At > d.At
 	})

@@ -94,21 +94,21 @@ func (r *rig) cut() {
 
 func (r *rig) heal() { r.down.Store(false) }
 
-func (r *rig) open(method, uri string) *http.Response {
+func (r *rig) open(method, uri string) (int, io.Reader) {
 	req, err := http.NewRequestWithContext(r.t.Context(), method, r.url+uri, nil)
 	require.NoError(r.t, err)
 	req.Header.Set("User-Agent", "Kubelet/v1")
 	resp, err := http.DefaultClient.Do(req)
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { _ = resp.Body.Close() })
-	return resp
+	return resp.StatusCode, resp.Body
 }
 
 func (r *rig) do(method, uri string) (int, string) {
-	resp := r.open(method, uri)
-	body, err := io.ReadAll(resp.Body)
+	code, stream := r.open(method, uri)
+	body, err := io.ReadAll(stream)
 	require.NoError(r.t, err)
-	return resp.StatusCode, string(body)
+	return code, string(body)
 }
 
 // relay sends one request online and checks that the client gets the API server's reply.
@@ -133,7 +133,8 @@ func (r *rig) wantBody(uri, want string) {
 
 // watch returns a function that checks the next event.
 func (r *rig) watch(uri string) func(want string) {
-	events := bufio.NewReader(r.open(http.MethodGet, uri).Body)
+	_, stream := r.open(http.MethodGet, uri)
+	events := bufio.NewReader(stream)
 	return func(want string) {
 		r.t.Helper()
 		got, err := events.ReadString('\n')
