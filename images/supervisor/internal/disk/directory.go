@@ -170,7 +170,6 @@ func (d *Disk) Link(n, dir *Node, name string) error {
 			return syscall.ENOENT
 		}
 		n.pins++
-		n.pendingLinks++
 		d.apply(&change{node: n, to: e, report: nodeapi.Operation{Op: nodeapi.OpLink, Path: n.path(), To: e.path()}})
 		return nil
 	})
@@ -256,6 +255,9 @@ func (d *Disk) apply(c *change) {
 		c.node.names = without(c.node.names, c.from)
 		delete(c.from.dir.children, c.from.name)
 		d.modified(c.from.dir)
+	}
+	if c.addsName() {
+		c.node.pendingNames++
 	}
 	if c.node != nil {
 		c.node.names = append(c.node.names, c.to)

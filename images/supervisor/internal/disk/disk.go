@@ -110,12 +110,13 @@ func (d *Disk) Statfs() (syscall.Statfs_t, error) {
 	return st, nil
 }
 
-// Sync is fsync. For a file it makes the data and attributes durable, but not
-// the name. For a directory it makes its attributes, its entries and its own creation durable.
+// Sync is fsync. It makes durable a file's data or a directory's entries, the
+// attributes, and the creation of n, but no rename or link of n. POSIX does not
+// promise the creation, but etcd, for one, syncs no directory after making its database.
 func (d *Disk) Sync(n *Node) error {
 	return d.update(func() error {
-		if n.attr.IsDir() {
-			if err := d.commit(entriesOf(n)); err != nil {
+		if n.attr.IsDir() || n.pendingNames > 0 {
+			if err := d.commit(fsyncOf(n)); err != nil {
 				return err
 			}
 		}

@@ -19,6 +19,10 @@ type change struct {
 
 func (c *change) isRename() bool { return c.from.dir != nil }
 
+func (c *change) addsName() bool { return c.node != nil && !c.isRename() }
+
+func (c *change) isBirth() bool { return c.addsName() && c.report.Op != nodeapi.OpLink }
+
 func (c *change) entries() []entry {
 	if c.isRename() {
 		return []entry{c.from, c.to}
@@ -36,15 +40,15 @@ type demand struct {
 	// entries and dirs ask for every change to an entry, or to any entry of a directory.
 	entries map[entry]bool
 	dirs    map[*Node]bool
-	// mkdirs asks only that a directory has been made.
-	mkdirs map[*Node]bool
+	// births asks only for the creation of a node.
+	births map[*Node]bool
 	// reparents asks for every move of a directory to another parent. Storing
 	// those out of order could put a directory inside itself.
 	reparents bool
 }
 
 func newDemand() *demand {
-	return &demand{entries: map[entry]bool{}, dirs: map[*Node]bool{}, mkdirs: map[*Node]bool{}}
+	return &demand{entries: map[entry]bool{}, dirs: map[*Node]bool{}, births: map[*Node]bool{}}
 }
 
 func everything() *demand {
@@ -53,9 +57,10 @@ func everything() *demand {
 	return w
 }
 
-func entriesOf(dir *Node) *demand {
+// fsyncOf asks for the creation of n, and for its entries if it has any.
+func fsyncOf(n *Node) *demand {
 	w := newDemand()
-	w.dirs[dir], w.mkdirs[dir] = true, true
+	w.dirs[n], w.births[n] = true, true
 	return w
 }
 
@@ -71,14 +76,14 @@ func pathTo(e entry) *demand {
 func (w *demand) covers(c *change) bool {
 	return w.all ||
 		w.reparents && c.reparentsDir() ||
-		c.report.Op == nodeapi.OpMkdir && w.mkdirs[c.node] ||
+		c.isBirth() && w.births[c.node] ||
 		slices.ContainsFunc(c.entries(), func(e entry) bool { return w.entries[e] || w.dirs[e.dir] })
 }
 
 // addPrerequisites asks for the earlier changes without which c would make no sense.
 func (w *demand) addPrerequisites(c *change) {
 	for _, e := range c.entries() {
-		w.entries[e], w.mkdirs[e.dir] = true, true
+		w.entries[e], w.births[e.dir] = true, true
 	}
 	if c.victim != nil && c.victim.attr.IsDir() {
 		w.dirs[c.victim] = true
@@ -136,15 +141,15 @@ func (d *Disk) storeChange(c *change) error {
 		c.node.stored = append(without(c.node.stored, c.from), c.to)
 		c.node.saved = nil
 	}
-	if c.report.Op == nodeapi.OpLink {
-		c.node.pendingLinks--
+	if c.addsName() {
+		c.node.pendingNames--
 	}
 	return nil
 }
 
 // rescue copies into memory a file that is about to lose its last stored name while it is still wanted.
 func (d *Disk) rescue(n *Node) error {
-	if n.attr.Type() != syscall.S_IFREG || len(n.stored) > 1 || n.pins == 0 && n.pendingLinks == 0 {
+	if n.attr.Type() != syscall.S_IFREG || len(n.stored) > 1 || n.pins == 0 && n.pendingNames == 0 {
 		return nil
 	}
 	var err error

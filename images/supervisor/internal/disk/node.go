@@ -39,8 +39,8 @@ type Node struct {
 	// lastPath stands in for the name of a file that is open but unlinked.
 	lastPath string
 	pins     int
-	// pendingLinks counts the hard links to this node that are still in the journal.
-	pendingLinks int
+	// pendingNames counts the creation and the hard links of this node that are still in the journal.
+	pendingNames int
 }
 
 // entry is a name in a directory.
