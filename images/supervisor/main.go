@@ -49,6 +49,8 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("hide the configuration: %w", err)
 	}
+	// The zone's file could lie on a disk, which this process must not touch.
+	time.Local = time.UTC
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 

@@ -29,6 +29,8 @@ type node struct {
 	disks  []string
 	mounts []*fusefs.Mount
 	files  nodefs.View
+	// workDir is entered anew by each application. Ours, if inherited, could lie beneath a mount.
+	workDir string
 
 	// off is set by a power cut.
 	off atomic.Bool
@@ -39,6 +41,9 @@ func boot(disks []string) (*node, error) {
 	n.rules = rules.NewSet(n.log)
 	var err error
 	if n.app, err = app.New(n.log, n.rules.Abandon); err != nil {
+		return nil, err
+	}
+	if n.workDir, err = os.Getwd(); err != nil {
 		return nil, err
 	}
 	// Every path is resolved before any is mounted, since we must not look into a mount.
@@ -76,6 +81,9 @@ func (n *node) start(_ context.Context, command nodeapi.Command) (int, error) {
 	}
 	if err != nil {
 		return 0, err
+	}
+	if !filepath.IsAbs(command.Dir) {
+		command.Dir = filepath.Join(n.workDir, command.Dir)
 	}
 	return n.app.Start(command)
 }

@@ -70,6 +70,9 @@ func ValidateDisks(dirs []string) error {
 		if !path.IsAbs(dir) || path.Clean(dir) != dir || dir == "/" {
 			return fmt.Errorf("disk %q must be a clean absolute path below /, such as /var/lib/app", dir)
 		}
+		if dir == "/etc" || dir == "/proc" || dir == "/dev" {
+			return fmt.Errorf("disk %q would cover files that the supervisor needs: declare the application's own directory", dir)
+		}
 		for _, other := range dirs[:i] {
 			if strings.HasPrefix(dir+"/", other+"/") || strings.HasPrefix(other, dir+"/") {
 				return fmt.Errorf("disks %q and %q overlap: declare only the outer one", other, dir)

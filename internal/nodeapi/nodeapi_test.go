@@ -46,6 +46,7 @@ func TestConfig(t *testing.T) {
 		"token":    {Port: 1},
 		"port":     {Token: "t"},
 		"absolute": {Token: "t", Port: 1, Disks: []string{"data"}},
+		"cover":    {Token: "t", Port: 1, Disks: []string{"/etc"}},
 		"overlap":  {Token: "t", Port: 1, Disks: []string{"/a/b", "/a"}},
 	} {
 		_, err := parse(bad)

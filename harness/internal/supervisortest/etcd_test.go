@@ -83,6 +83,7 @@ func (e *etcd) put(round, i int) error {
 }
 
 func TestEtcdKeepsAcknowledgedWritesThroughPowerCuts(t *testing.T) {
+	t.Parallel()
 	e := &etcd{node: newNodeFrom(t, "etcd", dataDisk)}
 	keeps := []nodeapi.Keep{nodeapi.KeepNothing, nodeapi.KeepNames, nodeapi.KeepTorn}
 	points := []nodeapi.Rule{
@@ -121,6 +122,7 @@ func TestEtcdKeepsAcknowledgedWritesThroughPowerCuts(t *testing.T) {
 }
 
 func TestEtcdWithoutFsyncLosesWrites(t *testing.T) {
+	t.Parallel()
 	e := &etcd{node: newNodeFrom(t, "etcd", dataDisk)}
 	e.restart("--unsafe-no-fsync")
 	require.NoError(t, e.put(0, 0))

@@ -14,6 +14,7 @@ import (
 )
 
 func TestWhatSurvives(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, dataDisk)
 	// careless saves "old" properly, and is held as it replaces it with no sync.
 	careless := func() {
@@ -58,6 +59,7 @@ func TestWhatSurvives(t *testing.T) {
 }
 
 func TestPOSIXForAUserWhoIsNotRoot(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, dataDisk,
 		engine.File{Path: "/data", Mode: fs.ModeDir | 0o700, UID: 70, GID: 71},
 		engine.File{Path: "/data/roots", Data: []byte("given")})
@@ -90,6 +92,7 @@ func TestPOSIXForAUserWhoIsNotRoot(t *testing.T) {
 }
 
 func TestDiskOverADirectoryOfTheImage(t *testing.T) {
+	t.Parallel()
 	n := newNodeFrom(t, "etcd", []string{"/usr"})
 	assert.Empty(t, n.run("rename /usr/local /usr/moved", "fsync /usr"))
 	n.reset()

@@ -1,6 +1,7 @@
 package supervisortest
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 )
 
 func TestStart(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, nil,
 		engine.File{Path: "/etc/passwd", Data: []byte("root:x:0:0::/root:\napp:x:70:71::/home/app:\n")},
 		engine.File{Path: "/etc/group", Data: []byte("app:x:71:\nextra:x:72:app\n")})
@@ -56,6 +58,7 @@ func TestStart(t *testing.T) {
 }
 
 func TestEventsAreCompleteAndEachBootHasItsOwn(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, nil)
 	var want []string
 	for i := range 5000 {
@@ -90,6 +93,7 @@ func TestEventsAreCompleteAndEachBootHasItsOwn(t *testing.T) {
 }
 
 func TestStopping(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, nil)
 	processes := func() []nodeapi.Process {
 		list, err := n.Processes(n.ctx)
@@ -105,10 +109,19 @@ func TestStopping(t *testing.T) {
 		}
 		return nil
 	})
+	family := processes()
 	stopped, err := n.Kill(n.ctx)
 	require.NoError(t, err)
 	assert.Equal(t, &nodeapi.Exit{PID: n.seen[0].PID, Code: 137, Signal: "SIGKILL", Requested: true}, stopped.Exit)
 	assert.Empty(t, processes())
+	for _, p := range family {
+		n.until(func() error {
+			if _, err := n.ReadFile(n.ctx, fmt.Sprintf("/proc/%d/status", p.PID)); !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("%v is not reaped", p)
+			}
+			return nil
+		})
+	}
 
 	stopped, err = n.Kill(n.ctx)
 	require.NoError(t, err)
@@ -137,6 +150,7 @@ func TestStopping(t *testing.T) {
 }
 
 func TestProbesAndRefusals(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, nil)
 	probe, err := n.Probe(n.ctx, fmt.Sprintf("127.0.0.1:%d", nodeapi.DefaultPort), time.Minute)
 	require.NoError(t, err)

@@ -108,7 +108,8 @@ func newNodeFrom(t *testing.T, name string, disks []string, files ...engine.File
 	config := nodeapi.Config{Token: rand.Text(), Port: nodeapi.DefaultPort, Disks: disks}
 	n := &node{t: t, ctx: ctx}
 	n.container, err = docker.Create(ctx, engine.Spec{
-		Image: ref, Entrypoint: []string{"/supervisor"}, Env: config.Env(), Files: append(files, programs...),
+		Image: ref, Entrypoint: []string{"/supervisor"}, Env: config.Env(), WorkingDir: "/data",
+		Files:    append(files, programs...),
 		Networks: []engine.Attachment{{Network: network.Name}}, Publish: []uint16{nodeapi.DefaultPort, etcdPort},
 		HostConfig: func(h *container.HostConfig) {
 			if len(disks) > 0 {
@@ -190,7 +191,7 @@ func line(text string) func(nodeapi.Event) bool {
 }
 
 func puppet(actions ...string) nodeapi.Command {
-	return nodeapi.Command{Argv: append([]string{"puppet"}, actions...), Dir: "/data"}
+	return nodeapi.Command{Argv: append([]string{"puppet"}, actions...)}
 }
 
 func (n *node) start(actions ...string) {

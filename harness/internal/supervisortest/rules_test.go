@@ -20,6 +20,7 @@ func hold(action nodeapi.Action, op nodeapi.Op, path nodeapi.Glob) nodeapi.Rule 
 }
 
 func TestHoldAndRelease(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, dataDisk)
 	n.addRule(hold(nodeapi.HoldBefore, nodeapi.OpRename, "**/new"))
 	n.start("mkdir d", "write old text", "tick", "rename old d/new", "say renamed", "wait")
@@ -44,6 +45,7 @@ func TestHoldAndRelease(t *testing.T) {
 }
 
 func TestKillDuringAHold(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, dataDisk)
 	for _, c := range []struct {
 		action nodeapi.Action
@@ -89,6 +91,7 @@ func TestKillDuringAHold(t *testing.T) {
 }
 
 func TestFailuresAndTrace(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, []string{"/data", "/other"})
 	require.NoError(t, n.Trace(n.ctx, true))
 	n.addRule(nodeapi.Rule{ID: "fourth", Action: nodeapi.Fail, Nth: 4, Times: 1})
@@ -118,6 +121,7 @@ func TestFailuresAndTrace(t *testing.T) {
 }
 
 func TestTamperingShowsThroughOpenFilesAndLasts(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, dataDisk)
 	n.start("write log 123456", "write old x", "write gate x", "keep log", "cat-kept", "await-gone gate", "append-kept Z", "cat-kept", "cat gate")
 	n.await(line(`"123456"`))

@@ -59,13 +59,11 @@ func execute(command nodeapi.Command) error {
 	if err := setEnvironment(command.Env, u); err != nil {
 		return err
 	}
-	if command.Dir != "" {
-		if err := os.MkdirAll(command.Dir, 0o755); err != nil {
-			return fmt.Errorf("working directory: %w", err)
-		}
-		if err := os.Chdir(command.Dir); err != nil {
-			return fmt.Errorf("working directory: %w", err)
-		}
+	if err = os.MkdirAll(command.Dir, 0o755); err == nil {
+		err = os.Chdir(command.Dir)
+	}
+	if err != nil {
+		return fmt.Errorf("working directory: %w", err)
 	}
 	// As under Docker, the user owns the output pipes and so can open /dev/stdout.
 	err = errors.Join(

@@ -18,7 +18,7 @@ import (
 
 const longestLine = 256 << 10
 
-// Start runs the application and returns its pid once it has been executed.
+// Start runs the application and returns its pid once it has been executed. The command must name a directory.
 func (a *App) Start(command nodeapi.Command) (int, error) {
 	if len(command.Argv) == 0 {
 		return 0, errors.New("there is no command: give one, or use an image with an entry point")
