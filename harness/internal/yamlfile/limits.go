@@ -31,12 +31,13 @@ const (
 // rest of a line again for each tab.
 const (
 	maxBlanks = 200
+	maxBreaks = 64
 	maxTabs   = 100
 )
 
-// safeToLex reports whether the text is within maxBlanks and maxTabs.
+// safeToLex reports whether the text is within these limits.
 func (f *File) safeToLex(text string) bool {
-	var blanks, tabs int
+	var blanks, breaks, tabs int
 	for i := range len(text) {
 		blanks++
 		switch text[i] {
@@ -44,12 +45,12 @@ func (f *File) safeToLex(text string) bool {
 		case '\t':
 			tabs++
 		case '\n':
-			tabs = 0
+			breaks, tabs = breaks+1, 0
 		default:
-			blanks = 0
+			blanks, breaks = 0, 0
 		}
-		if blanks > maxBlanks {
-			f.record(endOf(text[:i]), "there are more than %d spaces and line breaks in a row; remove some", maxBlanks)
+		if blanks > maxBlanks || breaks > maxBreaks {
+			f.record(endOf(text[:i]), "there are more than %d blank characters or %d line breaks in a row; remove some", maxBlanks, maxBreaks)
 			return false
 		}
 		if tabs > maxTabs {

@@ -104,6 +104,10 @@ func (f *File) syntaxError(err error, text string) {
 		switch line := strings.TrimLeft(lines[at.Line-1], " "); {
 		case strings.HasPrefix(line, "\t"):
 			remedy = "indent with spaces, not tabs"
+		case strings.HasPrefix(line, "```"):
+			remedy = "remove the lines of the Markdown fence"
+		case strings.Contains(line, "\u00a0"):
+			remedy = "replace the line's no-break spaces (U+00A0) with plain ones"
 		case strings.Contains(line, "${"):
 			remedy = `between brackets or braces, put text that holds "${" in quotes`
 		}

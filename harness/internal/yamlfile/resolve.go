@@ -60,9 +60,8 @@ func (r *resolver) node(source ast.Node) *Node {
 		n.Kind, n.Text = Text, s.Value.Value
 	case *ast.StringNode:
 		n.Kind, n.Text = Text, s.Value
-		// YAML forbids this, but the parser would read {name: db volumes: 3} as one long name.
-		if s.Token.Type == token.StringType && strings.Contains(n.Text, ": ") {
-			r.refuse(n, "%s holds a second key; put a comma before that, or put the text in quotes", Quote(n.Text))
+		if s.Token.Type == token.StringType {
+			r.unquoted(n, s.Token.Origin)
 		}
 	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
 		n.Kind, n.Text = Number, s.GetToken().Value
@@ -81,6 +80,17 @@ func (r *resolver) node(source ast.Node) *Node {
 		r.stopped = true
 	}
 	return n
+}
+
+// unquoted refuses text that the parser has misread: it takes {name: db volumes: 3}
+// for one long name, and drops a tab.
+func (r *resolver) unquoted(n *Node, source string) {
+	switch {
+	case strings.Contains(n.Text, ": "):
+		r.refuse(n, "%s holds a second key; put a comma before that, or put the text in quotes", Quote(n.Text))
+	case strings.Contains(strings.TrimSpace(source), "\t"):
+		r.refuse(n, "there is a tab in this text; use a space, or put the text in single quotes")
+	}
 }
 
 func (n *Node) holds(child *Node) {

@@ -56,6 +56,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"trailing mark":    "---\n" + clean + "---\n# nothing\n",
 		"directive":        "%YAML 1.2\n---\n" + clean,
 		"comments":         strings.ReplaceAll(clean, "}\n", "} # why\n\n# more\n"),
+		"tabs between":     strings.NewReplacer(": 80", ":\t80", "}\n", "}\t# why\n", "host: a,", "host: a\t,").Replace(clean),
 		"unquoted":         strings.ReplaceAll(clean, `"`, ""),
 		"tag":              strings.Replace(clean, `"1.10"`, "!!str 1.10", 1),
 		"anchor":           strings.NewReplacer("a, port: 80", "a, port: &p 80", "b, port: 80", "b, port: *p").Replace(clean),
@@ -89,6 +90,7 @@ func TestErrors(t *testing.T) {
 		"version: 0":                       `1:10: there is no version 0; write "version: 1"`,
 		v + "---\n" + v:                    `2:1: the file holds more than one document; give each a file of its own`,
 		v + "text: caf\xe9\n":              `2:10: this is not UTF-8 text; save the file as UTF-8`,
+		v + "text: a\tb":                   `2:7: there is a tab in this text; use a space, or put the text in single quotes`,
 		v + "txet: a":                      `2:1: unknown key "txet"; did you mean "text"?`,
 		v + "text: a\ntext: b":             `3:1: duplicate key "text", first given on line 2; remove one of them`,
 		v + "mode: stal":                   `2:7: unknown mode "stal"; did you mean "stall"?`,
@@ -126,6 +128,10 @@ func TestSyntaxErrors(t *testing.T) {
 	assert.Regexp(t, `^f.yaml:3:\d+: bad YAML: .*; indent with spaces, not tabs$`, err)
 	_, err = read("version: 1\ntext: a: b\n")
 	assert.Regexp(t, `^f.yaml:2:\d+: bad YAML: .*in quotes$`, err)
+	_, err = read("```yaml\nversion: 1\n```\n")
+	assert.ErrorContains(t, err, "Markdown fence")
+	_, err = read("version:\u00a01\ntext: a\n")
+	assert.ErrorContains(t, err, "no-break spaces")
 	_, err = read("version: 1\nwords: [${node}]\n")
 	assert.ErrorContains(t, err, `put text that holds "${" in quotes`)
 }
@@ -164,12 +170,12 @@ var excessive = map[string]struct{ text, refusal string }{
 	"deep aliases":      {"k0: &a0 [x]\n" + numbered(100, "k%[2]d: &a%[2]d [*a%[1]d]\n"), "nested more than 64 deep"},
 	"merges":            {"k0: &a0 {x: y}\n" + numbered(900, "k%[2]d: &a%[2]d {<<: *a%[1]d, k%[1]d: y}\n"), "aliases expand"},
 	"stray aliases":     {"words: [" + numbered(4000, "&anchor%d %d, ") + numbered(4000, "*anchor%dx%d, ") + "]", "more than 200 errors"},
-	"blank lines":       {strings.Repeat("\n", MaxBytes), "more than 200 spaces and line breaks"},
+	"blank lines":       {strings.Repeat("\n", MaxBytes), "64 line breaks in a row"},
 	"comments":          {strings.Repeat("#\n", MaxBytes/2), "the file is empty"},
 	"open quote":        {"text: \"" + strings.Repeat("a \n ", MaxBytes/4-4), "bad YAML"},
 	"spaces":            {"count: \"a" + strings.Repeat(" \t", MaxBytes/2-8) + "a\"", "more than 100 tabs"},
 	"tabs":              {"count: \"" + strings.Repeat("a\t", maxTabs) + strings.Repeat("a", 500_000) + "\"", `write \t`},
-	"blanks in a block": {"count: |\n" + strings.Repeat(" a"+strings.Repeat("\n", maxBlanks-1), 2600), "must be a whole number"},
+	"blanks in a block": {"count: |\n" + strings.Repeat(" a"+strings.Repeat("\n", maxBreaks), 7900), "must be a whole number"},
 	"long block":        {"count: |\n" + strings.Repeat(" a\n", MaxBytes/3-4), "must be a whole number"},
 	"long plain":        {"count: " + strings.Repeat("a-:<", MaxBytes/4-4), "must be a whole number"},
 }
