@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -24,27 +25,38 @@ func (m *member) repair(ctx context.Context, present objects) (repaired *ref, er
 			continue
 		}
 		repaired = &r
-		object := original.DeepCopy()
-		client := m.dynamic.Resource(r.resource).Namespace(r.namespace)
-		var failure error
-		if current == nil {
-			object.SetUID("")
-			object.SetResourceVersion("")
-			_, failure = client.Create(ctx, object, metav1.CreateOptions{FieldManager: repairManager})
-		} else {
-			object.SetUID(current.UID)
-			object.SetResourceVersion(current.ResourceVersion)
-			if len(object.GetManagedFields()) == 0 {
-				// No list would mean to keep the present one.
-				object.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
-			}
-			_, failure = client.Update(ctx, object, metav1.UpdateOptions{FieldManager: repairManager})
-		}
-		if failure != nil {
+		if failure := m.putBack(ctx, r, original.DeepCopy()); failure != nil {
 			err = fmt.Errorf("put back %s: %w", r, failure)
 		}
 	}
 	return repaired, err
+}
+
+func (m *member) putBack(ctx context.Context, r ref, object *unstructured.Unstructured) error {
+	client := m.dynamic.Resource(r.resource).Namespace(r.namespace)
+	current, err := client.Get(ctx, r.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		object.SetUID("")
+		object.SetResourceVersion("")
+		_, err = client.Create(ctx, object, metav1.CreateOptions{FieldManager: repairManager})
+		return err
+	} else if err != nil {
+		return err
+	}
+	object.SetUID(current.GetUID())
+	object.SetResourceVersion(current.GetResourceVersion())
+	if len(object.GetManagedFields()) == 0 {
+		// No list would mean to keep the present one.
+		object.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
+	}
+	if spec, ok := object.Object["spec"].(map[string]any); ok && r.resource.Resource == "nodes" {
+		// These may have been assigned after the baseline was taken, and can never change.
+		for _, field := range []string{"podCIDR", "podCIDRs"} {
+			spec[field], _, _ = unstructured.NestedFieldNoCopy(current.Object, "spec", field)
+		}
+	}
+	_, err = client.Update(ctx, object, metav1.UpdateOptions{FieldManager: repairManager})
+	return err
 }
 
 // edited reports whether the object has a writer that it did not start with, and that is no part of the

@@ -13,12 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/cluster/kind"
 	"github.com/aftershock/aftershock/harness/internal/cluster/lite"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/image"
@@ -215,6 +217,40 @@ func TestPoolOfLite(t *testing.T) {
 		r.acquire(t, given)
 		assert.Equal(t, 2, r.starts)
 	})
+}
+
+func TestPoolOfKind(t *testing.T) {
+	r := newRig(t, func(ctx context.Context, e *engine.Engine, store *image.Store) (cluster.Cluster, error) {
+		node, err := store.Node(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return kind.Start(ctx, e, node)
+	})
+	ctx := t.Context()
+	lease := r.acquire(t, nil)
+	core := kubernetes.NewForConfigOrDie(lease.Access().Admin).CoreV1()
+	nodes, err := core.Nodes().List(ctx, metav1.ListOptions{})
+	require.NoError(t, err)
+	own := nodes.Items[0]
+	_, err = core.Nodes().Patch(ctx, own.Name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	require.NoError(t, lease.Release(ctx))
+
+	checkReset(t, r)
+
+	node, err := core.Nodes().Get(ctx, own.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, own.UID, node.UID)
+	assert.False(t, node.Spec.Unschedulable)
+	// The controller manager still works, in a namespace whose name has been used before.
+	r.acquire(t, load(t, "given.yaml"))
+	wait, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	require.NoError(t, cluster.Await(wait, "the CA to be published", func(ctx context.Context) error {
+		_, err := core.ConfigMaps("shop").Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
+		return err
+	}))
 }
 
 func BenchmarkLease(b *testing.B) {

@@ -122,7 +122,7 @@ func (f *facts) askHost(ctx context.Context) {
 
 // sysctl returns "" where there is no such setting.
 func sysctl(name string) string {
-	value, _ := os.ReadFile("/proc/sys/" + name) //nolint:gosec // The names are constants.
+	value, _ := os.ReadFile("/proc/sys/" + name)
 	return strings.TrimSpace(string(value))
 }
 

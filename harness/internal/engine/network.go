@@ -71,7 +71,7 @@ func candidateSubnets() []netip.Prefix {
 	var subnets []netip.Prefix
 	for _, r := range ranges {
 		for range triesPerRange {
-			n := rand.N[uint16](1<<12) << 4 //nolint:gosec // Not a secret.
+			n := rand.N[uint16](1<<12) << 4
 			subnets = append(subnets, netip.PrefixFrom(netip.AddrFrom4([4]byte{r[0], r[1], byte(n >> 8), byte(n)}), 28))
 		}
 	}

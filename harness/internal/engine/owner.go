@@ -31,7 +31,7 @@ var (
 )
 
 func newOwner(ctx context.Context) (string, error) {
-	pid := int32(os.Getpid()) //nolint:gosec // A process id fits.
+	pid := int32(os.Getpid())
 	program, err := programOf(ctx, pid)
 	if err != nil {
 		return "", fmt.Errorf("name this process: %w", err)

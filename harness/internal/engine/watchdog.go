@@ -42,7 +42,7 @@ func startWatchdog(owner, endpoint string) (*watchdog, error) {
 		return nil, err
 	}
 	// Its output goes nowhere: whoever reads the owner's must not have to wait for it.
-	cmd := exec.Command(executable, watchdogFlag, owner) //nolint:gosec,noctx // It is this program, and must outlive every context.
+	cmd := exec.Command(executable, watchdogFlag, owner)
 	cmd.Env = append(os.Environ(), client.EnvOverrideHost+"="+endpoint)
 	cmd.SysProcAttr = detached()
 	pipe, err := cmd.StdinPipe()

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 )
@@ -111,12 +112,12 @@ func (c *Cluster) Close(ctx context.Context) error {
 // connect finds the anchor's published ports.
 func (m *machinery) connect(ctx context.Context, addr netip.Addr) (cluster.Access, error) {
 	api, apiErr := m.anchor.Published(ctx, apiPort)
-	etcd, etcdErr := m.anchor.Published(ctx, etcdPort)
-	if err := errors.Join(apiErr, etcdErr); err != nil {
+	store, storeErr := m.anchor.Published(ctx, etcdPort)
+	if err := errors.Join(apiErr, storeErr); err != nil {
 		return cluster.Access{}, err
 	}
 	var err error
-	if m.gateway, err = newGateway(etcd, m.secrets.etcdCA, m.secrets.etcd); err != nil {
+	if m.store, err = etcd.NewClient(store, m.secrets.etcdCA); err != nil {
 		return cluster.Access{}, err
 	}
 	return cluster.NewAccess(m.secrets.ca, api, m.network.Name, netip.AddrPortFrom(addr, apiPort).String())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,15 +47,16 @@ func TestFaults(t *testing.T) {
 	c, err := Start(ctx, e, images)
 	require.NoError(t, err)
 	// One client throughout shows that the address stays.
-	configMaps := kubernetes.NewForConfigOrDie(c.Access().Admin).CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	core := kubernetes.NewForConfigOrDie(c.Access().Admin).CoreV1()
+	configMaps := core.ConfigMaps(metav1.NamespaceSystem)
 	put := func(name string) string {
 		created, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		return created.ResourceVersion
 	}
 	get := func(name string) error {
-		_, err := configMaps.Get(ctx, name, metav1.GetOptions{})
-		return err
+		// The typed client would try a stopped API server for ten seconds.
+		return core.RESTClient().Get().Namespace(metav1.NamespaceSystem).Resource("configmaps").Name(name).MaxRetries(0).Do(ctx).Error()
 	}
 	firstEvent := func(version string) watch.Event {
 		w, err := configMaps.Watch(ctx, metav1.ListOptions{ResourceVersion: version})
@@ -64,9 +66,10 @@ func TestFaults(t *testing.T) {
 	}
 	inject := func(fault func(context.Context) (string, error)) {
 		t.Helper()
+		start := time.Now()
 		proof, err := fault(ctx)
 		require.NoError(t, err)
-		t.Log(proof)
+		t.Logf("%.1fs: %s", time.Since(start).Seconds(), proof)
 	}
 
 	_, err = c.RestoreEtcd(ctx)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 )
 
@@ -21,7 +22,7 @@ type machinery struct {
 	images  Images
 	secrets secrets
 	network engine.Network
-	gateway *gateway
+	store   *etcd.Client
 
 	anchor, etcd, apiServer *engine.Container
 	snapshot                []engine.File
@@ -55,14 +56,14 @@ func (m *machinery) LoadEtcd(ctx context.Context) error {
 	return m.startEtcd(ctx, m.snapshot)
 }
 
-func (m *machinery) EtcdRevision(ctx context.Context) (int64, error) { return m.gateway.revision(ctx) }
+func (m *machinery) EtcdRevision(ctx context.Context) (int64, error) { return m.store.Revision(ctx) }
 
-func (m *machinery) DiscardEtcdHistory(ctx context.Context) error { return m.gateway.compact(ctx) }
+func (m *machinery) DiscardEtcdHistory(ctx context.Context) error { return m.store.DiscardHistory(ctx) }
 
 // startEtcd returns once a new etcd with this data answers.
 func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
 	port := strconv.Itoa(etcdPort)
-	etcd, err := m.engine.Start(ctx, engine.Spec{
+	started, err := m.engine.Start(ctx, engine.Spec{
 		Name:       "etcd",
 		Image:      m.images.Etcd,
 		NetworkOf:  m.anchor,
@@ -82,10 +83,10 @@ func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
 	if err != nil {
 		return err
 	}
-	m.etcd = etcd
-	return whileRunning(ctx, etcd, func(ctx context.Context) error {
+	m.etcd = started
+	return whileRunning(ctx, started, func(ctx context.Context) error {
 		return cluster.Await(ctx, "etcd to answer", func(ctx context.Context) error {
-			_, err := m.gateway.revision(ctx)
+			_, err := m.store.Revision(ctx)
 			return err
 		})
 	})
