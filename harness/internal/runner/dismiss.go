@@ -18,18 +18,9 @@ func (r *Runner) dismiss(ctx context.Context, w *world.World, spec world.Spec, r
 		r.keep(w, spec, result)
 		return
 	}
-	ctx = context.WithoutCancel(ctx)
-	remove := func() {
-		if err := w.Remove(ctx); err != nil {
-			r.say("removing the world of %s: %v", result.Dir, err)
-		}
+	if err := w.Remove(context.WithoutCancel(ctx), ctx.Err() == nil); err != nil {
+		r.say("removing the world of %s: %v", result.Dir, err)
 	}
-	// The next run may have the cluster as soon as no node can reach it.
-	if err := w.Disconnect(ctx); err != nil && spec.Cluster != nil {
-		remove()
-		return
-	}
-	r.removals.Go(remove)
 }
 
 func (r *Runner) giveBack(ctx context.Context, lease *cluster.Lease) {

@@ -70,7 +70,7 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	} else {
 		w := world.New(ctx, spec)
 		(&play{job: job, world: w, fail: fail, status: func(text string) { r.options.Status(result.Dir, text) }}).all(ctx)
-		r.dismiss(ctx, w, spec, result)
+		defer r.dismiss(ctx, w, spec, result)
 	}
 	recorder.Record(runLane, history.End{})
 	result.Seconds = math.Round(recorder.Now().Seconds()*1000) / 1000
@@ -90,7 +90,7 @@ func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate
 	if spec.Images, err = r.prepare(ctx, job.Subject); err != nil {
 		return vacate, err
 	}
-	spec.Engine = r.engine
+	spec.Engine, spec.Sites = r.engine, &r.sites
 	if suite.NeedsCluster(spec.Suite) {
 		lease, err := r.pool.Acquire(ctx, objects(spec.Target))
 		if err != nil {

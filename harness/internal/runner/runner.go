@@ -64,8 +64,7 @@ type Job struct {
 type Runner struct {
 	options Options
 	slots   chan struct{}
-	// removals are the worlds being taken down behind the runs that follow them.
-	removals sync.WaitGroup
+	sites   world.Sites
 
 	mu     sync.Mutex
 	engine *engine.Engine
@@ -188,16 +187,16 @@ func (r *Runner) prepare(ctx context.Context, s *catalog.Subject) (*world.Images
 
 // Close removes all that the runner started, unless it was told to keep it.
 func (r *Runner) Close(ctx context.Context) error {
-	r.removals.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.engine == nil {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	var err error
+	// A site's proxy is on its cluster's network, so the sites go first.
+	err := r.sites.Close(ctx, r.engine)
 	if r.pool != nil && !r.kept {
-		err = r.pool.Close(ctx)
+		err = errors.Join(err, r.pool.Close(ctx))
 	}
 	if err = errors.Join(err, r.engine.Close(ctx)); err != nil {
 		return fmt.Errorf("cleaning up (run `aftershock clean` once the engine answers): %w", err)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -15,12 +14,10 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/suite"
-	"github.com/aftershock/aftershock/internal/linkapi"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
 const (
-	proxyPort      = 61986
 	supervisorPath = "/aftershock-supervisor"
 	// bootPoll is short because a container's first process listens within milliseconds.
 	bootPoll = 5 * time.Millisecond
@@ -39,26 +36,28 @@ func New(ctx context.Context, spec Spec) *World {
 	return w
 }
 
-// Build makes the networks and starts the containers, but not the nodes' programs.
-//
-// Each node has an internal network to itself, which only the proxy shares. The
-// proxy forwards no packets, so a link is the only way from a node to anything.
+// Build starts the containers and opens the links, but does not start the nodes' programs.
 func (w *World) Build(ctx context.Context) error {
 	ca, err := w.authority()
 	if err != nil {
 		return err
 	}
-	err = each(w.nodes, func(n *node) (err error) {
-		if n.network, err = w.spec.Engine.CreateNetwork(ctx, true); err != nil {
-			return err
-		}
-		return n.issue(ctx, ca)
-	})
-	if err != nil {
+	outside := "bridge"
+	if w.spec.Cluster != nil {
+		outside = w.spec.Cluster.Access().Network
+	}
+	w.site = w.spec.Sites.take(outside, len(w.nodes))
+	if err := w.site.lay(ctx, w.spec.Engine); err != nil {
+		return err
+	}
+	for i, n := range w.nodes {
+		n.network = w.site.networks[i]
+	}
+	if err := each(w.nodes, func(n *node) error { return n.issue(ctx, ca) }); err != nil {
 		return err
 	}
 	w.redact = redactor(w.nodes)
-	starts := []func(context.Context) error{w.startProxy}
+	starts := []func(context.Context) error{w.openSite}
 	for _, n := range w.nodes {
 		starts = append(starts, n.startContainer)
 	}
@@ -79,33 +78,12 @@ func (w *World) authority() (*pki.Authority, error) {
 	return pki.NewAuthority("aftershock")
 }
 
-func (w *World) startProxy(ctx context.Context) error {
-	// Only a network that is not internal can publish the control port.
-	networks := []engine.Attachment{{Network: "bridge"}}
-	if w.spec.Cluster != nil {
-		networks[0].Network = w.spec.Cluster.Access().Network
-	}
-	for _, n := range w.nodes {
-		networks = append(networks, engine.Attachment{Network: n.network.Name, Addr: n.proxyAddr()})
-	}
-	var err error
-	w.proxy, err = w.spec.Engine.Start(ctx, engine.Spec{
-		Name:       "proxy",
-		Image:      w.spec.Images.proxy,
-		Env:        map[string]string{linkapi.EnvToken: w.token, linkapi.EnvPort: strconv.Itoa(proxyPort)},
-		Networks:   networks,
-		Publish:    []uint16{proxyPort},
-		HostConfig: func(h *container.HostConfig) { h.Sysctls = map[string]string{"net.ipv4.ip_forward": "0"} },
-	})
-	if err != nil {
+func (w *World) openSite(ctx context.Context) error {
+	if err := w.site.open(ctx, w.spec.Engine, w.spec.Images.proxy); err != nil {
 		return err
 	}
-	published, err := w.proxy.Published(ctx, proxyPort)
-	if err != nil {
-		return err
-	}
-	w.links = linkapi.NewClient(published, w.token)
-	return awaitContainer(ctx, w.proxy, "the proxy", w.links.Ping)
+	w.links = w.site.links
+	return nil
 }
 
 func (n *node) startContainer(ctx context.Context) error {
@@ -199,36 +177,40 @@ func (w *World) Stop(ctx context.Context) error {
 
 // Containers returns the world's containers.
 func (w *World) Containers() []*engine.Container {
-	all := []*engine.Container{w.proxy}
-	for _, n := range w.nodes {
-		all = append(all, n.container)
+	all := w.nodeContainers()
+	if w.site != nil && w.site.proxy != nil {
+		all = append(all, w.site.proxy)
 	}
-	return slices.DeleteFunc(all, func(c *engine.Container) bool { return c == nil })
+	return all
 }
 
-// Disconnect cuts a world that has been stopped off from the cluster, for good.
-func (w *World) Disconnect(ctx context.Context) error {
-	if w.proxy == nil || w.spec.Cluster == nil {
+func (w *World) nodeContainers() []*engine.Container {
+	var all []*engine.Container
+	for _, n := range w.nodes {
+		if n.container != nil {
+			all = append(all, n.container)
+		}
+	}
+	return all
+}
+
+// Remove takes away the nodes of a world that has been stopped. Its site is kept
+// for another world only if this one was sound.
+func (w *World) Remove(ctx context.Context, sound bool) error {
+	if w.site == nil {
 		return nil
 	}
-	return w.proxy.Kill(ctx)
-}
-
-// Remove takes away the containers and networks of a world that has been stopped.
-func (w *World) Remove(ctx context.Context) error {
 	for _, n := range w.nodes {
 		n.closeClients()
 	}
-	if w.links != nil {
-		w.links.Close()
-	}
-	if err := each(w.Containers(), func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
+	// The proxy goes first, while the nodes can still acknowledge the end of its connections.
+	reusable := sound && w.site.renew(ctx)
+	if err := each(w.nodeContainers(), func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
 		return err
 	}
-	return each(w.nodes, func(n *node) error {
-		if n.network.Name == "" {
-			return nil
-		}
-		return w.spec.Engine.RemoveNetwork(ctx, n.network.Name)
-	})
+	if !reusable {
+		return w.site.remove(ctx, w.spec.Engine)
+	}
+	w.spec.Sites.put(w.site)
+	return nil
 }

@@ -24,6 +24,9 @@ import (
 // tailLines is how much of a log an error shows.
 const tailLines = 10
 
+// The places of the proxy and of the node on a node's network.
+const proxyHost, nodeHost = 0, 1
+
 // A node implements suite.Node.
 type node struct {
 	world      *World
@@ -53,8 +56,8 @@ type node struct {
 	clients         map[string]*http.Client
 }
 
-func (n *node) proxyAddr() netip.Addr { return n.network.Addr(0) }
-func (n *node) addr() netip.Addr      { return n.network.Addr(1) }
+func (n *node) proxyAddr() netip.Addr { return n.network.Addr(proxyHost) }
+func (n *node) addr() netip.Addr      { return n.network.Addr(nodeHost) }
 
 func (n *node) address(port int) string {
 	return net.JoinHostPort(n.addr().String(), strconv.Itoa(port))

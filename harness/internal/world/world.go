@@ -30,6 +30,7 @@ const (
 type Spec struct {
 	Engine *engine.Engine
 	Images *Images
+	Sites  *Sites
 	// Cluster is nil for a suite without one.
 	Cluster  cluster.ControlPlane
 	Suite    *suite.Suite
@@ -49,7 +50,7 @@ type World struct {
 	token    string
 	nodes    []*node
 	routes   []*route
-	proxy    *engine.Container
+	site     *site
 	links    *linkapi.Client
 	linkSeq  cursor
 	resolver suite.Resolver

@@ -59,6 +59,7 @@ func routes(p *proxy) http.Handler {
 	route(mux, linkapi.PathRemoveRule, p.removeRule)
 	route(mux, linkapi.PathEndWatches, p.endWatches)
 	route(mux, linkapi.PathLastSeq, p.lastSeq)
+	route(mux, linkapi.PathRenew, renew)
 	mux.HandleFunc("POST "+linkapi.PathEvents, func(w http.ResponseWriter, r *http.Request) {
 		if call, ok := readCall(w, r); ok {
 			streamEvents(r.Context(), w, p.journal, call.After)

@@ -1,0 +1,143 @@
+package world
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/moby/moby/api/types/container"
+
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/internal/linkapi"
+)
+
+const proxyPort = 61986
+
+// A site is where a world stands: an internal network for each node, and the
+// proxy that is on all of them. The proxy forwards no packets, so a link is the
+// only way from a node to anything.
+//
+// Making one costs the engine more than the nodes do, so sites are used again.
+// Between worlds the proxy's program starts afresh, and the networks are empty.
+type site struct {
+	// outside is the network on which the proxy reaches the cluster and publishes its port.
+	outside  string
+	networks []engine.Network
+	proxy    *engine.Container
+	token    string
+	links    *linkapi.Client
+}
+
+// Sites holds the sites that no world stands on. The zero value has none.
+type Sites struct {
+	mu   sync.Mutex
+	idle []*site
+}
+
+func (all *Sites) take(outside string, nodes int) *site {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	i := slices.IndexFunc(all.idle, func(s *site) bool { return s.outside == outside && len(s.networks) == nodes })
+	if i < 0 {
+		return &site{outside: outside, networks: make([]engine.Network, nodes)}
+	}
+	s := all.idle[i]
+	all.idle = slices.Delete(all.idle, i, i+1)
+	return s
+}
+
+func (all *Sites) put(s *site) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.idle = append(all.idle, s)
+}
+
+// Close removes the idle sites.
+func (all *Sites) Close(ctx context.Context, e *engine.Engine) error {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	idle := all.idle
+	all.idle = nil
+	return each(idle, func(s *site) error { return s.remove(ctx, e) })
+}
+
+// lay makes the networks of a new site.
+func (s *site) lay(ctx context.Context, e *engine.Engine) error {
+	var missing []*engine.Network
+	for i := range s.networks {
+		if s.networks[i].Name == "" {
+			missing = append(missing, &s.networks[i])
+		}
+	}
+	return each(missing, func(network *engine.Network) (err error) {
+		*network, err = e.CreateNetwork(ctx, true)
+		return err
+	})
+}
+
+// open returns once the proxy answers, starting its container if the site is new.
+func (s *site) open(ctx context.Context, e *engine.Engine, image string) error {
+	if s.proxy == nil {
+		if err := s.startProxy(ctx, e, image); err != nil {
+			return err
+		}
+	}
+	return awaitContainer(ctx, s.proxy, "the proxy", s.links.Ping)
+}
+
+func (s *site) startProxy(ctx context.Context, e *engine.Engine, image string) (err error) {
+	s.token = rand.Text()
+	networks := []engine.Attachment{{Network: s.outside}}
+	for _, network := range s.networks {
+		networks = append(networks, engine.Attachment{Network: network.Name, Addr: network.Addr(proxyHost)})
+	}
+	s.proxy, err = e.Start(ctx, engine.Spec{
+		Name:       "proxy",
+		Image:      image,
+		Env:        map[string]string{linkapi.EnvToken: s.token, linkapi.EnvPort: strconv.Itoa(proxyPort)},
+		Networks:   networks,
+		Publish:    []uint16{proxyPort},
+		HostConfig: func(h *container.HostConfig) { h.Sysctls = map[string]string{"net.ipv4.ip_forward": "0"} },
+	})
+	if err != nil {
+		return err
+	}
+	published, err := s.proxy.Published(ctx, proxyPort)
+	if err == nil {
+		s.links = linkapi.NewClient(published, s.token)
+	}
+	return err
+}
+
+// renew ends all that the proxy knew of the last world. It reports whether the site can be used again.
+func (s *site) renew(ctx context.Context) bool {
+	if s.links == nil {
+		return false
+	}
+	s.token = rand.Text()
+	links, err := s.links.Renew(ctx, s.token)
+	if err != nil {
+		return false
+	}
+	s.links = links
+	return awaitContainer(ctx, s.proxy, "the proxy", links.Ping) == nil
+}
+
+func (s *site) remove(ctx context.Context, e *engine.Engine) error {
+	if s.links != nil {
+		s.links.Close()
+	}
+	if s.proxy != nil {
+		if err := s.proxy.Remove(ctx); err != nil {
+			return err
+		}
+	}
+	return each(s.networks, func(network engine.Network) error {
+		if network.Name == "" {
+			return nil
+		}
+		return e.RemoveNetwork(ctx, network.Name)
+	})
+}
