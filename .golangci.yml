@@ -44,7 +44,7 @@ linters:
           deny:
             - {pkg: github.com/aftershock/aftershock/internal, desc: a reference does not speak to the harness}
         plain-data:
-          files: ["**/harness/history/**", "**/harness/step/**", "**/harness/internal/scenario/**", "!$test"]
+          files: ["**/harness/history/**", "**/harness/internal/scenario/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/aftershock/aftershock/harness/internal/yamlfile

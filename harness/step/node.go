@@ -1,7 +1,5 @@
 package step
 
-import "errors"
-
 // A Trigger arms a fault of a node: the step returns at once, and the fault
 // fires when the node reaches a matching operation.
 type Trigger struct {
@@ -9,13 +7,6 @@ type Trigger struct {
 	Disk    *DiskMatch    `yaml:"disk,omitempty" doc:"An operation on the node's disk."`
 	Request *RequestMatch `yaml:"request,omitempty" doc:"A request from or to the node."`
 	When    string        `yaml:"when,omitempty" enum:"before,after" doc:"Just before the operation takes effect (the default), or just after."`
-}
-
-func (t *Trigger) validate() error {
-	if t != nil && (t.Disk == nil) == (t.Request == nil) {
-		return errors.New("at needs one thing to fire at; give it either disk or request")
-	}
-	return nil
 }
 
 // Crash kills a node's processes and starts its program again. Unsynced writes are kept.
@@ -61,8 +52,3 @@ func (PowerCut) Verb() string   { return "power-cut" }
 func (Pause) Verb() string      { return "pause" }
 func (Resume) Verb() string     { return "resume" }
 func (AwaitReady) Verb() string { return "await-ready" }
-
-func (s Crash) Validate() error    { return s.At.validate() }
-func (s Reboot) Validate() error   { return s.At.validate() }
-func (s PowerCut) Validate() error { return s.At.validate() }
-func (s Pause) Validate() error    { return s.At.validate() }

@@ -56,12 +56,14 @@ type things struct {
 	live map[string]map[string]bool
 	// fixed holds the kinds that the suite supplies.
 	fixed map[string][]string
-	// unsure is set after a step that could not be read, which may have named anything.
+	// unread holds the words of steps that could not be read, any of which may have been a name.
+	unread map[string]bool
+	// unsure is set after a step whose name is missing, which may have meant anything.
 	unsure bool
 }
 
 func newThings(v Vocabulary) *things {
-	t := &things{live: map[string]map[string]bool{}, fixed: v.Names}
+	t := &things{live: map[string]map[string]bool{}, fixed: v.Names, unread: map[string]bool{}}
 	for kind, names := range v.Names {
 		for _, name := range names {
 			t.set(kind, name, true)
@@ -75,6 +77,17 @@ func (t *things) set(kind, name string, live bool) {
 		t.live[kind] = map[string]bool{}
 	}
 	t.live[kind][name] = live
+}
+
+// excuse keeps one mistake in a step from being reported again wherever its name is used.
+func (t *things) excuse(step *yamlfile.Node) {
+	t.unread[step.Text] = true
+	for _, item := range step.Items {
+		t.excuse(item)
+	}
+	for _, p := range step.Pairs {
+		t.excuse(p.Value)
+	}
 }
 
 // follow checks what a step needs, and then notes what it ends and names.
@@ -110,7 +123,7 @@ func (t *things) missing(f *yamlfile.File, m mention) {
 	_, supplied := t.fixed[m.kind]
 	_, near := suggest.Closest(m.name, known)
 	switch {
-	case t.unsure && !supplied && !near:
+	case !supplied && (t.unread[m.name] || t.unsure && !near):
 	case ended:
 		f.Errorf(m.at, "an earlier step ended the %s %s; remove this step, or make the %s again first", m.kind, yamlfile.Quote(m.name), m.kind)
 	case len(known) == 0 && !supplied:

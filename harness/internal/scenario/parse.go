@@ -130,12 +130,12 @@ func (r *stepReader) line(n *yamlfile.Node) (line Line) {
 	first := max(0, slices.IndexFunc(calls, func(p yamlfile.Pair) bool { return r.types[p.Key.Text] != nil }))
 	call := calls[first]
 	if !r.Known(call.Key, "step", call.Key.Text, r.verbs) {
-		r.things.unsure = true
+		r.things.excuse(n)
 		return line
 	}
 	t := r.types[call.Key.Text]
 	if r.strayKeys(slices.Delete(calls, first, first+1), call.Key.Text, t) {
-		r.things.unsure = true
+		r.things.excuse(n)
 		return line
 	}
 	value := reflect.New(t)
@@ -156,7 +156,7 @@ func (r *stepReader) strayKeys(strays []yamlfile.Pair, verb string, t reflect.Ty
 			argument = true
 		case r.types[key] != nil:
 			r.Errorf(p.Key, "this step already has the verb %s; start a new one with \"- %s\"", verb, key)
-			r.things.unsure = true
+			r.things.excuse(p.Value)
 		default:
 			r.Known(p.Key, "key", key, []string{noteKey})
 		}

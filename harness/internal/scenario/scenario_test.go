@@ -160,7 +160,7 @@ func TestCheck(t *testing.T) {
 step 2: for is too small at -1s; use 0 or more
 step 3: unknown trap "h"; add a step before this one that makes it`)
 	assert.ErrorContains(t, check(step.Pause{Node: "device"}), `step 1: unknown step "pause"`)
-	assert.ErrorContains(t, check(step.Crash{Node: "device", At: &step.Trigger{}}), "step 1: crash: at needs one thing")
+	assert.ErrorContains(t, check(step.Crash{Node: "device", At: &step.Trigger{}}), "step 1: at: a trigger needs one thing")
 	assert.ErrorContains(t, check(nil), "step 1: a step is a struct, not <nil>")
 	assert.ErrorContains(t, check(&step.Heal{}), "not *step.Heal")
 	assert.ErrorContains(t, check(impostor{}), "the suite's heal is a step.Heal")
