@@ -121,6 +121,9 @@ func (c *checker) linkPlaceholder(rest string, shape RoleShape) error {
 		return fmt.Errorf("${link.%.80s} in the role %s: %w", rest, shape.Name, suggest.Unknown("link", link, shape.Links))
 	}
 	parts := []string{"host", "port"}
+	if shape.Replicated {
+		parts = append(parts, "self")
+	}
 	for _, role := range c.shape.Roles {
 		if !role.Replicated {
 			continue

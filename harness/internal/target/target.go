@@ -39,6 +39,7 @@ type Option struct {
 //	${link.NAME}                 host:port at which this node reaches the other end of a link
 //	${link.NAME.host} ${link.NAME.port}
 //	${link.NAME.NODE}            the same, where the other end has replicas
+//	${link.NAME.self}            where its peers reach this node, on a link within one role
 //	${ca}                        the CA certificate: the cluster's, if the suite has one
 //	${client.cert} ${client.key} for the identity's user and groups
 //	${serving.cert} ${serving.key}

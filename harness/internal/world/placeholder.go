@@ -58,6 +58,9 @@ func (n *node) issue(ctx context.Context, ca *pki.Authority) error {
 		prefix, port := "link."+e.link.Name, strconv.Itoa(e.port)
 		address := net.JoinHostPort(e.host, port)
 		n.values[prefix+"."+e.host] = address
+		if e.to == n {
+			n.values[prefix+".self"] = address
+		}
 		if _, set := n.values[prefix]; !set {
 			n.values[prefix], n.values[prefix+".host"], n.values[prefix+".port"] = address, e.host, port
 		}
