@@ -92,7 +92,7 @@ func (c *Catalog) UseTarget(arg string) (*Subject, error) {
 	}
 	var shapes []target.Shape
 	for _, s := range c.Subjects {
-		shapes = append(shapes, s.shape())
+		shapes = append(shapes, s.Shape())
 	}
 	t, err := target.Parse(arg, data, shapes)
 	if err != nil {

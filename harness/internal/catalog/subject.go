@@ -24,7 +24,7 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 		return nil, err
 	}
 	sub := &Subject{Suite: s}
-	ref, err := target.Parse("the reference target of "+s.Name, s.Reference, []target.Shape{sub.shape()})
+	ref, err := target.Parse("the reference target of "+s.Name, s.Reference, []target.Shape{sub.Shape()})
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,8 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 	return sub, nil
 }
 
-func (s *Subject) shape() target.Shape {
+// Shape returns what the suite asks of its targets.
+func (s *Subject) Shape() target.Shape {
 	shape := target.Shape{Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(), Reference: s.Reference}
 	for _, r := range s.Suite.Roles {
 		role := target.RoleShape{Name: r.Name, Ports: r.Ports, Replicated: r.Replicated}
