@@ -8,10 +8,13 @@ import (
 	"github.com/aftershock/aftershock/suites/cache"
 	"github.com/aftershock/aftershock/suites/configdeferral"
 	"github.com/aftershock/aftershock/suites/consumers"
+	"github.com/aftershock/aftershock/targets"
 )
 
 func main() { os.Exit(harness.Main(suites()...)) }
 
 func suites() []*harness.Suite {
-	return []*harness.Suite{cache.Suite(), configdeferral.Suite(), consumers.Suite()}
+	edgeCache := cache.Suite()
+	edgeCache.Targets = targets.Cache()
+	return []*harness.Suite{edgeCache, configdeferral.Suite(), consumers.Suite()}
 }
