@@ -106,7 +106,7 @@ func (g *generator) damage() harness.Step {
 	return pick[harness.Step](g.rand,
 		step.RemoveFiles{Node: deviceRole, Path: pick(g.rand, path, "[a-m]*", "[n-z]*")},
 		step.TruncateFiles{Node: deviceRole, Path: path, Size: g.rand.IntN(20)},
-		step.AgeFiles{Node: deviceRole, Path: "**", By: pick[time.Duration](g.rand, 1, 30, 400) * 24 * time.Hour})
+		step.AgeFiles{Node: deviceRole, Path: "**", By: time.Duration(pick(g.rand, 1, 30, 400)) * 24 * time.Hour})
 }
 
 func (g *generator) trigger() *step.Trigger {
@@ -117,7 +117,7 @@ func (g *generator) trigger() *step.Trigger {
 }
 
 func (g *generator) diskMatch() step.DiskMatch {
-	return step.DiskMatch{Op: pick(g.rand, "", "write", "fsync", "fsyncdir", "rename"), Nth: 1 + g.rand.IntN(3)}
+	return step.DiskMatch{Op: pick(g.rand, "", "write", "fsync", "fsync-dir", "rename"), Nth: 1 + g.rand.IntN(3)}
 }
 
 func (g *generator) requestMatch() step.RequestMatch {

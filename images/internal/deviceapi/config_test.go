@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestValidate(t *testing.T) {
 	db := App{Name: "db", Version: "1", Volumes: []string{"data"}}
-	assert.NoError(t, Spec{BaseOS: "16.0.0-k-amd64", Volumes: []string{"data"}, Apps: []App{db}}.Validate())
+	require.NoError(t, Spec{BaseOS: "16.0.0-k-amd64", Volumes: []string{"data"}, Apps: []App{db}}.Validate())
 	for want, spec := range map[string]Spec{
 		"RELEASE-FLAVOUR-ARCH":       {BaseOS: "16.0.0"},
 		`volume "../x"`:              {Volumes: []string{"../x"}},
