@@ -21,7 +21,7 @@ roles:
       - --backup-after=100ms
       - --stop-grace=2s
       - --trial-period=${option.trial-period}
-      - --contact-limit=3s
+      - --contact-limit=${option.contact-limit}
       - --deferral-policy=${option.deferral-policy}
       - --defects=${defects}
     ports: {health: 8080}
@@ -56,6 +56,9 @@ options:
   trial-period:
     doc: How long a new OS must stay in contact with the controller to be committed.
     default: 200ms
+  contact-limit:
+    doc: How long an OS on trial may be out of contact before it falls back.
+    default: 3s
 defects:
   skip-apps-on-os-update: The apps of a config that starts an OS update are skipped, silently and for good, whatever the deferral policy.
   gate-not-retried: The removal of the last volume does not run the flavour gate again.
