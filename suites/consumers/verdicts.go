@@ -137,8 +137,14 @@ func report(j *harness.Judgement, h *history.History, q history.Entry[quiet], f 
 	}
 	for _, a := range f.answers {
 		proof = append(proof, latest(h, q.At, func(o answer) bool { return o == a })...)
+		// A consumer that is served though it is gone has only its deletion to show.
+		served := ref{a.Credential.Namespace, a.Name}
+		if !slices.ContainsFunc(q.Value.View.Consumers, func(c consumer) bool { return c.Ref == served }) {
+			proof = append(proof, latest(h, q.At, func(e edit) bool { return e.Delete && !e.Failed && e.Consumer == served })...)
+		}
 	}
 	slices.SortStableFunc(proof, func(a, b history.Event) int { return cmp.Compare(a.At, b.At) })
+	proof = slices.CompactFunc(proof, func(a, b history.Event) bool { return a.At == b.At && a.Text == b.Text })
 	j.Violatef(append(proof, q.Event), "%s", f.summary)
 }
 
