@@ -60,7 +60,7 @@ func TestV2VacatesTheRootAndDelegates(t *testing.T) {
 var reaper = newChildren()
 
 func TestChildrenReportHowTheyEnded(t *testing.T) {
-	assert.NoError(t, reaper.run("true"))
-	assert.EqualError(t, reaper.run("sh", "-c", "exit 3"), "sh: exit status 3")
-	assert.EqualError(t, reaper.run("sh", "-c", "kill -s KILL $$"), "sh: killed")
+	require.NoError(t, reaper.run("true"))
+	require.EqualError(t, reaper.run("sh", "-c", "exit 3"), "sh: exit status 3")
+	require.EqualError(t, reaper.run("sh", "-c", "kill -s KILL $$"), "sh: killed")
 }

@@ -32,14 +32,11 @@ func main() {
 		log.Fatal("kindnode changes mounts and cgroups, so it runs only as the first process of a container")
 	}
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	go func() {
-		if err := boot(); err != nil {
-			log.Fatal(err)
-		}
-	}()
+	go func() { log.Fatal(boot()) }()
 	<-ctx.Done()
 }
 
+// boot returns only if it fails.
 func boot() error {
 	if err := prepareMounts(); err != nil {
 		return err

@@ -89,6 +89,6 @@ func (s *Store) exclusively(ctx context.Context, job string, work func(scratch s
 	if err := os.Mkdir(scratch, 0o755); err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	return work(scratch)
 }

@@ -29,9 +29,8 @@ func TestConcurrentStoresWriteAFileOnce(t *testing.T) {
 				writes.Add(1)
 				return os.WriteFile(out, []byte("whole"), 0o600)
 			})
-			assert.NoError(t, err)
-			content, _ := os.ReadFile(path)
-			assert.Equal(t, "whole", string(content))
+			content, readErr := os.ReadFile(path)
+			assert.Equal(t, "whole", string(content), errors.Join(err, readErr))
 		})
 	}
 	stores.Wait()

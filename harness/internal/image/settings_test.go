@@ -27,8 +27,8 @@ func TestBadSettingsAreNamedWithARemedy(t *testing.T) {
 		clearSettings(t)
 		t.Setenv(c.name, c.value)
 		_, err := readSettings()
-		assert.ErrorContains(t, err, c.name+` is "`+c.value+`"`)
-		assert.ErrorContains(t, err, c.remedy)
+		require.ErrorContains(t, err, c.name+` is "`+c.value+`"`)
+		require.ErrorContains(t, err, c.remedy)
 	}
 }
 

@@ -160,7 +160,7 @@ func TestImageThatCannotBeUsedIsExplained(t *testing.T) {
 		"Not An Image":        "is not an image name",
 	} {
 		_, err := r.Resolve(t.Context(), ref)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 }
 
@@ -181,11 +181,11 @@ func TestWhatIsNeverPulled(t *testing.T) {
 	r.docker = docker
 	for _, ref := range []string{"localhost/" + r.program, Repository + "/etcd:" + r.program, "sha256:" + strings.Repeat("0", 64)} {
 		_, err := r.Resolve(t.Context(), ref)
-		assert.ErrorContains(t, err, "never pulled")
+		require.ErrorContains(t, err, "never pulled")
 	}
 	r.mode = modeBuild
 	_, err := r.Resolve(t.Context(), r.host+"/app:v1")
-	assert.ErrorContains(t, err, envMode+"=build forbids a pull")
+	require.ErrorContains(t, err, envMode+"=build forbids a pull")
 	assert.Empty(t, docker.asked)
 }
 

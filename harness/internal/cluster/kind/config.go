@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
 	"github.com/aftershock/aftershock/harness/internal/image"
@@ -34,6 +35,15 @@ kind: KubeletConfiguration
 failCgroupV1: false
 `
 
+// The kubelet can take a component that a fault killed for a crashed one, and would double its wait at each fault.
+const backOffPatch = `
+kind: KubeletConfiguration
+crashLoopBackOff: {maxContainerRestartPeriod: 1s}
+`
+
+// backOffSince is the first release whose kubelet takes that setting with no feature gate.
+var backOffSince = version.MajorMinor(1, 35)
+
 const builtClusterPatch = `
 kind: ClusterConfiguration
 imageRepository: ` + image.Repository + `
@@ -53,7 +63,7 @@ resolvConf: /kind/resolv.conf
 `
 
 // config describes the cluster. Its ports are on loopback, unless the engine is on another machine.
-func config(node image.Node, local bool) *v1alpha4.Cluster {
+func config(node image.Node, release *version.Version, local bool) *v1alpha4.Cluster {
 	listen := "127.0.0.1"
 	if !local {
 		listen = "0.0.0.0"
@@ -66,6 +76,9 @@ func config(node image.Node, local bool) *v1alpha4.Cluster {
 		}},
 		Networking:           v1alpha4.Networking{APIServerAddress: listen, APIServerPort: enginePicksPort},
 		KubeadmConfigPatches: []string{clusterPatch, keysPatch, kubeletPatch},
+	}
+	if release.AtLeast(backOffSince) {
+		c.KubeadmConfigPatches = append(c.KubeadmConfigPatches, backOffPatch)
 	}
 	if node.Built {
 		c.Networking.DisableDefaultCNI = true

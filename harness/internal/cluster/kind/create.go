@@ -26,11 +26,11 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 		return err
 	}
 	// The probe also shows that the image is there, which keeps kind from pulling it.
-	refused, err := refusesPrivileged(ctx, e, nodeImage.Ref)
+	found, err := probe(ctx, e, nodeImage.Ref)
 	if err != nil {
 		return err
 	}
-	if refused {
+	if !found.privileged {
 		release, err := dockerStandIn.acquire()
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	done, err := e.Creating()
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 	go func() {
 		defer done()
 		result <- kindcluster.NewProvider(kindcluster.ProviderWithDocker()).Create(name,
-			kindcluster.CreateWithV1Alpha4Config(config(nodeImage, e.Local())),
+			kindcluster.CreateWithV1Alpha4Config(config(nodeImage, found.version, e.Local())),
 			kindcluster.CreateWithKubeconfigPath(filepath.Join(dir, "kubeconfig")),
 			kindcluster.CreateWithRetain(true))
 	}()

@@ -190,6 +190,16 @@ func TestStartNamesAMissingImageAndDoesNotPull(t *testing.T) {
 	require.ErrorContains(t, err, `"localhost/aftershock-test/absent" is not on the engine`)
 }
 
+func TestStartRefusesAnImageThatIsNoNode(t *testing.T) {
+	e, _ := connect(t)
+	store, err := image.NewStore(e, t.Output())
+	require.NoError(t, err)
+	ref, err := store.Resolve(t.Context(), image.Repository+"/proxy")
+	require.NoError(t, err)
+	_, err = Start(t.Context(), e, image.Node{Ref: ref})
+	require.ErrorContains(t, err, "does not run as a kind node")
+}
+
 func TestStartNamesAMissingDockerCommand(t *testing.T) {
 	e, nodeImage := connect(t)
 	t.Setenv("PATH", t.TempDir())

@@ -1,7 +1,6 @@
 package kind
 
 import (
-	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -11,33 +10,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-
-	"github.com/moby/moby/api/types/container"
-
-	"github.com/aftershock/aftershock/harness/internal/engine"
 )
-
-// refusesPrivileged reports whether the engine can run ref, but not as a privileged container.
-func refusesPrivileged(ctx context.Context, e *engine.Engine, ref string) (bool, error) {
-	probe := func(privileged bool) error {
-		c, err := e.Start(ctx, engine.Spec{
-			Name: "probe", Image: ref, Entrypoint: []string{"true"},
-			HostConfig: func(h *container.HostConfig) { h.Privileged = privileged },
-		})
-		if err != nil {
-			return err
-		}
-		return c.Remove(ctx)
-	}
-	if probe(true) == nil {
-		return false, nil
-	}
-	// Engines word a refusal in many ways, so it is told from other failures by asking for less.
-	if err := probe(false); err != nil {
-		return false, fmt.Errorf("the image does not run as a node: %w", err)
-	}
-	return true, nil
-}
 
 //go:embed docker.sh
 var standInScript []byte
