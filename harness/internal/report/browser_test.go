@@ -232,7 +232,7 @@ func TestInBrowser(t *testing.T) {
 		r, h := hostileRun()
 		b := openRun(t, ctx, r, h)
 		b.press("j")
-		for _, selector := range []string{"h1", "#verdict", ".proof", "#again", "#kinds", "#list", "#details pre"} {
+		for _, selector := range []string{"h1", "#verdict", ".proof", ".cause", "#again", "#kinds", "#list", "#details pre"} {
 			assert.Contains(t, b.content(selector), shown, selector)
 		}
 		assert.NotContains(t, b.content("header")+b.content("#list"), "\x1b")

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -13,7 +14,9 @@ type pageView struct {
 	frame
 	*judge.Result
 	Events int
-	Groups []*findingGroup
+	// LongCause is the cause, unless the verdict's sentence has said all of it.
+	LongCause string
+	Groups    []*findingGroup
 }
 
 // A findingGroup is the findings of one invariant.
@@ -34,6 +37,9 @@ type findingView struct {
 // time and size are linear in the history.
 func Page(w io.Writer, r *judge.Result, h *history.History) error {
 	view := pageView{frame: pageFrame(), Result: r, Events: len(h.Events), Groups: groupFindings(r)}
+	if !strings.Contains(sentence(r), r.Cause) {
+		view.LongCause = r.Cause
+	}
 	out := bufio.NewWriterSize(w, 1<<16)
 	if err := templates().ExecuteTemplate(out, "page-start", view); err != nil {
 		return err

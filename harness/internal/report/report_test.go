@@ -71,7 +71,7 @@ func hostileRun() (*judge.Result, *history.History) {
 	e := h.Add(3, hostile, history.Fault{Verb: hostile, Mode: hostile, Stage: history.Bit, Proof: hostile})
 	h.Events = append(h.Events, history.Event{At: 4, Lane: "__proto__", Kind: hostile, Text: hostile, Data: []byte(hostile)})
 	return &judge.Result{
-		Fixture: hostile, Suite: hostile, Verdict: judge.Violated, Violated: []string{hostile}, Cause: hostile, Mismatch: hostile, Dir: "javascript:alert(1)/a b#?",
+		Fixture: hostile, Suite: hostile, Verdict: judge.Violated, Violated: []string{hostile}, Cause: hostile + "!", Mismatch: hostile, Dir: "javascript:alert(1)/a b#?",
 		Evidence: map[string]int{hostile: 1}, Faults: map[string]judge.Tally{hostile: {}},
 		Findings: []judge.Finding{{Invariant: hostile, Violation: judge.Violation{Summary: hostile, Proof: []history.Event{e}}}},
 		Setup:    judge.Setup{Target: hostile, Cluster: hostile, Defects: []string{hostile}, Again: hostile, KnownReasons: map[string]string{hostile: hostile}},
@@ -202,10 +202,10 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 
 func TestAFailedWriteIsReported(t *testing.T) {
 	r, h := incident(10)
-	assert.ErrorIs(t, Page(fullDisk{}, r, h), errFull)
-	assert.ErrorIs(t, Index(fullDisk{}, mixed(), "."), errFull)
-	assert.ErrorIs(t, JUnit(fullDisk{}, mixed()), errFull)
-	assert.ErrorIs(t, Markdown(fullDisk{}, mixed()), errFull)
+	require.ErrorIs(t, Page(fullDisk{}, r, h), errFull)
+	require.ErrorIs(t, Index(fullDisk{}, mixed(), "."), errFull)
+	require.ErrorIs(t, JUnit(fullDisk{}, mixed()), errFull)
+	require.ErrorIs(t, Markdown(fullDisk{}, mixed()), errFull)
 }
 
 func BenchmarkPage(b *testing.B) {

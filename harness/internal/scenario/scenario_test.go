@@ -80,7 +80,7 @@ func TestParseAndFormat(t *testing.T) {
 			{Step: step.CompactEtcd{}},
 		},
 	}, s)
-	assert.NoError(t, scenario.Check(s, vocabulary))
+	require.NoError(t, scenario.Check(s, vocabulary))
 	assert.Equal(t, tidy, string(scenario.Format(s)))
 	assert.Equal(t, "{name: slow}", scenario.Args(s.Steps[4].Step))
 	assert.JSONEq(t, string(toJSON(t, tidy)), string(scenario.JSON(s)))
@@ -138,12 +138,12 @@ var mistakes = []struct {
 func TestEachMistakeGivesOneError(t *testing.T) {
 	for _, m := range mistakes {
 		_, err := parse(m.text)
-		assert.EqualError(t, err, "f.yaml:"+m.want)
+		require.EqualError(t, err, "f.yaml:"+m.want)
 	}
 }
 
 func TestAllMistakesComeAtOnce(t *testing.T) {
-	_, err := parse(steps("heal: {link: x}", "nap: {}", "crash: {node: y, now: 1}") + "sumary: s\n")
+	_, err := parse(steps("heal: {link: x}", "nap: {}", "crash: {node: y, now: 1}") + "title: s\n")
 	assert.Regexp(t, `^f.yaml:5:16: .*\nf.yaml:6:3: .*\nf.yaml:7:17: .*\nf.yaml:7:20: .*\nf.yaml:8:1: .*$`, err)
 }
 
@@ -155,8 +155,8 @@ func TestCheck(t *testing.T) {
 	check := func(steps ...scenario.Step) error {
 		return scenario.Check(&scenario.Scenario{Name: "n", Suite: "fleet", Steps: scenario.Lines(steps...)}, vocabulary)
 	}
-	assert.NoError(t, check())
-	assert.EqualError(t, check(step.Heal{}, step.Sleep{For: -time.Second}, step.Release{Name: "h"}), `step 1: unknown link ""; use one of: uplink
+	require.NoError(t, check())
+	require.EqualError(t, check(step.Heal{}, step.Sleep{For: -time.Second}, step.Release{Name: "h"}), `step 1: unknown link ""; use one of: uplink
 step 2: for is too small at -1s; use 0 or more
 step 3: unknown trap "h"; add a step before this one that makes it`)
 	assert.ErrorContains(t, check(step.Pause{Node: "device"}), `step 1: unknown step "pause"`)
@@ -193,7 +193,7 @@ func TestSchema(t *testing.T) {
 	schema, err := compiler.Compile("fixture.json")
 	require.NoError(t, err)
 	for _, good := range []string{tidy, terse, "version: 1\nname: n\nsuite: other\nsteps: [heal: {link: uplnk}]"} {
-		assert.NoError(t, schema.Validate(load(toJSON(t, good))))
+		require.NoError(t, schema.Validate(load(toJSON(t, good))))
 	}
 	for _, m := range mistakes {
 		assert.Equal(t, m.bySchema, schema.Validate(load(toJSON(t, m.text))) != nil, m.want)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestUnknown(t *testing.T) {
@@ -19,9 +20,9 @@ func TestUnknown(t *testing.T) {
 		"":          `unknown step ""; ` + list,
 		"\x1b[2J":   `unknown step "\x1b[2J"; ` + list,
 	} {
-		assert.EqualError(t, Unknown("step", name, known), want)
+		require.EqualError(t, Unknown("step", name, known), want)
 	}
 	assert.Equal(t, "reboot", known[0], "the caller's list keeps its order")
-	assert.EqualError(t, Unknown("defect", "x", nil), `unknown defect "x"; there is none to choose from, so leave it out`)
+	require.EqualError(t, Unknown("defect", "x", nil), `unknown defect "x"; there is none to choose from, so leave it out`)
 	assert.Less(t, len(Unknown("step", strings.Repeat("x", 1e6), known).Error()), 200)
 }

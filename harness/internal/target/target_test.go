@@ -188,9 +188,9 @@ func TestExpand(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "$x {y} $$ ${b}$${b}$ ${b}", got)
 	_, err = Expand("${b}", lookup)
-	assert.ErrorIs(t, err, unknown)
+	require.ErrorIs(t, err, unknown)
 	_, err = Expand("${a", lookup)
-	assert.ErrorContains(t, err, "never closed")
+	require.ErrorContains(t, err, "never closed")
 }
 
 func TestSchema(t *testing.T) {
@@ -205,7 +205,7 @@ func TestSchema(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(text), &value))
 		return schema.Validate(value)
 	}
-	assert.NoError(t, validate(referenceFile))
+	require.NoError(t, validate(referenceFile))
 	for _, m := range mistakes {
 		assert.Equal(t, m.bySchema, validate(m.text) != nil, m.want)
 	}

@@ -118,7 +118,7 @@ func TestErrors(t *testing.T) {
 	} {
 		for _, lineBreak := range []string{"\n", "\r\n"} {
 			_, err := read(strings.ReplaceAll(text, "\n", lineBreak))
-			assert.EqualError(t, err, "f.yaml:"+want, "%q", text)
+			require.EqualError(t, err, "f.yaml:"+want, "%q", text)
 		}
 	}
 }
@@ -129,11 +129,11 @@ func TestSyntaxErrors(t *testing.T) {
 	_, err = read("version: 1\ntext: a: b\n")
 	assert.Regexp(t, `^f.yaml:2:\d+: bad YAML: .*in quotes$`, err)
 	_, err = read("```yaml\nversion: 1\n```\n")
-	assert.ErrorContains(t, err, "Markdown fence")
+	require.ErrorContains(t, err, "Markdown fence")
 	_, err = read("version:\u00a01\ntext: a\n")
-	assert.ErrorContains(t, err, "no-break spaces")
+	require.ErrorContains(t, err, "no-break spaces")
 	_, err = read("version: 1\nwords: [${node}]\n")
-	assert.ErrorContains(t, err, `put text that holds "${" in quotes`)
+	require.ErrorContains(t, err, `put text that holds "${" in quotes`)
 }
 
 func TestAllErrorsComeAtOnceInOrder(t *testing.T) {

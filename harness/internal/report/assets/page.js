@@ -143,7 +143,7 @@ async function copyCommand() {
 }
 
 // openOnViolation shows the scenario and what follows it, with the first proof's
-// last observation selected, or else the first problem.
+// last observation selected, or else the first problem or fault that did not bite.
 function openOnViolation() {
   const last = observations.findLast((o) => o.proof === observations[0].proof);
   const scenario = run.phases.find((i) => run.text(i) === "scenario");
@@ -159,7 +159,7 @@ function openOnViolation() {
     }
   }
   timeline.show(from, to);
-  const problem = run.shown.find((i) => run.kind(i).name === "problem");
+  const problem = run.shown.find((i) => run.kind(i).name === "problem") ?? run.bands.find((band) => !band.bit && band.event >= 0)?.event;
   if (last) observe(last); else select(problem ?? scenario ?? run.shown.at(-1));
   if (timeline.selected < 0) $("details").append(element("p", "muted", "No event is selected."));
 }

@@ -81,7 +81,13 @@ class Painter {
       this.box("line", from, 2, Math.max(1, to - from - 2), 15, 0.7);
       this.label("text", run.text(i), from + 5, 10, to - from - 9, "600 10px");
     });
-    this.label("muted", `${clock(view.from)} to ${clock(view.to)}`, 10, AXIS / 2, view.gutter - 14, "10px");
+    // Many systems hide the scroll bar, which would be the only sign of further lanes.
+    const scroll = view.box.scrollTop;
+    const above = view.order.filter((lane) => lane.middle < scroll + AXIS).length;
+    const below = view.order.filter((lane) => lane.middle > scroll + view.height).length;
+    const more = [above && `↑ ${above}`, below && `↓ ${below}`].filter(Boolean).join("  ");
+    this.label("muted", `${clock(view.from)} to ${clock(view.to)}`, 10, more ? 10 : AXIS / 2, view.gutter - 14, "10px");
+    if (more) this.label("accent", `${more} more ${above + below === 1 ? "lane" : "lanes"}`, 10, AXIS - 11, view.gutter - 14, "600 10px");
   }
 
   name(lane) {

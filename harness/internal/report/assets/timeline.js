@@ -18,7 +18,7 @@ class Timeline {
 
   // arrange stacks the lanes, and within each the faults that overlap.
   arrange() {
-    this.order = this.run.lanes.toSorted((a, b) => ROLE_ORDER.indexOf(a.role) - ROLE_ORDER.indexOf(b.role));
+    this.order = this.run.lanes.toSorted((a, b) => ROLE_ORDER.indexOf(a.role) - ROLE_ORDER.indexOf(b.role) || a.name.localeCompare(b.name, "en", { numeric: true }));
     let top = AXIS;
     for (const lane of this.order) {
       const ends = [];
