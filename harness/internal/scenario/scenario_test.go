@@ -159,12 +159,12 @@ func TestCheck(t *testing.T) {
 	require.EqualError(t, check(step.Heal{}, step.Sleep{For: -time.Second}, step.Release{Name: "h"}), `step 1: unknown link ""; use one of: uplink
 step 2: for is too small at -1s; use 0 or more
 step 3: unknown trap "h"; add a step before this one that makes it`)
-	assert.ErrorContains(t, check(step.Pause{Node: "device"}), `step 1: unknown step "pause"`)
-	assert.ErrorContains(t, check(step.Crash{Node: "device", At: &step.Trigger{}}), "step 1: at: a trigger needs one thing")
-	assert.ErrorContains(t, check(nil), "step 1: a step is a struct, not <nil>")
-	assert.ErrorContains(t, check(&step.Heal{}), "not *step.Heal")
-	assert.ErrorContains(t, check(impostor{}), "the suite's heal is a step.Heal")
-	assert.ErrorContains(t, scenario.Check(&scenario.Scenario{Suite: "fleet"}, vocabulary), "the name must be one line")
+	require.ErrorContains(t, check(step.Pause{Node: "device"}), `step 1: unknown step "pause"`)
+	require.ErrorContains(t, check(step.Crash{Node: "device", At: &step.Trigger{}}), "step 1: at: a trigger needs one thing")
+	require.ErrorContains(t, check(nil), "step 1: a step is a struct, not <nil>")
+	require.ErrorContains(t, check(&step.Heal{}), "not *step.Heal")
+	require.ErrorContains(t, check(impostor{}), "the suite's heal is a step.Heal")
+	require.ErrorContains(t, scenario.Check(&scenario.Scenario{Suite: "fleet"}, vocabulary), "the name must be one line")
 }
 
 func TestRefers(t *testing.T) {
