@@ -46,6 +46,7 @@ type rig struct {
 
 func newRig(t *testing.T, defects ...defect.Name) *rig {
 	r := &rig{t: t}
+	r.replies.Store("/readyz", "ok")
 	api := httptest.NewServer(r)
 	t.Cleanup(api.Close)
 	var err error

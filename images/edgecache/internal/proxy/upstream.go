@@ -82,7 +82,7 @@ func (u *Upstream) check(ctx context.Context) error {
 		return err
 	}
 	_, err = io.Copy(io.Discard, resp.Body)
-	if resp.StatusCode >= http.StatusInternalServerError {
+	if resp.StatusCode != http.StatusOK { // An API server that is starting answers 403 until it has read its roles.
 		err = fmt.Errorf("/readyz answered %s", resp.Status)
 	}
 	return errors.Join(err, resp.Body.Close())
