@@ -211,9 +211,10 @@ func (n *node) output() (lines []string) {
 	n.t.Helper()
 	n.await(kind(nodeapi.EventExited))
 	for _, e := range n.seen {
-		if e.Kind == nodeapi.EventStarted {
+		switch e.Kind {
+		case nodeapi.EventStarted:
 			lines = nil
-		} else if e.Kind == nodeapi.EventLog {
+		case nodeapi.EventLog:
 			lines = append(lines, e.Line)
 		}
 	}

@@ -101,9 +101,10 @@ func TestFailuresAndTrace(t *testing.T) {
 		n.run("write a 1", "write b 2", "cat a", "fsync .", "mkdir /other/d"))
 	var traced, failed []string
 	for _, e := range n.seen {
-		if e.Kind == nodeapi.EventTraced {
+		switch e.Kind {
+		case nodeapi.EventTraced:
 			traced = append(traced, e.Operation.String())
-		} else if e.Kind == nodeapi.EventFailed {
+		case nodeapi.EventFailed:
 			failed = append(failed, e.Rule+": "+e.Operation.String())
 		}
 	}
