@@ -5,7 +5,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 CLUSTER ?= kind
 
 .DEFAULT_GOAL := help
-.PHONY: help e2e test test-short test-race lint vulncheck build images docs chromium kill-test
+.PHONY: help e2e test test-short test-race lint vulncheck build images soak soak-report bench-find docs chromium kill-test
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -36,6 +36,17 @@ build: ## Build bin/aftershock
 
 images: build ## Build or pull every image that the suites need
 	bin/aftershock images
+
+# The shell reads these from the environment, so that a value stays one word.
+soak: build ## Soak SUITE=NAME; also SEED, SHARD, DURATION, CLUSTER, TARGET, IMAGE
+	bin/aftershock soak --suite "$$SUITE" --cluster "$${CLUSTER:-lite}" --duration "$${DURATION:-10m}" --shard "$${SHARD:-1/1}" \
+		--max-inconclusive "$${MAX_INCONCLUSIVE:-2}" $${SEED:+--seed "$$SEED"} $${TARGET:+--target "$$TARGET"} $${IMAGE:+--image "$$IMAGE"} $(ARGS)
+
+soak-report: build ## Merge the soaks under runs/; SUMMARY=FILE also writes Markdown
+	bin/aftershock report runs --max-inconclusive "$${MAX_INCONCLUSIVE:-2}" --junit runs/junit.xml $${SUMMARY:+--markdown "$$SUMMARY"}
+
+bench-find: images ## Count the soak runs to the first finding of each defect
+	scripts/bench-find.sh $(DEFECTS)
 
 docs: ## Write the generated references and schemas again
 	go test ./cmd/aftershock -run TestGenerated -update

@@ -97,6 +97,7 @@ Exit codes: 0 held, 1 violated, 2 bad usage or input, 3 inconclusive.`,
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		a.runCommand(), a.verifyCommand(), a.validateCommand(), a.reportCommand(),
+		a.soakCommand(), a.shrinkCommand(), a.sweepCommand(),
 		a.initCommand(), a.listCommand(), a.schemaCommand(), a.referenceCommand(),
 		a.imagesCommand(), a.doctorCommand(), a.cleanCommand(), a.versionCommand(),
 	)

@@ -21,6 +21,7 @@ type commonFlags struct {
 	images, defects      []string
 	json, keep           bool
 	parallel             int
+	tolerated            float64
 }
 
 var clusters = []string{runner.Kind, runner.Lite}

@@ -11,7 +11,9 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/report"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
@@ -48,27 +50,47 @@ func writeTo(path string, flag int, data []byte) error {
 
 // conclude sums up a set of runs, in every form that was asked for, and sets the exit code.
 func (a *app) conclude(c *console.Console, results []*judge.Result) error {
-	a.code = judge.ExitCode(results)
-	// Runs end in any order, and a file that CI compares should not depend on that.
-	results = slices.SortedStableFunc(slices.Values(results), func(x, y *judge.Result) int {
-		return cmp.Or(cmp.Compare(x.Suite, y.Suite), cmp.Compare(x.Fixture, y.Fixture), cmp.Compare(len(y.Defects), len(x.Defects)))
-	})
-	var errs []error
+	a.code = explore.ExitCode(results, a.flags.tolerated)
 	if len(results) > 1 {
+		c.Printf("%s", console.Total(results))
+	}
+	return a.publish(c, results, results, nil)
+}
+
+// publish writes all the runs as JUnit XML, and the listed ones as an index page
+// and, under the lines of a summary, as Markdown.
+func (a *app) publish(c *console.Console, all, listed []*judge.Result, summary []string) error {
+	all, listed = inOrder(all), inOrder(listed)
+	var errs []error
+	if len(all) > 1 && len(listed) > 0 {
 		index := filepath.Join(a.flags.out, "index.html")
-		errs = append(errs, rundir.Replace(index, func(w io.Writer) error { return report.Index(w, results, a.flags.out) }))
-		c.Printf("%s; see %s", console.Total(results), index)
+		errs = append(errs, rundir.Replace(index, func(w io.Writer) error { return report.Index(w, listed, a.flags.out) }))
+		c.Printf("index  %s", index)
 	}
-	save := func(path string, flag int, render func(io.Writer, []*judge.Result) error) {
-		if path != "" {
-			var text bytes.Buffer
-			errs = append(errs, render(&text, results), writeTo(path, flag, text.Bytes()))
+	if a.flags.junit != "" {
+		var text bytes.Buffer
+		errs = append(errs, report.JUnit(&text, all), writeTo(a.flags.junit, os.O_TRUNC, text.Bytes()))
+	}
+	if a.flags.markdown != "" {
+		var text bytes.Buffer
+		// Indented, it is a block of code, in which nothing is markup.
+		for _, line := range summary {
+			text.WriteString("    " + plain.Line(line) + "\n")
 		}
+		if text.WriteString("\n"); len(listed) > 0 {
+			errs = append(errs, report.Markdown(&text, listed))
+		}
+		errs = append(errs, writeTo(a.flags.markdown, os.O_APPEND, text.Bytes()))
 	}
-	save(a.flags.junit, os.O_TRUNC, report.JUnit)
-	save(a.flags.markdown, os.O_APPEND, report.Markdown)
 	if err := errors.Join(errs...); err != nil {
 		return environmentError{fmt.Errorf("writing the summary: %w", err)}
 	}
 	return nil
+}
+
+// inOrder undoes the chance order in which runs end.
+func inOrder(results []*judge.Result) []*judge.Result {
+	return slices.SortedStableFunc(slices.Values(results), func(x, y *judge.Result) int {
+		return cmp.Or(cmp.Compare(x.Suite, y.Suite), cmp.Compare(x.Fixture, y.Fixture), cmp.Compare(len(y.Defects), len(x.Defects)))
+	})
 }

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
@@ -17,35 +19,81 @@ func (a *app) reportCommand() *cobra.Command {
 		Use:   "report RUN_DIR...",
 		Short: "Judge and draw saved runs again, with no Docker",
 		Long: `Judge saved runs with today's invariants, and write their verdicts and pages again.
-A directory that holds runs stands for all of them.`,
+A directory that holds runs stands for all of them. The shards of a soak are merged,
+and one that is missing or did not end gives exit code 3.`,
 		Example: "  aftershock report runs --junit junit.xml",
 		Args:    needs("a run directory"),
-		RunE: func(_ *cobra.Command, args []string) error {
-			dirs, err := rundir.Find(args...)
-			if err != nil {
-				return err
-			}
-			if err := a.checkOutputs(); err != nil {
-				return err
-			}
-			c := console.New(a.stdout, a.stderr, a.flags.json)
-			var results []*judge.Result
-			// One damaged run must not cost the report of the others.
-			var errs []error
-			for _, dir := range dirs {
-				result, err := a.judgeAgain(dir)
-				if err != nil {
-					errs = append(errs, err)
-					continue
-				}
-				c.Result(result)
-				results = append(results, result)
-			}
-			return errors.Join(append(errs, a.conclude(c, results))...)
-		},
+		RunE:    func(_ *cobra.Command, args []string) error { return a.report(args) },
 	}
+	a.addToleranceFlag(cmd)
 	a.addOutputFlags(cmd)
 	return cmd
+}
+
+// findSaved returns the run directories and the soaks at or under some paths.
+func findSaved(paths []string) (dirs []string, shards []explore.Shard, err error) {
+	var soaks []string
+	for _, root := range paths {
+		foundRuns, err := rundir.Find(root, rundir.HistoryFile)
+		if err != nil {
+			return nil, nil, err
+		}
+		foundSoaks, err := rundir.Find(root, explore.LedgerFile)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(foundRuns)+len(foundSoaks) == 0 {
+			return nil, nil, fmt.Errorf("%s holds no %s; give a directory that a run wrote, or one above it", root, rundir.HistoryFile)
+		}
+		dirs, soaks = append(dirs, foundRuns...), append(soaks, foundSoaks...)
+	}
+	slices.Sort(dirs)
+	slices.Sort(soaks)
+	for _, dir := range slices.Compact(soaks) {
+		shard, err := explore.ReadLedger(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		shards = append(shards, shard)
+	}
+	return slices.Compact(dirs), shards, nil
+}
+
+func (a *app) report(paths []string) error {
+	dirs, shards, err := findSaved(paths)
+	if err != nil {
+		return err
+	}
+	if err := a.checkOutputs(); err != nil {
+		return err
+	}
+	c := console.New(a.stdout, a.stderr, a.flags.json)
+	var results []*judge.Result
+	// One damaged run must not cost the report of the others.
+	var damaged []error
+	for _, dir := range dirs {
+		result, err := a.judgeAgain(dir)
+		if err != nil {
+			damaged = append(damaged, err)
+			continue
+		}
+		c.Result(result)
+		results = append(results, result)
+	}
+	if len(shards) == 0 {
+		return errors.Join(append(damaged, a.conclude(c, results))...)
+	}
+	for _, shard := range shards {
+		for _, result := range shard.Bare {
+			c.JSON(result)
+		}
+		results = append(results, shard.Bare...)
+	}
+	gaps := explore.Gaps(shards)
+	if err := errors.Join(gaps, a.concludeSoak(c, results, gaps)); err != nil {
+		damaged = append(damaged, environmentError{err})
+	}
+	return errors.Join(damaged...)
 }
 
 func (a *app) judgeAgain(dir string) (*judge.Result, error) {

@@ -2,6 +2,7 @@
 package rundir
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -89,26 +89,19 @@ func Replace(path string, write func(io.Writer) error) error {
 	return errors.Join(err, os.RemoveAll(partial))
 }
 
-// Find returns the run directories among some paths, and those under the rest.
-func Find(paths ...string) ([]string, error) {
+// Find returns the directories, at or under root, that hold a file of the given name.
+func Find(root, file string) ([]string, error) {
 	var dirs []string
-	for _, root := range paths {
-		found := len(dirs)
-		err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
-			if err == nil && filepath.Base(name) == HistoryFile {
-				dirs = append(dirs, filepath.Join(root, filepath.Dir(name)))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w; give a directory that a run wrote", root, errors.Unwrap(err))
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err == nil && filepath.Base(name) == file {
+			dirs = append(dirs, filepath.Join(root, filepath.Dir(name)))
 		}
-		if len(dirs) == found {
-			return nil, fmt.Errorf("%s holds no %s; give a directory that a run wrote, or one above it", root, HistoryFile)
-		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; give a directory that a run wrote", root, cmp.Or(errors.Unwrap(err), err))
 	}
-	slices.Sort(dirs)
-	return slices.Compact(dirs), nil
+	return dirs, nil
 }
 
 // ReadResult reads the directory's verdict.json.

@@ -57,7 +57,7 @@ func PrepareAll(ctx context.Context, progress io.Writer, subjects []*catalog.Sub
 	r := New(Options{Cluster: Kind, Progress: progress})
 	defer func() { err = errors.Join(err, r.Close(ctx)) }()
 	for _, s := range subjects {
-		if _, err := r.prepare(ctx, s); err != nil {
+		if err := r.Prepare(ctx, s); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"runtime"
 	"sync"
 
@@ -109,54 +108,10 @@ func (r *Runner) clusters() int {
 	return r.options.Parallel
 }
 
-// RunAll makes the runs, several at a time, and calls done for each as it ends,
-// one call at a time. After ctx ends it begins no more.
-func (r *Runner) RunAll(ctx context.Context, jobs []Job, done func(*judge.Result)) {
-	// Building beside a run would starve it. Each run meets any error again, and reports it.
-	for _, job := range jobs {
-		if ctx.Err() == nil && job.Subject.Lacks(job.Scenario, job.Defects) == "" {
-			_, _ = r.prepare(ctx, job.Subject)
-		}
-	}
-	var mu sync.Mutex
-	report := func(_ Job, result *judge.Result) {
-		mu.Lock()
-		defer mu.Unlock()
-		done(result)
-	}
-	// Runs that need no cluster have a queue of their own, so as not to wait behind those that do.
-	var queues sync.WaitGroup
-	for needsCluster, width := range map[bool]int{true: r.clusters(), false: r.options.Parallel} {
-		queues.Go(func() {
-			r.Stream(ctx, width, func(yield func(Job) bool) {
-				for _, job := range jobs {
-					if suite.NeedsCluster(job.Subject.Suite) == needsCluster && !yield(job) {
-						return
-					}
-				}
-			}, report)
-		})
-	}
-	queues.Wait()
-}
-
-// Stream makes runs, up to width at a time, and draws each job only when there is
-// room for it. It calls done from several goroutines.
-func (r *Runner) Stream(ctx context.Context, width int, jobs iter.Seq[Job], done func(Job, *judge.Result)) {
-	var runs sync.WaitGroup
-	room := make(chan struct{}, width)
-	room <- struct{}{}
-	for job := range jobs {
-		if ctx.Err() != nil {
-			break
-		}
-		runs.Go(func() {
-			defer func() { <-room }()
-			done(job, r.Run(ctx, job))
-		})
-		room <- struct{}{}
-	}
-	runs.Wait()
+// Prepare gets the images that a subject needs, which its first run would otherwise do.
+func (r *Runner) Prepare(ctx context.Context, s *catalog.Subject) error {
+	_, err := r.prepare(ctx, s)
+	return err
 }
 
 // prepare connects to the engine and gets the images that a subject needs.

@@ -1,0 +1,20 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+    inputs:
+      seed: {description: The seed of a night to repeat, required: false}
+
+permissions:
+  contents: read
+
+jobs:
+  soak:
+    uses: ./.github/workflows/soak.yml
+    with:
+      suites: '["cache", "configdeferral", "consumers"]'
+      seed: ${{ inputs.seed || '' }}
+      repository: ${{ github.repository }}
+      ref: ${{ github.sha }}

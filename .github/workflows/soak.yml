@@ -1,0 +1,65 @@
+name: Soak
+
+on:
+  workflow_call:
+    inputs:
+      suites: {type: string, required: true, description: A JSON list of suites.}
+      target: {type: string, default: "", description: A target file in the calling repository.}
+      image: {type: string, default: "", description: "ROLE=REF, to override one image."}
+      seed: {type: string, default: "", description: The seed; the id of this workflow run if empty.}
+      shards: {type: string, default: "[1, 2]", description: A JSON list of the numbers from 1 to N.}
+      duration: {type: string, default: 2h, description: How long each shard begins runs for.}
+      cluster: {type: string, default: lite, description: kind or lite.}
+      max-inconclusive: {type: string, default: "2", description: The percentage of runs that may be inconclusive.}
+      repository: {type: string, default: aftershock/aftershock, description: Where Aftershock comes from.}
+      ref: {type: string, default: main, description: Its version.}
+
+permissions:
+  contents: read
+
+env:
+  MAX_INCONCLUSIVE: ${{ inputs.max-inconclusive }}
+
+jobs:
+  shard:
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        suite: ${{ fromJSON(inputs.suites) }}
+        shard: ${{ fromJSON(inputs.shards) }}
+    steps:
+      - uses: actions/checkout@v4
+        with: {repository: "${{ inputs.repository }}", ref: "${{ inputs.ref }}"}
+      - if: inputs.target != ''
+        uses: actions/checkout@v4
+        with: {path: .caller}
+      - uses: ./.github/actions/setup
+      - run: make soak SHARD="$NUMBER/$(jq length <<<"$SHARDS")"
+        env:
+          SUITE: ${{ matrix.suite }}
+          NUMBER: ${{ matrix.shard }}
+          SHARDS: ${{ inputs.shards }}
+          SEED: ${{ inputs.seed || github.run_id }}
+          DURATION: ${{ inputs.duration }}
+          CLUSTER: ${{ inputs.cluster }}
+          TARGET: ${{ inputs.target && format('.caller/{0}', inputs.target) }}
+          IMAGE: ${{ inputs.image }}
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with: {name: "shard-${{ matrix.suite }}-${{ matrix.shard }}", path: runs, retention-days: 1}
+
+  merge:
+    needs: shard
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with: {repository: "${{ inputs.repository }}", ref: "${{ inputs.ref }}"}
+      - uses: ./.github/actions/setup
+      - uses: actions/download-artifact@v4
+        with: {pattern: shard-*, path: runs, merge-multiple: true}
+      - run: make soak-report SUMMARY="$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with: {name: soak, path: runs}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/explore"
+	"github.com/aftershock/aftershock/harness/internal/plain"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// logInterval is how often progress is printed where there is no live line.
+const logInterval = 30 * time.Second
+
+func (a *app) loadOne(arg string) (catalog.Fixture, error) {
+	fixtures, err := a.load([]string{arg})
+	if err != nil {
+		return catalog.Fixture{}, err
+	}
+	if len(fixtures) > 1 {
+		return catalog.Fixture{}, fmt.Errorf("%s holds %d fixtures; name one", arg, len(fixtures))
+	}
+	return fixtures[0], nil
+}
+
+// checkLab refuses defects that would have every run skipped.
+func (a *app) checkLab(s *catalog.Subject) error {
+	if err := a.checkDefects(s); err != nil {
+		return err
+	}
+	if lack := s.Lacks(&scenario.Scenario{}, a.flags.defects); lack != "" {
+		return errors.New("--defect: " + lack + "; leave it out")
+	}
+	return nil
+}
+
+func (a *app) withLab(ctx context.Context, s *catalog.Subject, work func(*explore.Lab, *console.Console) error) error {
+	return a.withRunner(ctx, func(r *runner.Runner, c *console.Console) error {
+		// The time that a build takes must not count against a budget.
+		if err := r.Prepare(ctx, s); err != nil {
+			return environmentError{err}
+		}
+		var mu sync.Mutex
+		logged := time.Now()
+		status := func(text string) {
+			mu.Lock()
+			defer mu.Unlock()
+			c.Status("", text)
+			if !c.Live() && time.Since(logged) >= logInterval {
+				logged = time.Now()
+				_, _ = fmt.Fprintln(c, plain.Line(text))
+			}
+		}
+		defer c.Status("", "")
+		return work(&explore.Lab{Subject: s, Defects: a.defectsFor(s), Run: r.Run, Width: r.Width(s.Suite), Status: status}, c)
+	})
+}
+
+// saveFixture writes a finding where an upload can take them all, and says how to run it.
+func (a *app) saveFixture(c *console.Console, sc *scenario.Scenario) error {
+	dir := filepath.Join(a.flags.out, "findings")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	base := filepath.Join(dir, rundir.Slug(sc.Name))
+	path := base + ".yaml"
+	for n := 2; ; n++ {
+		err := writeTo(path, os.O_EXCL, scenario.Format(sc))
+		if err == nil {
+			break
+		} else if !errors.Is(err, os.ErrExist) {
+			return err
+		}
+		path = fmt.Sprintf("%s-%d.yaml", base, n)
+	}
+	c.Printf("  fixture %s", path)
+	c.Printf("  again   %s", a.again(path, sc.Reproduces.Defects))
+	return nil
+}

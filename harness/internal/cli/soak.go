@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/explore"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+const defaultRuns = 100
+
+type soakFlags struct {
+	explore.Soak
+	shard  string
+	dryRun bool
+	shrink time.Duration
+}
+
+func (a *app) soakCommand() *cobra.Command {
+	var f soakFlags
+	cmd := &cobra.Command{
+		Use:   "soak --suite NAME",
+		Short: "Run random scenarios, and shrink those that fail into fixtures",
+		Example: `  aftershock soak --suite cache --cluster lite --duration 30m
+  aftershock soak --suite consumers --seed 7 --runs 300 --shard 2/3`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("seed") {
+				f.Seed = rand.Uint64N(1e9)
+			}
+			if cmd.Flags().Changed("duration") {
+				f.Runs = 0
+			}
+			subject, err := a.checkSoak(&f)
+			if err != nil {
+				return err
+			}
+			if f.dryRun {
+				return a.printScenarios(subject, f.Plan)
+			}
+			return a.soak(cmd.Context(), subject, f)
+		},
+	}
+	a.addRunFlags(cmd)
+	a.addDefectFlag(cmd)
+	a.addToleranceFlag(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.Suite, "suite", "", "the suite's `NAME` (default: that of --target)")
+	flags.Uint64Var(&f.Seed, "seed", 0, "the number `N` that fixes the scenarios (default: drawn and printed)")
+	flags.IntVar(&f.Runs, "runs", defaultRuns, "make `N` runs, over all shards")
+	flags.DurationVar(&f.Duration, "duration", 0, "begin runs for this `TIME`, such as 2h")
+	flags.StringVar(&f.shard, "shard", "1/1", "take the Ith of every N runs, as `I/N`")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the scenarios, and run nothing")
+	flags.BoolVar(&f.FailFast, "fail-fast", false, "begin no run after the first violation")
+	flags.DurationVar(&f.shrink, "shrink", defaultBudget, "the `TIME` for shrinking each finding afterwards; 0 for none")
+	cmd.MarkFlagsMutuallyExclusive("runs", "duration")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "duration")
+	complete(cmd, "suite", cobra.ShellCompDirectiveNoFileComp, a.catalog.Names())
+	return cmd
+}
+
+func (a *app) addToleranceFlag(cmd *cobra.Command) {
+	cmd.Flags().Float64Var(&a.flags.tolerated, "max-inconclusive", 0, "exit with 0 if at most this `PERCENT` of the runs were inconclusive")
+}
+
+var shardPattern = regexp.MustCompile(`^(\d{1,5})/(\d{1,5})$`)
+
+func (a *app) checkSoak(f *soakFlags) (*catalog.Subject, error) {
+	if m := shardPattern.FindStringSubmatch(f.shard); m != nil {
+		f.Shard, _ = strconv.Atoi(m[1])
+		f.Shards, _ = strconv.Atoi(m[2])
+	}
+	if f.Shard < 1 || f.Shard > f.Shards || f.Shards > explore.MaxShards {
+		return nil, fmt.Errorf("--shard %q: write it as I/N with I from 1 to N, such as 2/3", f.shard)
+	}
+	if f.Runs <= 0 && f.Duration <= 0 {
+		return nil, errors.New("there is nothing to run; give --runs or --duration a value above 0")
+	}
+	subjects, err := a.applyFlags()
+	if err != nil {
+		return nil, err
+	}
+	if f.Suite == "" && len(subjects) == 1 {
+		f.Suite = subjects[0].Suite.Name
+	} else if f.Suite == "" {
+		return nil, fmt.Errorf("soak needs --suite, one of %v", a.catalog.Names())
+	}
+	subject, err := a.catalog.Subject(f.Suite)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--suite: %w", err)
+	case !slices.Contains(subjects, subject):
+		return nil, fmt.Errorf("%s is a target of the suite %s; leave --suite out", a.flags.target, subjects[0].Suite.Name)
+	case subject.Suite.Generate == nil:
+		return nil, fmt.Errorf("the suite %s cannot be soaked; give it a Generate function", f.Suite)
+	}
+	return subject, a.checkLab(subject)
+}
+
+func (a *app) printScenarios(s *catalog.Subject, plan explore.Plan) error {
+	for sc := range plan.Scenarios(s) {
+		text := append([]byte("---\n"), scenario.Format(sc)...)
+		if a.flags.json {
+			text = append(bytes.TrimSpace(scenario.JSON(sc)), '\n')
+		}
+		if err := a.write(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) (err error) {
+	name := fmt.Sprintf("soak-%s-%d-%dof%d", f.Suite, f.Seed, f.Shard, f.Shards)
+	if a.flags.out, err = rundir.Create(a.flags.out, name, time.Now()); err != nil {
+		return fmt.Errorf("--out: %w; give a directory that you can write to", err)
+	}
+	return a.withLab(ctx, subject, func(lab *explore.Lab, c *console.Console) error {
+		ledger, err := explore.NewLedger(a.flags.out, f.Plan)
+		if err != nil {
+			return environmentError{err}
+		}
+		c.Printf("soaking %s with --seed %d", f.Suite, f.Seed)
+		var results []*judge.Result
+		failed := map[*judge.Result]*scenario.Scenario{}
+		f.Done = func(sc *scenario.Scenario, r *judge.Result) error {
+			known := len(explore.Groups(results))
+			results = append(results, r)
+			if len(r.New()) > 0 {
+				failed[r] = sc
+			}
+			// The same bug again is only counted.
+			if len(explore.Groups(results)) > known || r.Code() == judge.ExitInconclusive {
+				c.Result(r)
+			} else {
+				c.JSON(r)
+			}
+			return ledger.Add(r)
+		}
+		err = lab.Soak(ctx, f.Soak)
+		err = errors.Join(err, ledger.Close(err == nil && ctx.Err() == nil), context.Cause(ctx))
+
+		for _, g := range explore.Groups(results) {
+			if f.shrink > 0 && ctx.Err() == nil {
+				// A finding stands whether or not it can be shrunk.
+				if _, err := a.shrink(ctx, lab, c, failed[g.Example()], g.Invariants[0], f.shrink); err != nil {
+					c.Printf("%s was not shrunk: %v", g.Example().Fixture, err)
+				}
+			}
+		}
+		if err = errors.Join(err, a.concludeSoak(c, results, err)); err != nil {
+			return environmentError{err}
+		}
+		return nil
+	})
+}
+
+// concludeSoak sums up generated runs. Those that held are too many to list, and are only counted.
+// Any trouble goes into the Markdown too.
+func (a *app) concludeSoak(c *console.Console, results []*judge.Result, trouble error) error {
+	var summary []string
+	for _, name := range a.catalog.Names() {
+		summary = append(summary, explore.Summary(slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Suite != name }))...)
+	}
+	for _, line := range summary {
+		c.Printf("%s", line)
+	}
+	if trouble != nil {
+		summary = append(summary, strings.Split(trouble.Error(), "\n")...)
+	}
+	err := a.publish(c, results, slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Dir == "" }), summary)
+	a.code = explore.ExitCode(results, a.flags.tolerated)
+	return err
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/explore"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suggest"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+)
+
+func (a *app) sweepCommand() *cobra.Command {
+	var node string
+	cmd := &cobra.Command{
+		Use:   "sweep FIXTURE --node NAME",
+		Short: "Try a crash or a power cut at each of a node's writes",
+		Long: `Run a fixture once and record a node's disk operations and API writes. Then run it
+again for each, with a crash or a power cut just before or just after.`,
+		Example:           "  aftershock sweep examples/workloads/cache.yaml --node cache --defect no-fsync --cluster lite",
+		Args:              cobra.MatchAll(needs("a fixture"), cobra.MaximumNArgs(1)),
+		ValidArgsFunction: a.completeFixtures(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f, err := a.loadOne(args[0])
+			if err != nil {
+				return err
+			}
+			nodes, err := nodesNamed(f.Subject, node)
+			if err = errors.Join(err, a.checkLab(f.Subject)); err != nil {
+				return err
+			}
+			return a.withLab(cmd.Context(), f.Subject, func(lab *explore.Lab, c *console.Console) error {
+				return a.sweep(cmd.Context(), lab, c, f.Scenario, node, nodes)
+			})
+		},
+	}
+	a.addRunFlags(cmd)
+	a.addDefectFlag(cmd)
+	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for whichever of its nodes writes")
+	_ = cmd.MarkFlagRequired("node")
+	return cmd
+}
+
+func nodesNamed(s *catalog.Subject, name string) ([]string, error) {
+	named := map[string][]string{}
+	for _, r := range s.Suite.Roles {
+		named[r.Name] = suite.NodeNames(r, s.Target.Roles[r.Name].Replicas)
+		for _, node := range named[r.Name] {
+			named[node] = []string{node}
+		}
+	}
+	if nodes, ok := named[name]; ok {
+		return nodes, nil
+	}
+	return nil, fmt.Errorf("--node: %w", suggest.Unknown("node", name, slices.Sorted(maps.Keys(named))))
+}
+
+func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, sc *scenario.Scenario, name string, nodes []string) error {
+	first, points, err := lab.Record(ctx, sc, name, nodes)
+	if err != nil {
+		return environmentError{err}
+	}
+	c.Result(first)
+	results := []*judge.Result{first}
+	if first.Verdict == judge.Skipped || first.Code() != judge.ExitHeld {
+		c.Printf("nothing was swept: the fixture must hold as it is")
+		return a.conclude(c, results)
+	}
+	if len(points) == 0 {
+		return environmentError{fmt.Errorf("%s wrote neither to a disk nor to the API server; give it work in the fixture, or a disk in the target", name)}
+	}
+
+	c.Printf("sweeping %d points of %s", len(points), name)
+	began, failed, missed := time.Now(), 0, 0
+	var errs []error
+	lab.Sweep(ctx, sc, points, func(o explore.Outcome) {
+		results = append(results, o.Result)
+		switch {
+		case o.Scenario.Reproduces != nil:
+			failed++
+			c.JSON(o.Result)
+			c.Printf("VIOLATED  %s: %s", strings.Join(o.Result.New(), ", "), o.Words)
+			errs = append(errs, a.saveFixture(c, o.Scenario))
+		case o.Result.Cause != "":
+			c.Result(o.Result)
+		default:
+			c.JSON(o.Result)
+			if !o.Reached {
+				missed++
+			}
+		}
+	})
+	tried := len(results) - 1
+	summary := fmt.Sprintf("%d of %d points tried, %.1fs each: %d failed, %d inconclusive, %d not reached again",
+		tried, len(points), time.Since(began).Seconds()/float64(max(tried, 1)), failed, explore.Inconclusive(results), missed)
+	c.Printf("%s", summary)
+	if missed == len(points) {
+		errs = append(errs, errors.New("no point was reached again, so the sweep showed nothing"))
+	}
+	a.code = judge.ExitCode(results)
+	listed := slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Dir == "" })
+	if err := errors.Join(append(errs, a.publish(c, results, listed, []string{summary}), context.Cause(ctx))...); err != nil {
+		return environmentError{err}
+	}
+	return nil
+}

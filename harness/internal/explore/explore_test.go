@@ -1,0 +1,219 @@
+package explore
+
+import (
+	"context"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+// newLab has no world: fails says whether a scenario violates the one invariant.
+func newLab(t *testing.T, fails func([]scenario.Line) bool) *Lab {
+	t.Helper()
+	c, err := catalog.New(&suite.Suite{
+		Name:       "s",
+		Roles:      []suite.Role{{Name: "db"}, {Name: "diskless"}},
+		Invariants: []judge.Invariant{{Name: "safe", Check: func(*history.History) (j judge.Judgement) { return j }}},
+		Reference:  []byte("version: 1\nname: r\nsuite: s\nroles: {db: {image: a, disks: [/d]}, diskless: {image: a}}\n"),
+		Open:       func(context.Context, suite.World) (suite.Driver, error) { return nil, nil },
+		Generate: func(r *rand.Rand) []scenario.Step {
+			return []scenario.Step{
+				step.HoldDisk{Name: "h", Node: "diskless"}, step.Release{Name: "h"},
+				step.Sleep{For: time.Duration(1+r.IntN(1e6)) * time.Millisecond},
+			}
+		},
+	})
+	require.NoError(t, err)
+	out := t.TempDir()
+	return &Lab{Subject: c.Subjects[0], Width: 3, Status: func(string) {}, Run: func(_ context.Context, job runner.Job) *judge.Result {
+		assert.NoError(t, scenario.Check(job.Scenario, job.Subject.Vocabulary()))
+		dir, err := os.MkdirTemp(out, "")
+		assert.NoError(t, err)
+		r := &judge.Result{Suite: "s", Fixture: job.Scenario.Name, Dir: dir}
+		if fails(job.Scenario.Steps) {
+			r.Violated = []string{"safe"}
+		}
+		r.Settle()
+		return r
+	}}
+}
+
+// cutDuringHold is a bug that needs a hold, then a power cut that keeps names, then a release.
+func cutDuringHold(lines []scenario.Line) bool {
+	held, cut := false, false
+	for _, line := range lines {
+		switch s := line.Step.(type) {
+		case step.HoldDisk:
+			held = true
+		case step.PowerCut:
+			cut = cut || held && s.Keep == "names"
+		case step.Release:
+			return cut
+		}
+	}
+	return false
+}
+
+func longScenario() *scenario.Scenario {
+	noise := slices.Repeat([]scenario.Step{step.Crash{Node: "db"}, step.Reboot{Node: "db", Reason: "x"}, step.Pause{Node: "diskless"}}, 4)
+	return &scenario.Scenario{Name: "long", Suite: "s", Steps: scenario.Lines(slices.Concat(
+		noise, []scenario.Step{step.HoldDisk{Name: "h", Node: "db", DiskMatch: step.DiskMatch{Op: "write", Nth: 4}}},
+		noise, []scenario.Step{step.PowerCut{Node: "db", Keep: "names", At: &step.Trigger{Disk: &step.DiskMatch{Path: "x"}}}},
+		noise, []scenario.Step{step.Release{Name: "h"}},
+	)...)}
+}
+
+var minimal = scenario.Lines(step.HoldDisk{Name: "h", Node: "db"}, step.PowerCut{Node: "db", Keep: "names"}, step.Release{Name: "h"})
+
+func TestShrinkLeavesOnlyWhatTheBugNeeds(t *testing.T) {
+	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), longScenario(), "", time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, minimal, shrunk.Scenario.Steps)
+	assert.True(t, shrunk.Minimal)
+	assert.Equal(t, []string{"safe"}, shrunk.Scenario.Reproduces.Violates)
+	assert.Equal(t, "Shrunk from 39 steps; it violated safe in 10 of 10 runs.", shrunk.Scenario.Summary)
+}
+
+func TestShrinkAllowsForABugThatShowsSometimes(t *testing.T) {
+	var chances atomic.Int64
+	lab := newLab(t, func(lines []scenario.Line) bool { return cutDuringHold(lines) && chances.Add(1)%2 == 0 })
+	lab.Width = 1
+	shrunk, err := lab.Shrink(t.Context(), longScenario(), "safe", time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, minimal, shrunk.Scenario.Steps)
+	assert.Equal(t, 5, shrunk.Reproduced)
+}
+
+func TestShrinkWithNoTimeKeepsTheScenario(t *testing.T) {
+	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), longScenario(), "", 0)
+	require.NoError(t, err)
+	assert.Equal(t, longScenario().Steps, shrunk.Scenario.Steps)
+	assert.False(t, shrunk.Minimal)
+}
+
+func TestShrinkOfWhatHolds(t *testing.T) {
+	_, err := newLab(t, func([]scenario.Line) bool { return false }).Shrink(t.Context(), longScenario(), "", time.Hour)
+	assert.ErrorIs(t, err, ErrNotReproduced)
+}
+
+func TestShardsTogetherAreTheWholeAndFitTheTarget(t *testing.T) {
+	subject := newLab(t, nil).Subject
+	whole := slices.Collect(Plan{Seed: 5, Runs: 10, Shard: 1, Shards: 1}.Scenarios(subject))
+	var parts []*scenario.Scenario
+	for i := 1; i <= 3; i++ {
+		plan := Plan{Seed: 5, Runs: 10, Shard: i, Shards: 3}
+		part := slices.Collect(plan.Scenarios(subject))
+		assert.Len(t, part, plan.count())
+		parts = append(parts, part...)
+	}
+	require.Len(t, whole, 10)
+	assert.ElementsMatch(t, whole, parts)
+	assert.Len(t, whole[0].Steps, 1, "the hold needs a disk, and its release needs the hold")
+	assert.NotEqual(t, whole[0].Steps, whole[1].Steps)
+}
+
+func TestASoakKeepsOnlyWhatFailed(t *testing.T) {
+	var runs atomic.Int64
+	lab := newLab(t, func([]scenario.Line) bool { return runs.Add(1) == 4 })
+	dir, plan := t.TempDir(), Plan{Suite: "s", Runs: 12, Shard: 1, Shards: 2}
+	ledger, err := NewLedger(dir, plan)
+	require.NoError(t, err)
+	var kept []string
+	require.NoError(t, lab.Soak(t.Context(), Soak{Plan: plan, Done: func(_ *scenario.Scenario, r *judge.Result) error {
+		if r.Dir != "" {
+			kept = append(kept, r.Dir)
+		}
+		return ledger.Add(r)
+	}}))
+	require.NoError(t, ledger.Close(true))
+
+	require.Len(t, kept, 1)
+	left, err := filepath.Glob(filepath.Join(filepath.Dir(kept[0]), "*"))
+	require.NoError(t, err)
+	assert.Equal(t, kept, left)
+	shard, err := ReadLedger(dir)
+	require.NoError(t, err)
+	assert.Len(t, shard.Bare, 5)
+	require.EqualError(t, Gaps([]Shard{shard}), "shard 2/2 of s, seed 0, is missing")
+
+	path := filepath.Join(dir, LedgerFile)
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(path, info.Size()-4))
+	shard, err = ReadLedger(dir)
+	require.NoError(t, err)
+	assert.ErrorContains(t, Gaps([]Shard{shard}), "shard 1/2 of s, seed 0, did not end")
+}
+
+func TestSummary(t *testing.T) {
+	run := func(name string, steps int, violated ...string) *judge.Result {
+		return &judge.Result{
+			Suite: "s", Fixture: name, Steps: steps, Violated: violated,
+			Faults: map[string]judge.Tally{"crash": {Tried: 2, Bit: 1}, "reset": {Tried: 1}}, Evidence: map[string]int{"a": 9, "z": 0},
+		}
+	}
+	results := []*judge.Result{run("1", 9, "b"), run("2", 9, "c"), run("3", 9, "a"), run("4", 5, "a", "b"), run("5", 1, "b"), {Cause: "broke"}}
+	assert.Equal(t, []string{
+		"s: 6 runs, 1 inconclusive, 2 findings",
+		"  finding    c in 1 runs, such as 2",
+		"  finding    b, a in 4 runs, such as 5",
+		"  fault      crash                      bit 5 of 10 times",
+		"  fault      reset                      bit 0 of 5 times  <- NEVER BIT",
+		"  invariant  a                          had evidence in 5 runs",
+		"  invariant  z                          had evidence in 0 runs  <- NEVER CHECKED",
+	}, Summary(results))
+
+	mostlyHeld := []*judge.Result{{}, {}, {}, {Cause: "broke"}}
+	assert.Equal(t, judge.ExitHeld, ExitCode(mostlyHeld, 25))
+	assert.Equal(t, judge.ExitInconclusive, ExitCode(mostlyHeld, 24))
+	assert.Equal(t, judge.ExitViolated, ExitCode(results, 100))
+}
+
+func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
+	h := &history.History{}
+	for i, r := range []history.Record{
+		history.DiskOp{Op: "mkdir", Path: "before"}, history.Scenario,
+		history.DiskOp{Op: "write", Path: "t"}, history.DiskOp{Op: "fsync", Path: "t"},
+		history.DiskOp{Op: "rename", Path: "t", To: "f"}, history.DiskOp{Op: "fsync-dir", Path: "d"},
+		history.Request{Node: "db", Verb: "get"}, history.Request{Node: "other", Verb: "update"},
+		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l"},
+		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l"},
+		history.Healing,
+	} {
+		h.Add(time.Duration(i), "db", r)
+	}
+	var words []string
+	for _, p := range slices.Concat(diskPoints(h, "db"), requestPoints(h, "db", []string{"db"})) {
+		words = append(words, p.Words)
+	}
+	assert.Equal(t, []string{
+		"crash before the write of t",
+		"power cut after the write of t, just before the sync of t",
+		"power cut that keeps names after the write of t, just before the sync of t",
+		"crash after the sync of t, just before the rename of t to f",
+		"crash just after the rename of t to f, before the sync of the directory d",
+		"power cut that keeps names after the sync of t, just before the rename of t to f",
+		"power cut that keeps names just after the rename of t to f, before the sync of the directory d",
+		"crash just after the sync of the directory d",
+		"power cut after the rename of t to f, just before the sync of the directory d",
+		"power cut just after the sync of the directory d",
+		"power cut that keeps names just after the sync of the directory d",
+		"crash just before PUT /l (number 1 of its kind)",
+		"crash just after PUT /l (number 1 of its kind)",
+	}, words)
+}

@@ -1,0 +1,61 @@
+// Package explore looks for bugs that no fixture knows: it draws scenarios at
+// random, shrinks those that fail, and tries each crash point of a node.
+package explore
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// A Lab runs scenarios of one suite on one target.
+type Lab struct {
+	Subject *catalog.Subject
+	// Defects are passed on to the runs and written into fixtures. Nothing here reads them.
+	Defects []string
+	Run     func(context.Context, runner.Job) *judge.Result
+	// Width is how many runs can go at once.
+	Width int
+	// Status is given a line of progress whenever it changes.
+	Status func(string)
+}
+
+func (l *Lab) job(sc *scenario.Scenario) runner.Job {
+	return runner.Job{Fixture: catalog.Fixture{Scenario: sc, Subject: l.Subject}, Defects: l.Defects, Generated: true}
+}
+
+// discard removes the directory of a run that showed nothing worth its space.
+func discard(r *judge.Result) {
+	if r.Dir != "" && os.RemoveAll(r.Dir) == nil {
+		r.Dir, r.Again = "", ""
+	}
+}
+
+func withSteps(sc *scenario.Scenario, steps []scenario.Line) *scenario.Scenario {
+	changed := *sc
+	changed.Steps = steps
+	return &changed
+}
+
+// runnable drops the steps that the target cannot run, and those that need a step which is gone.
+func runnable(s *catalog.Subject, sc *scenario.Scenario) *scenario.Scenario {
+	vocabulary := s.Vocabulary()
+	valid := func(sc *scenario.Scenario) bool {
+		return scenario.Check(sc, vocabulary) == nil && s.Lacks(sc, nil) == ""
+	}
+	if valid(sc) {
+		return sc
+	}
+	kept := withSteps(sc, nil)
+	for _, line := range sc.Steps {
+		if longer := withSteps(sc, append(slices.Clip(kept.Steps), line)); valid(longer) {
+			kept = longer
+		}
+	}
+	return kept
+}

@@ -1,0 +1,38 @@
+package explore
+
+import (
+	"fmt"
+	"iter"
+	"math/rand/v2"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// A Plan fixes the scenarios of a soak.
+type Plan struct {
+	Suite string `json:"suite"`
+	Seed  uint64 `json:"seed"`
+	// Runs is the number over all shards, or 0 for no end.
+	Runs int `json:"runs"`
+	// Shard counts from 1 to Shards.
+	Shard  int `json:"shard"`
+	Shards int `json:"shards"`
+}
+
+// count returns how many of the runs fall to this shard.
+func (p Plan) count() int { return (p.Runs + p.Shards - p.Shard) / p.Shards }
+
+// Scenarios yields the shard's scenarios. Each depends only on the seed and its own
+// number, so the shards together are the unsharded list.
+func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
+	return func(yield func(*scenario.Scenario) bool) {
+		for n := p.Shard; p.Runs == 0 || n <= p.Runs; n += p.Shards {
+			steps := s.Suite.Generate(rand.New(rand.NewPCG(p.Seed, uint64(n))))
+			sc := &scenario.Scenario{Name: fmt.Sprintf("seed-%d-run-%d", p.Seed, n), Suite: s.Suite.Name, Steps: scenario.Lines(steps...)}
+			if !yield(runnable(s, sc)) {
+				return
+			}
+		}
+	}
+}

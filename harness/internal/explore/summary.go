@@ -1,0 +1,108 @@
+package explore
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aftershock/aftershock/harness/internal/judge"
+)
+
+// A Group is the runs that seem to show one bug. A bug's side effects vary from
+// run to run, so runs belong together if they share a violated invariant.
+type Group struct {
+	// Invariants are those violated, the most frequent first.
+	Invariants []string
+	// Runs are in the order given.
+	Runs []*judge.Result
+}
+
+// Example returns the shortest run that violates the group's first invariant.
+func (g Group) Example() *judge.Result {
+	runs := slices.DeleteFunc(slices.Clone(g.Runs), func(r *judge.Result) bool { return !slices.Contains(r.Violated, g.Invariants[0]) })
+	return slices.MinFunc(runs, func(a, b *judge.Result) int { return a.Steps - b.Steps })
+}
+
+// Groups sorts the findings among the runs of one suite into bugs.
+func Groups(results []*judge.Result) []Group {
+	var groups []Group
+	count := map[string]int{}
+	for _, r := range results {
+		merged := Group{Invariants: r.New()}
+		if len(merged.Invariants) == 0 {
+			continue
+		}
+		for _, name := range merged.Invariants {
+			count[name]++
+		}
+		groups = slices.DeleteFunc(groups, func(g Group) bool {
+			shares := slices.ContainsFunc(g.Invariants, func(name string) bool { return slices.Contains(r.Violated, name) })
+			if shares {
+				merged = Group{Invariants: append(merged.Invariants, g.Invariants...), Runs: append(merged.Runs, g.Runs...)}
+			}
+			return shares
+		})
+		slices.Sort(merged.Invariants)
+		groups = append(groups, Group{Invariants: slices.Compact(merged.Invariants), Runs: append(merged.Runs, r)})
+	}
+	for _, g := range groups {
+		slices.SortStableFunc(g.Invariants, func(a, b string) int { return count[b] - count[a] })
+	}
+	return groups
+}
+
+// Summary says what the runs of one suite found, and how hard they looked.
+func Summary(results []*judge.Result) []string {
+	if len(results) == 0 {
+		return nil
+	}
+	faults, evidence := map[string]judge.Tally{}, map[string]int{}
+	for _, r := range results {
+		for verb, t := range r.Faults {
+			faults[verb] = judge.Tally{Tried: faults[verb].Tried + t.Tried, Bit: faults[verb].Bit + t.Bit}
+		}
+		for name, n := range r.Evidence {
+			evidence[name] += min(n, 1)
+		}
+	}
+	groups := Groups(results)
+	lines := []string{fmt.Sprintf("%s: %d runs, %d inconclusive, %d findings", results[0].Suite, len(results), Inconclusive(results), len(groups))}
+	for _, g := range groups {
+		lines = append(lines, fmt.Sprintf("  finding    %s in %d runs, such as %s", strings.Join(g.Invariants, ", "), len(g.Runs), g.Example().Fixture))
+	}
+	callOut := func(n int, text string) string {
+		if n == 0 {
+			return "  <- " + text
+		}
+		return ""
+	}
+	for _, verb := range slices.Sorted(maps.Keys(faults)) {
+		t := faults[verb]
+		lines = append(lines, fmt.Sprintf("  fault      %-26s bit %d of %d times%s", verb, t.Bit, t.Tried, callOut(t.Bit, "NEVER BIT")))
+	}
+	for _, name := range slices.Sorted(maps.Keys(evidence)) {
+		lines = append(lines, fmt.Sprintf("  invariant  %-26s had evidence in %d runs%s", name, evidence[name], callOut(evidence[name], "NEVER CHECKED")))
+	}
+	return lines
+}
+
+// Inconclusive counts the runs that call for exit code 3.
+func Inconclusive(results []*judge.Result) int {
+	n := 0
+	for _, r := range results {
+		if r.Code() == judge.ExitInconclusive {
+			n++
+		}
+	}
+	return n
+}
+
+// ExitCode is that of the runs, but lets a percentage of them be inconclusive.
+func ExitCode(results []*judge.Result, tolerated float64) int {
+	code, doubtful := judge.ExitCode(results), Inconclusive(results)
+	if code == judge.ExitInconclusive && doubtful > 0 && float64(doubtful)*100 <= tolerated*float64(len(results)) {
+		return judge.ExitHeld
+	}
+	return code
+}
