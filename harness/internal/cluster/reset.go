@@ -182,6 +182,10 @@ func (m *member) belongs(r ref, object *metav1.ObjectMeta) bool {
 		return m.baseline[ref{namespaces, "", r.namespace}] != nil
 	case r.namespace == metav1.NamespaceSystem:
 		// The control plane adds mirror pods, leases and its controllers' accounts as it goes.
+		// An object with no content, such as those accounts, does not say who wrote it.
+		if len(object.ManagedFields) == 0 {
+			return r.resource.Resource == "serviceaccounts"
+		}
 		return !slices.ContainsFunc(object.ManagedFields, byARun)
 	default:
 		// The API server makes some of its own objects a moment after it is ready, and removes a service's address with the service.

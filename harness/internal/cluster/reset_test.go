@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"testing"
 	"time"
@@ -175,7 +176,7 @@ func TestPoolOfLite(t *testing.T) {
 			`[{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, dota: {}}]`: `unknown field "dota"`,
 		} {
 			_, err := r.Acquire(t.Context(), parse(t, text))
-			assert.ErrorContains(t, err, want)
+			require.ErrorContains(t, err, want)
 		}
 		assert.Equal(t, 1, r.starts)
 	})
@@ -257,12 +258,19 @@ func BenchmarkLease(b *testing.B) {
 	r := newRig(b, startLite)
 	given := load(b, "given.yaml")
 	require.NoError(b, r.acquire(b, given).Release(b.Context()))
-	var releasing time.Duration
-	for b.Loop() {
-		lease := r.acquire(b, given)
-		start := time.Now()
-		require.NoError(b, lease.Release(b.Context()))
-		releasing += time.Since(start)
+	for _, definition := range []string{"kept", "changed"} {
+		b.Run(definition, func(b *testing.B) {
+			var releasing time.Duration
+			for b.Loop() {
+				if definition == "changed" {
+					given[7].SetLabels(map[string]string{"edition": rand.Text()})
+				}
+				lease := r.acquire(b, given)
+				start := time.Now()
+				require.NoError(b, lease.Release(b.Context()))
+				releasing += time.Since(start)
+			}
+			b.ReportMetric(float64(releasing.Milliseconds())/float64(b.N), "ms/release")
+		})
 	}
-	b.ReportMetric(float64(releasing.Milliseconds())/float64(b.N), "ms/release")
 }

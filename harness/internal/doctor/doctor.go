@@ -40,7 +40,7 @@ func Run(ctx context.Context) []Check {
 	if err != nil {
 		return unreachable(err)
 	}
-	defer e.Close(ctx) //nolint:errcheck // What it cannot remove is left to the watchdog.
+	defer e.Close(ctx) // What it cannot remove is left to the watchdog.
 	f, err := gather(ctx, e)
 	if err != nil {
 		return unreachable(err)

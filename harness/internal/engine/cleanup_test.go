@@ -128,7 +128,10 @@ func awaitNothingOf(t *testing.T, e *engine.Engine, owner string) {
 
 func TestWatchdogCleansUpAfterSIGKILL(t *testing.T) {
 	e, ref := connect(t)
-	victim, bystander := startCommand(t, e, ref), startCommand(t, e, ref)
+	temp := t.TempDir()
+	victim, bystander := startCommand(t, e, ref, "TMPDIR="+temp), startCommand(t, e, ref)
+	scratch := func(c *command) string { return filepath.Join(temp, "aftershock-"+c.owner+"-1-kind") }
+	require.NoError(t, errors.Join(os.Mkdir(scratch(victim), 0o700), os.Mkdir(scratch(bystander), 0o700)))
 	require.NoError(t, syscall.Kill(-victim.Process.Pid, syscall.SIGKILL))
 	require.Error(t, victim.Wait())
 	awaitNothingOf(t, e, victim.owner)
@@ -137,7 +140,9 @@ func TestWatchdogCleansUpAfterSIGKILL(t *testing.T) {
 	createKindNode(t, e, ref, "aftershock-"+victim.owner+"-9-kind")
 	awaitNothingOf(t, e, victim.owner)
 	require.NoError(t, victim.watchdog.Kill())
+	assert.NoDirExists(t, scratch(victim))
 
+	assert.DirExists(t, scratch(bystander))
 	assert.Equal(t, 3, count(t, e, bystander.owner))
 	assert.Equal(t, "<nil>", bystander.finish(t, "close"))
 	assert.Zero(t, count(t, e, bystander.owner))

@@ -82,7 +82,7 @@ func programOf(ctx context.Context, pid int32) (string, error) {
 func (e *Engine) Labels() map[string]string { return map[string]string{OwnerLabel: e.Owner} }
 
 // Name returns a new name, "aftershock-OWNER-N-what", where what is a valid part of a container's name.
-// A kind cluster with such a name belongs to this owner.
+// A kind cluster or a temporary directory with such a name belongs to this owner.
 func (e *Engine) Name(what string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()

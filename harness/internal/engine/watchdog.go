@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -72,11 +74,22 @@ func watch(pipe io.Reader, owner string) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for last := time.Now(); time.Since(last) < afterlife; {
+		removeTemporary(owner)
 		if !sweptClean(ctx, owner) {
 			last = time.Now()
 		}
 		if pause(ctx, time.Second) != nil {
 			return
+		}
+	}
+}
+
+// removeTemporary removes the owner's temporary files, such as the kubeconfig that kind writes.
+func removeTemporary(owner string) {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "aftershock-"+owner+"-") {
+			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name()))
 		}
 	}
 }

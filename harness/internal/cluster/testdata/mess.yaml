@@ -2,6 +2,7 @@
 - {apiVersion: v1, kind: Namespace, metadata: {name: made, finalizers: [example.test/never]}}
 - {apiVersion: v1, kind: ConfigMap, metadata: {name: held, namespace: made, finalizers: [example.test/never]}}
 - {apiVersion: v1, kind: ConfigMap, metadata: {name: intruder, namespace: kube-system}, data: {a: b}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: empty, namespace: kube-system}}
 - {apiVersion: example.test/v1, kind: Widget, metadata: {name: held, namespace: shop, finalizers: [example.test/never]}}
 - {apiVersion: v1, kind: Node, metadata: {name: edge-1}}
 - {apiVersion: v1, kind: Service, metadata: {name: web, namespace: default}, spec: {ports: [{port: 80}]}}
