@@ -15,6 +15,8 @@ everything() {
 	docker network ls --format '{{.Name}}' | grep -vx kind
 }
 
+clean() { [ "$(everything | sort)" = "$before" ]; }
+
 echo "seed $SEED"
 before=$(everything | sort)
 for ((i = 1; i <= kills; i++)); do
@@ -25,8 +27,8 @@ for ((i = 1; i <= kills; i++)); do
 	kill -KILL "$pid"
 	wait "$pid" 2>/dev/null || true
 	killed=$SECONDS
-	# The watchdog outlives a request that the engine was still serving, so wait for it too.
-	until [ "$(everything | sort)" = "$before" ] && ! pgrep -f -- '--aftershock-watchdog' >/dev/null; do
+	# The engine may still finish a request of the dead command's, so look twice.
+	until clean && sleep 2 && clean; do
 		if ((SECONDS - killed >= 30)); then
 			echo "kill $i at ${ms}ms left:"
 			comm -13 <(echo "$before") <(everything | sort)
@@ -34,5 +36,6 @@ for ((i = 1; i <= kills; i++)); do
 		fi
 		sleep 0.2
 	done
-	echo "kill $i at ${ms}ms: nothing left after $((SECONDS - killed))s"
+	echo "kill $i at ${ms}ms: nothing left after $((SECONDS - killed - 2))s"
 done
+clean || { echo "something appeared after the last check"; exit 1; }

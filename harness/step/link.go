@@ -41,10 +41,10 @@ type Latency struct {
 	Jitter time.Duration `yaml:"jitter,omitempty" doc:"How far the delay may vary either way."`
 }
 
-// Validate rejects a delay that could be nothing.
+// Validate rejects a delay that could be nothing, or that a probe could not wait out.
 func (l Latency) Validate() error {
-	if l.Delay < time.Millisecond || l.Jitter > l.Delay {
-		return errors.New("give a delay of 1ms or more, and a jitter no greater than the delay")
+	if l.Delay < time.Millisecond || l.Delay > 10*time.Second || l.Jitter > l.Delay {
+		return errors.New("give a delay from 1ms to 10s (for more, use a partition), and a jitter no greater than the delay")
 	}
 	return nil
 }

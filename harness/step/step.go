@@ -32,7 +32,7 @@ type StartAPIServer struct{}
 
 // SnapshotEtcd saves the state of the cluster.
 type SnapshotEtcd struct {
-	Name string `yaml:"name" names:"snapshot" doc:"A name for restore-etcd to use."`
+	Name string `yaml:"name" replaces:"snapshot" doc:"A name for restore-etcd to use."`
 }
 
 // RestoreEtcd takes the cluster back to a snapshot, resource versions included.

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // Route is the path of one call. Each is a POST of a JSON value, and the path carries the protocol's version.
@@ -116,7 +117,12 @@ func (c *Client) post(ctx context.Context, route Route, request any) (io.ReadClo
 	return nil, &Error{Status: resp.StatusCode, Message: strings.TrimSpace(string(message))}
 }
 
+// callTimeout bounds a call to a supervisor that has frozen. A stream of events has no limit.
+const callTimeout = time.Minute
+
 func call[Reply any](ctx context.Context, c *Client, route Route, request any) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	var reply Reply
 	body, err := c.post(ctx, route, request)
 	if err != nil {

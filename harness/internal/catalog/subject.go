@@ -63,27 +63,30 @@ func nodeNames(r suite.Role, t *target.Target) []string {
 // Vocabulary returns what a fixture may name. It covers the reference too, so
 // that a shipped fixture which another target cannot run is skipped, not refused.
 func (s *Subject) Vocabulary() scenario.Vocabulary {
-	v := scenario.Vocabulary{Suite: s.Suite.Name, Invariants: s.invariants(), Names: map[string][]string{}, Options: map[string][]string{}}
+	v := scenario.Vocabulary{Suite: s.Suite.Name, Invariants: s.invariants(), Names: map[string][]string{}, Ends: map[string][]string{}, Options: map[string][]string{}}
 	for _, k := range suite.AllSteps(s.Suite) {
 		v.Steps = append(v.Steps, suite.Zero(k))
 	}
-	for _, l := range s.Suite.Links {
-		v.Names["link"] = append(v.Names["link"], l.Name)
-	}
-	var nodes []string
+	byRole := map[string][]string{}
 	for _, t := range []*target.Target{s.Reference, s.Target} {
 		for _, r := range s.Suite.Roles {
-			nodes = append(nodes, nodeNames(r, t)...)
+			byRole[r.Name] = append(byRole[r.Name], nodeNames(r, t)...)
 		}
 		v.Defects = slices.AppendSeq(v.Defects, maps.Keys(t.Defects))
 		for name, o := range t.Options {
 			v.Options[name] = o.Values
 		}
 	}
-	slices.Sort(nodes)
-	slices.Sort(v.Defects)
-	v.Names["node"], v.Defects = slices.Compact(nodes), slices.Compact(v.Defects)
+	for _, l := range s.Suite.Links {
+		v.Names["link"] = append(v.Names["link"], l.Name)
+		v.Ends[l.Name] = union(byRole[l.From], byRole[l.To])
+	}
+	v.Names["node"], v.Defects = union(slices.Collect(maps.Values(byRole))...), union(v.Defects)
 	return v
+}
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 // Lacks says what the target is missing to run a scenario with these defects on,

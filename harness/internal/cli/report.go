@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -23,7 +24,7 @@ A directory that holds runs stands for all of them. The shards of a soak are mer
 and one that is missing or did not end gives exit code 3.`,
 		Example: "  aftershock report runs --junit junit.xml",
 		Args:    needs("a run directory"),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.report(args) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.report(cmd.Context(), args) },
 	}
 	a.addToleranceFlag(cmd)
 	a.addOutputFlags(cmd)
@@ -34,7 +35,7 @@ and one that is missing or did not end gives exit code 3.`,
 func findSaved(paths []string) (dirs []string, shards []explore.Shard, err error) {
 	var soaks []string
 	for _, root := range paths {
-		foundRuns, err := rundir.Find(root, rundir.HistoryFile)
+		foundRuns, err := rundir.Find(root, rundir.VerdictFile, rundir.HistoryFile)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -59,7 +60,7 @@ func findSaved(paths []string) (dirs []string, shards []explore.Shard, err error
 	return slices.Compact(dirs), shards, nil
 }
 
-func (a *app) report(paths []string) error {
+func (a *app) report(ctx context.Context, paths []string) error {
 	dirs, shards, err := findSaved(paths)
 	if err != nil {
 		return err
@@ -72,6 +73,9 @@ func (a *app) report(paths []string) error {
 	// One damaged run must not cost the report of the others.
 	var damaged []error
 	for _, dir := range dirs {
+		if ctx.Err() != nil {
+			return environmentError{context.Cause(ctx)}
+		}
 		result, err := a.judgeAgain(dir)
 		if err != nil {
 			damaged = append(damaged, err)
@@ -79,6 +83,10 @@ func (a *app) report(paths []string) error {
 		}
 		c.Result(result)
 		results = append(results, result)
+	}
+	// Beside runs that could be judged, a damaged one is a doubt, and must not hide a violation.
+	if len(damaged) > 0 && len(results) > 0 {
+		damaged = []error{environmentError{errors.Join(damaged...)}}
 	}
 	if len(shards) == 0 {
 		return errors.Join(append(damaged, a.conclude(c, results))...)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/image"
@@ -16,6 +19,10 @@ func (a *app) withRunner(ctx context.Context, work func(*runner.Runner, *console
 	if err := errors.Join(image.CheckSettings(), a.checkOutputs()); err != nil {
 		return err
 	}
+	// A reader that has gone, as tee does at Ctrl-C, must not end us before the clean-up.
+	pipe := make(chan os.Signal, 1)
+	signal.Notify(pipe, syscall.SIGPIPE)
+	defer signal.Stop(pipe)
 	c := console.New(a.stdout, a.stderr, a.flags.json)
 	r := runner.New(runner.Options{
 		Out: a.flags.out, Cluster: a.flags.cluster, Parallel: a.flags.parallel, Keep: a.flags.keep,

@@ -51,7 +51,7 @@ func (a *app) soakCommand() *cobra.Command {
 				return err
 			}
 			if f.dryRun {
-				return a.printScenarios(subject, f.Plan)
+				return a.printScenarios(cmd.Context(), subject, f.Plan)
 			}
 			return a.soak(cmd.Context(), subject, f)
 		},
@@ -112,8 +112,11 @@ func (a *app) checkSoak(f *soakFlags) (*catalog.Subject, error) {
 	return subject, a.checkLab(subject)
 }
 
-func (a *app) printScenarios(s *catalog.Subject, plan explore.Plan) error {
+func (a *app) printScenarios(ctx context.Context, s *catalog.Subject, plan explore.Plan) error {
 	for sc := range plan.Scenarios(s) {
+		if ctx.Err() != nil {
+			return environmentError{context.Cause(ctx)}
+		}
 		text := append([]byte("---\n"), scenario.Format(sc)...)
 		if a.flags.json {
 			text = append(bytes.TrimSpace(scenario.JSON(sc)), '\n')
@@ -130,11 +133,13 @@ func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) (
 	if a.flags.out, err = rundir.Create(a.flags.out, name, time.Now()); err != nil {
 		return fmt.Errorf("--out: %w; give a directory that you can write to", err)
 	}
+	// The ledger comes first, so that a merge learns even of a shard that could not begin.
+	ledger, err := explore.NewLedger(a.flags.out, f.Plan)
+	if err != nil {
+		return environmentError{err}
+	}
+	defer ledger.Close()
 	return a.withLab(ctx, subject, func(lab *explore.Lab, c *console.Console) error {
-		ledger, err := explore.NewLedger(a.flags.out, f.Plan)
-		if err != nil {
-			return environmentError{err}
-		}
 		c.Printf("soaking %s with --seed %d", f.Suite, f.Seed)
 		var results []*judge.Result
 		failed := map[*judge.Result]*scenario.Scenario{}
@@ -152,8 +157,10 @@ func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) (
 			}
 			return ledger.Add(r)
 		}
-		err = lab.Soak(ctx, f.Soak)
-		err = errors.Join(err, ledger.Close(err == nil && ctx.Err() == nil), context.Cause(ctx))
+		err := errors.Join(lab.Soak(ctx, f.Soak), context.Cause(ctx))
+		if err == nil {
+			err = ledger.End()
+		}
 
 		for _, g := range explore.Groups(results) {
 			if f.shrink > 0 && ctx.Err() == nil {

@@ -140,7 +140,8 @@ func TestASoakKeepsOnlyWhatFailed(t *testing.T) {
 		}
 		return ledger.Add(r)
 	}}))
-	require.NoError(t, ledger.Close(true))
+	require.NoError(t, ledger.End())
+	require.NoError(t, ledger.Close())
 
 	require.Len(t, kept, 1)
 	left, err := filepath.Glob(filepath.Join(filepath.Dir(kept[0]), "*"))

@@ -44,14 +44,11 @@ func (l *Ledger) write(line ledgerLine) error { return json.NewEncoder(l.file).E
 // Add writes a run's line.
 func (l *Ledger) Add(r *judge.Result) error { return l.write(ledgerLine{Run: r}) }
 
-// Close ends the file, and says in it whether the shard made all its runs.
-func (l *Ledger) Close(ended bool) error {
-	var err error
-	if ended {
-		err = l.write(ledgerLine{Ended: true})
-	}
-	return errors.Join(err, l.file.Close())
-}
+// End says that the shard made all its runs.
+func (l *Ledger) End() error { return l.write(ledgerLine{Ended: true}) }
+
+// Close closes the file.
+func (l *Ledger) Close() error { return l.file.Close() }
 
 // A Shard is a ledger that has been read.
 type Shard struct {

@@ -27,9 +27,10 @@ func compare(r *Result) {
 		r.Mismatch = "it should hold, but violated " + strings.Join(extra, ", ")
 	case len(extra) > 0:
 		r.Mismatch = fmt.Sprintf("it violated %s, which the fixture does not list", strings.Join(extra, ", "))
-	case len(missing) == 0 && (r.Cause == "" || len(expect.Violates) > 0):
+	case r.Cause != "":
+	case len(missing) == 0:
 		r.Expected = true
-	case r.Cause == "":
+	default:
 		r.Mismatch = fmt.Sprintf("it should violate %s, but did not", strings.Join(missing, ", "))
 	}
 }

@@ -85,6 +85,7 @@ func TestVerifyComparesWithTheFixture(t *testing.T) {
 		"not reproduced": {judged(expect(q, nil), good, end), "it should violate quiet, but did not", 1},
 		"should hold":    {judged(expect(nil, nil), bad, end), "it should hold, but violated quiet", 1},
 		"another":        {judged(expect(other, nil), bad, end), "it violated quiet, which the fixture does not list", 1},
+		"seen in doubt":  {judged(expect(q, nil), bad, broke, end), "", 3},
 		"in doubt":       {judged(expect(q, nil), good, broke, end), "", 3},
 		"held in doubt":  {judged(expect(nil, nil), good, broke, end), "", 3},
 	} {

@@ -16,7 +16,10 @@ import (
 func ReadHistory(dir string) (*history.History, error) {
 	path := filepath.Join(dir, HistoryFile)
 	file, err := os.Open(path)
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) {
+		// The run was killed before it began one.
+		return &history.History{}, nil
+	} else if err != nil {
 		return nil, fmt.Errorf("%w; give a directory that a run wrote", err)
 	}
 	defer func() { _ = file.Close() }()

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -89,11 +90,12 @@ func Replace(path string, write func(io.Writer) error) error {
 	return errors.Join(err, os.RemoveAll(partial))
 }
 
-// Find returns the directories, at or under root, that hold a file of the given name.
-func Find(root, file string) ([]string, error) {
+// Find returns the directories, at or under root, that hold a file of one of the given
+// names, once for each such file.
+func Find(root string, files ...string) ([]string, error) {
 	var dirs []string
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
-		if err == nil && filepath.Base(name) == file {
+		if err == nil && slices.Contains(files, filepath.Base(name)) {
 			dirs = append(dirs, filepath.Join(root, filepath.Dir(name)))
 		}
 		return err

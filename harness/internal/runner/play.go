@@ -98,11 +98,8 @@ func (p *play) steps(ctx context.Context) error {
 		if !errors.Is(err, suite.ErrUnmet) || ctx.Err() != nil {
 			return err
 		}
+		// The steps go on, so that a generated scenario runs the same way as a fixture.
 		p.world.Record(runLane, history.Problem{Cause: err.Error(), Unmet: true})
-		// A fixture's later steps count on this one. A generator's do not.
-		if !p.job.Generated {
-			break
-		}
 	}
 	return nil
 }

@@ -37,11 +37,22 @@ func (r *Runner) newPool(ctx context.Context) (*cluster.Pool, error) {
 		r.options.Status("cluster", "starting a "+r.options.Cluster+" cluster")
 		defer r.options.Status("cluster", "")
 		c, err := start(ctx)
-		if err == nil {
-			r.say("started a %s cluster in %.1fs", r.options.Cluster, time.Since(began).Seconds())
+		if err != nil {
+			return nil, err
 		}
-		return c, err
+		r.say("started a %s cluster in %.1fs", r.options.Cluster, time.Since(began).Seconds())
+		return sitedCluster{Cluster: c, runner: r}, nil
 	}), nil
+}
+
+// A sitedCluster takes the idle sites on its network with it when it goes.
+type sitedCluster struct {
+	cluster.Cluster
+	runner *Runner
+}
+
+func (c sitedCluster) Close(ctx context.Context) error {
+	return errors.Join(c.runner.sites.Leave(ctx, c.runner.engine, c.Access().Network), c.Cluster.Close(ctx))
 }
 
 func objects(t *target.Target) []*unstructured.Unstructured {

@@ -148,10 +148,9 @@ func (r *Runner) Close(ctx context.Context) error {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	// A site's proxy is on its cluster's network, so the sites go first.
-	err := r.sites.Close(ctx, r.engine)
+	var err error
 	if r.pool != nil && !r.kept {
-		err = errors.Join(err, r.pool.Close(ctx))
+		err = r.pool.Close(ctx)
 	}
 	if err = errors.Join(err, r.engine.Close(ctx)); err != nil {
 		return fmt.Errorf("cleaning up (run `aftershock clean` once the engine answers): %w", err)

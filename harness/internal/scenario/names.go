@@ -3,6 +3,7 @@ package scenario
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aftershock/aftershock/harness/internal/suggest"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
@@ -10,9 +11,10 @@ import (
 
 // The tags by which an argument mentions a thing.
 const (
-	tagNames  = "names"
-	tagRefers = "refers"
-	tagEnds   = "ends"
+	tagNames    = "names"
+	tagReplaces = "replaces"
+	tagRefers   = "refers"
+	tagEnds     = "ends"
 )
 
 // Refers returns the things of a kind that a step needs: those that it refers to or ends.
@@ -20,7 +22,7 @@ func Refers(step Step, kind string) []string {
 	var names []string
 	args := yamlfile.Encode(step)
 	for _, m := range mentions(args, args) {
-		if m.kind == kind && m.tag != tagNames && m.name != "" && !slices.Contains(names, m.name) {
+		if m.kind == kind && !m.makes() && m.name != "" && !slices.Contains(names, m.name) {
 			names = append(names, m.name)
 		}
 	}
@@ -33,10 +35,12 @@ type mention struct {
 	at              *yamlfile.Node
 }
 
+func (m mention) makes() bool { return m.tag == tagNames || m.tag == tagReplaces }
+
 // mentions finds those of an encoded step, with their places in its source.
 func mentions(encoded, source *yamlfile.Node) []mention {
 	var found []mention
-	for _, tag := range []string{tagRefers, tagEnds, tagNames} {
+	for _, tag := range []string{tagRefers, tagEnds, tagNames, tagReplaces} {
 		if kind := encoded.Tag.Get(tag); kind != "" {
 			found = append(found, mention{tag, kind, encoded.Text, source})
 		}
@@ -56,6 +60,7 @@ type things struct {
 	live map[string]map[string]bool
 	// fixed holds the kinds that the suite supplies.
 	fixed map[string][]string
+	ends  map[string][]string
 	// unread holds the words of steps that could not be read, any of which may have been a name.
 	unread map[string]bool
 	// unsure is set after a step whose name is missing, which may have meant anything.
@@ -63,7 +68,7 @@ type things struct {
 }
 
 func newThings(v Vocabulary) *things {
-	t := &things{live: map[string]map[string]bool{}, fixed: v.Names, unread: map[string]bool{}}
+	t := &things{live: map[string]map[string]bool{}, fixed: v.Names, ends: v.Ends, unread: map[string]bool{}}
 	for kind, names := range v.Names {
 		for _, name := range names {
 			t.set(kind, name, true)
@@ -94,7 +99,7 @@ func (t *things) excuse(step *yamlfile.Node) {
 func (t *things) follow(f *yamlfile.File, step Step, source *yamlfile.Node) {
 	all := mentions(yamlfile.Encode(step), source)
 	for _, m := range all {
-		if m.tag != tagNames && !t.live[m.kind][m.name] && !f.Full() {
+		if !m.makes() && !t.live[m.kind][m.name] && !f.Full() {
 			t.missing(f, m)
 		}
 	}
@@ -102,15 +107,33 @@ func (t *things) follow(f *yamlfile.File, step Step, source *yamlfile.Node) {
 		if m.tag == tagEnds && t.live[m.kind][m.name] {
 			t.set(m.kind, m.name, false)
 		}
+		if m.tag == tagReplaces {
+			for earlier := range t.live[m.kind] {
+				t.set(m.kind, earlier, false)
+			}
+		}
 	}
+	t.checkEnds(f, all)
 	for _, m := range all {
 		switch {
-		case m.tag != tagNames:
+		case !m.makes():
 		case m.name == "":
 			f.Errorf(m.at, "the %s's name is empty; give it one", m.kind)
 			t.unsure = true
 		default:
 			t.set(m.kind, m.name, true)
+		}
+	}
+}
+
+// checkEnds refuses a node that is at neither end of the link in the same step.
+func (t *things) checkEnds(f *yamlfile.File, all []mention) {
+	for _, link := range all {
+		ends, known := t.ends[link.name]
+		for _, node := range all {
+			if known && link.kind == "link" && node.kind == "node" && t.live["node"][node.name] && !slices.Contains(ends, node.name) {
+				f.Errorf(node.at, "%s is at neither end of the link %s; use one of: %s", node.name, link.name, strings.Join(ends, ", "))
+			}
 		}
 	}
 }

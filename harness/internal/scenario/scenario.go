@@ -16,6 +16,7 @@ const Version = 1
 //	enum:"a,b"             the values allowed
 //	min:"1" max:"9"        the bounds of a number; without min, one may not be negative
 //	names:"app"            its value names a thing of that kind for later steps
+//	replaces:"app"         as names, and it ends every earlier thing of that kind
 //	refers:"app"           its value must be a thing of that kind: one that the suite has
 //	                       ("node", "link") or that an earlier step named
 //	ends:"hold"            as refers, and later steps can no longer refer to it
@@ -70,7 +71,10 @@ type Vocabulary struct {
 	// Steps holds the zero value of each kind of step.
 	Steps []Step
 	// Names lists, by kind, the things that exist before the first step.
-	Names      map[string][]string
+	Names map[string][]string
+	// Ends lists, by link, the names of the nodes at its ends. A step that names both a
+	// link and a node must keep to it.
+	Ends       map[string][]string
 	Invariants []string
 	Defects    []string
 	// Options gives each option's allowed values; none means any text.

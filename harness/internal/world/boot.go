@@ -123,13 +123,7 @@ func (n *node) exited(b *boot, exit nodeapi.Exit) {
 			return n.cycle(ctx, "requested")
 		})
 	default:
-		n.later(b, backoff, func(ctx context.Context) error {
-			// A crash step may have started it meanwhile.
-			if err := n.start(ctx); !errors.Is(err, nodeapi.ErrRunning) {
-				return err
-			}
-			return nil
-		})
+		n.later(b, backoff, n.ensureStarted)
 	}
 }
 
@@ -183,6 +177,15 @@ func (n *node) start(ctx context.Context) error {
 		return fmt.Errorf("starting %s: %w", n.name, err)
 	}
 	return n.drain(ctx)
+}
+
+// ensureStarted starts the program unless it runs. A fault calls it so as not to
+// miss one that has just exited and is about to be started again.
+func (n *node) ensureStarted(ctx context.Context) error {
+	if err := n.start(ctx); !errors.Is(err, nodeapi.ErrRunning) {
+		return err
+	}
+	return nil
 }
 
 // cycle kills the container of a node whose program has ended, and boots it

@@ -68,12 +68,13 @@ func (t *trap) live(p *place) bool { return !p.removed && (t.times == 0 || p.cat
 // fire carries out an armed fault while the operation that it caught is held.
 func (w *World) fire(t *trap, p *place, proof string) {
 	t.fault.stage(history.Armed, proof)
+	strike := t.strike(p)
 	w.plumbing.run(func(ctx context.Context) error {
 		others := slices.DeleteFunc(slices.Clone(t.places), func(other *place) bool { return other == p })
 		if err := w.removeAll(ctx, others); err != nil {
 			return err
 		}
-		if err := t.strike(ctx, p); err != nil {
+		if err := strike(ctx); err != nil {
 			return err
 		}
 		close(t.hit)

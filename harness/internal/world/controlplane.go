@@ -16,11 +16,10 @@ func (w *World) doToCluster(ctx context.Context, s scenario.Step) error {
 		return fmt.Errorf("%s needs a cluster, and no link of this suite leads to one", s.Verb())
 	}
 	var change func(context.Context) (string, error)
-	switch s := s.(type) {
+	switch s.(type) {
 	case step.StartAPIServer:
 		return w.endOutage(ctx)
 	case step.SnapshotEtcd:
-		w.snapshot = s.Name
 		_, err := c.SnapshotEtcd(ctx)
 		return err
 	case step.StopAPIServer:
@@ -29,9 +28,6 @@ func (w *World) doToCluster(ctx context.Context, s scenario.Step) error {
 		}
 		change = c.StopAPIServer
 	case step.RestoreEtcd:
-		if s.Name != w.snapshot {
-			return fmt.Errorf("only the latest snapshot, %q, can be restored", w.snapshot)
-		}
 		change = c.RestoreEtcd
 	default:
 		change = c.CompactEtcd

@@ -31,11 +31,14 @@ type pause struct {
 }
 
 func crash(ctx context.Context, n *node, f *fault, letGo release) error {
+	if err := n.ensureStarted(ctx); err != nil {
+		return err
+	}
 	stopped, err := n.supervisor.Kill(ctx)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(n.drain(ctx), letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort)); err != nil {
+	if err := n.endHolds(ctx, letGo); err != nil {
 		return err
 	}
 	if stopped.Exit != nil {
@@ -54,7 +57,7 @@ func reboot(ctx context.Context, n *node, f *fault, letGo release) error {
 	if _, err := n.supervisor.Pause(ctx); err != nil && !errors.Is(err, nodeapi.ErrNotRunning) {
 		return err
 	}
-	if err := errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort), n.world.releaseCaught(ctx, n)); err != nil {
+	if err := n.endHolds(ctx, letGo); err != nil {
 		return err
 	}
 	if _, err := n.supervisor.Shutdown(ctx, grace); err != nil {
@@ -71,7 +74,7 @@ func powerCut(ctx context.Context, n *node, f *fault, letGo release) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort)); err != nil {
+	if err := n.endHolds(ctx, letGo); err != nil {
 		return err
 	}
 	lost, paths := "; nothing was unsynced", []string{}
@@ -82,6 +85,11 @@ func powerCut(ctx context.Context, n *node, f *fault, letGo release) error {
 		lost = fmt.Sprintf("; %d unsynced changes were lost, the first: %s", len(cut.Lost), cut.Lost[0])
 	}
 	return n.bootAfter(ctx, f, "power-cut", lost, paths...)
+}
+
+// endHolds ends all that holds a program which is going down.
+func (n *node) endHolds(ctx context.Context, letGo release) error {
+	return errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort), n.world.releaseCaught(ctx, n))
 }
 
 // bootAfter boots the node again, and takes the new boot id as the fault's proof.
@@ -100,6 +108,9 @@ func (n *node) bootAfter(ctx context.Context, f *fault, reason, detail string, p
 // suspend keeps the operation that fired it held until the node resumes, so that
 // it lands late, as a stalled leader's write would.
 func suspend(ctx context.Context, n *node, f *fault, letGo release) error {
+	if err := n.ensureStarted(ctx); err != nil {
+		return err
+	}
 	processes, err := n.supervisor.Pause(ctx)
 	if errors.Is(err, nodeapi.ErrNotRunning) {
 		f.heal("the program was not running")
@@ -140,6 +151,26 @@ func (n *node) endPauses(ctx context.Context, outcome linkapi.Outcome) error {
 	}
 	n.pauses = nil
 	return err
+}
+
+// inThisLife makes a fault miss if the node's program has been started again
+// by the time it is carried out: the operation that fired it is then long gone.
+func inThisLife(n *node, do nodeFault) nodeFault {
+	caught := n.life()
+	return func(ctx context.Context, n *node, f *fault, letGo release) error {
+		if n.life() == caught {
+			return do(ctx, n, f, letGo)
+		}
+		f.heal("the node had restarted before it could fire")
+		return letGo(ctx, linkapi.Abort)
+	}
+}
+
+// life tells one start of the node's program from another.
+func (n *node) life() time.Time {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.startedAt
 }
 
 // strike carries out a fault on one node now.

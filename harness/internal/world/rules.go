@@ -139,14 +139,16 @@ func (w *World) faultNodes(ctx context.Context, verb, mode, name string, at *ste
 		return err
 	}
 	t.fault = w.newFault(describeNodes(verb, mode, nodes))
-	t.strike = func(ctx context.Context, p *place) error {
+	t.strike = func(p *place) func(context.Context) error {
 		n := p.node
 		if n == nil {
 			if n = p.route.from; !slices.Contains(nodes, n) {
 				n = p.route.to
 			}
 		}
-		return n.strike(ctx, t.fault, do, func(ctx context.Context, outcome linkapi.Outcome) error { return w.remove(ctx, p, outcome) })
+		letGo := func(ctx context.Context, outcome linkapi.Outcome) error { return w.remove(ctx, p, outcome) }
+		strike := inThisLife(n, do)
+		return func(ctx context.Context) error { return n.strike(ctx, t.fault, strike, letGo) }
 	}
 	t.fault.stage(history.Armed, "")
 	return w.set(ctx, t)

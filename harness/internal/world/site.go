@@ -30,7 +30,8 @@ type site struct {
 	links    *linkapi.Client
 }
 
-// Sites holds the sites that no world stands on. The zero value has none.
+// Sites holds the sites that no world stands on. The zero value has none. Those
+// left at the end go with the rest of what the engine's owner made.
 type Sites struct {
 	mu   sync.Mutex
 	idle []*site
@@ -54,13 +55,13 @@ func (all *Sites) put(s *site) {
 	all.idle = append(all.idle, s)
 }
 
-// Close removes the idle sites.
-func (all *Sites) Close(ctx context.Context, e *engine.Engine) error {
+// Leave removes the idle sites that are on a network, which cannot be removed before them.
+func (all *Sites) Leave(ctx context.Context, e *engine.Engine, network string) error {
 	all.mu.Lock()
-	defer all.mu.Unlock()
-	idle := all.idle
-	all.idle = nil
-	return each(idle, func(s *site) error { return s.remove(ctx, e) })
+	leaving := slices.DeleteFunc(slices.Clone(all.idle), func(s *site) bool { return s.outside != network })
+	all.idle = slices.DeleteFunc(all.idle, func(s *site) bool { return s.outside == network })
+	all.mu.Unlock()
+	return each(leaving, func(s *site) error { return s.remove(ctx, e) })
 }
 
 // lay makes the networks of a new site.

@@ -25,7 +25,8 @@ type trap struct {
 	times int
 	holds bool
 	// strike is set for an armed fault. It is called for the first catch alone.
-	strike func(context.Context, *place) error
+	// It returns the work to do, which may not be done on the goroutine that handles events.
+	strike func(*place) func(context.Context) error
 	// hit is closed at the first catch or, for an armed fault, once that has been carried out.
 	hit chan struct{}
 
@@ -201,7 +202,8 @@ func (w *World) onDisk(n *node, visit func(t *trap, p *place, catches int) error
 	return nil
 }
 
-// releaseCaught lets go of every operation that is held on a node's disks.
+// releaseCaught ends the holds that have caught an operation on a node's disks,
+// as a restart does.
 func (w *World) releaseCaught(ctx context.Context, n *node) error {
 	if err := n.drain(ctx); err != nil {
 		return err
@@ -210,7 +212,15 @@ func (w *World) releaseCaught(ctx context.Context, n *node) error {
 		if !t.holds || catches == 0 {
 			return nil
 		}
-		return w.remove(ctx, p, linkapi.Proceed)
+		if err := w.remove(ctx, p, linkapi.Proceed); err != nil {
+			return err
+		}
+		w.traps.mu.Lock()
+		defer w.traps.mu.Unlock()
+		if t.strike == nil && !slices.ContainsFunc(t.places, func(p *place) bool { return !p.removed }) {
+			t.fault.heal("ended by the restart")
+		}
+		return nil
 	})
 }
 

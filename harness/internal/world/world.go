@@ -61,9 +61,8 @@ type World struct {
 
 	faults faults
 	traps  traps
-	// outage is the fault that keeps the API server down, and snapshot the latest one's name.
-	outage   *fault
-	snapshot string
+	// outage is the fault that keeps the API server down.
+	outage *fault
 }
 
 // Nodes implements suite.World.

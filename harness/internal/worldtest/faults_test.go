@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/step"
 )
@@ -134,6 +136,13 @@ func TestDiskFaults(t *testing.T) {
 		step.RemoveFiles{Node: "back", Path: "a"},
 		back("/read?name=a", "no such file"),
 	)
+}
+
+func TestARestartEndsAHold(t *testing.T) {
+	t.Parallel()
+	c := newCommand(t, "hold-disk: {name: h, node: back}, send: {node: back, path: /write?name=a}, await-hit: {name: h}, reboot: {node: back}")
+	c.finish(0)
+	assert.Contains(t, c.read("history.jsonl"), "hold-disk healed: ended by the restart")
 }
 
 func TestArmedFaults(t *testing.T) {
