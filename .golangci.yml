@@ -19,13 +19,13 @@ linters:
     depguard:
       rules:
         the-harness-knows-no-suite:
-          files: ["**/harness/**"]
+          files: ["${base-path}/harness/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/suites, desc: the harness knows no suite}
             - {pkg: github.com/aftershock/aftershock/fixtures, desc: the harness knows no suite}
             - {pkg: github.com/aftershock/aftershock/images, desc: the harness knows a program only by its protocol}
         suites-use-the-world:
-          files: ["**/suites/**", "**/examples/**"]
+          files: ["${base-path}/suites/**", "${base-path}/examples/**"]
           deny:
             - {pkg: github.com/moby, desc: suites reach containers through harness.World}
             - {pkg: github.com/docker, desc: suites reach containers through harness.World}
@@ -35,16 +35,16 @@ linters:
             - {pkg: github.com/aftershock/aftershock/internal, desc: suites have only the public API}
             - {pkg: github.com/aftershock/aftershock/images, desc: a suite knows a component only by its protocol}
         images-import-no-harness:
-          files: ["**/images/**"]
+          files: ["${base-path}/images/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/harness, desc: what runs in a container is a black box}
             - {pkg: github.com/aftershock/aftershock/suites, desc: what runs in a container is a black box}
         references-have-no-hook:
-          files: ["**/images/**", "!**/images/proxy/**", "!**/images/supervisor/**"]
+          files: ["${base-path}/images/**", "!${base-path}/images/proxy/**", "!${base-path}/images/supervisor/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/internal, desc: a reference does not speak to the harness}
         plain-data:
-          files: ["**/harness/history/**", "**/harness/internal/scenario/**", "!$test"]
+          files: ["${base-path}/harness/history/**", "${base-path}/harness/internal/scenario/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/aftershock/aftershock/harness/internal/yamlfile
@@ -52,7 +52,7 @@ linters:
           deny:
             - {pkg: github.com/aftershock/aftershock, desc: scenarios and histories are plain data}
         judging-needs-no-world:
-          files: ["**/harness/internal/judge/**", "**/harness/internal/report/**", "**/harness/internal/rundir/**"]
+          files: ["${base-path}/harness/internal/judge/**", "${base-path}/harness/internal/report/**", "${base-path}/harness/internal/rundir/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/harness/internal/world, desc: judging needs a history and no world}
             - {pkg: github.com/aftershock/aftershock/harness/internal/engine, desc: judging needs a history and no world}

@@ -11,8 +11,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -39,6 +41,8 @@ func (e environmentError) Unwrap() error { return e.error }
 
 // Main runs the command that args name, args[0] being the program, and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer, suites ...*suite.Suite) int {
+	// The observers' clients meet every outage that a scenario makes, and would each log it.
+	klog.SetLogger(logr.Discard())
 	ctx, stop := interruptible(stderr)
 	defer stop()
 	a := &app{program: args[0], stdout: stdout, stderr: stderr}

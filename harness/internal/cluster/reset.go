@@ -140,24 +140,36 @@ func (m *member) remove(ctx context.Context, r ref, object *metav1.ObjectMeta) e
 			return err
 		}
 	}
-	if r.resource == namespaces && object.DeletionTimestamp != nil {
-		return nil
+	if r.resource == namespaces {
+		if object.DeletionTimestamp != nil {
+			return nil
+		}
+		// The namespace controller empties, by name and over seconds, one that it finds
+		// terminating with its finalizer on. That would hit the next run's namespace.
+		if err := m.dropFinalizers(ctx, r.name); err != nil {
+			return err
+		}
 	}
 	return client.Delete(ctx, r.name, metav1.DeleteOptions{GracePeriodSeconds: new(int64), PropagationPolicy: new(metav1.DeletePropagationBackground)})
 }
 
-// finalize ends an emptied namespace, as the namespace controller would five seconds later.
-func (m *member) finalize(ctx context.Context, name string) error {
+func (m *member) dropFinalizers(ctx context.Context, name string) error {
 	client := m.typed.CoreV1().Namespaces()
 	namespace, err := client.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
 	namespace.Spec = corev1.NamespaceSpec{}
-	if _, err := client.Finalize(ctx, namespace, metav1.UpdateOptions{}); err != nil {
+	_, err = client.Finalize(ctx, namespace, metav1.UpdateOptions{})
+	return err
+}
+
+// finalize ends an emptied namespace, as the namespace controller would five seconds later.
+func (m *member) finalize(ctx context.Context, name string) error {
+	if err := m.dropFinalizers(ctx, name); err != nil {
 		return err
 	}
-	if _, err := client.Get(ctx, name, metav1.GetOptions{}); err != nil {
+	if _, err := m.typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); err != nil {
 		return err
 	}
 	return errors.New("it outlived its finalizers")
