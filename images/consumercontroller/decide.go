@@ -23,7 +23,7 @@ func decide(consumers []Consumer, published []consumertable.Entry, d *defects) (
 	}
 	switch {
 	case d.listOrderWins:
-		d.sortAsListed(claims)
+		d.arrivals.sort(claims)
 	case d.oldestWins:
 		slices.SortFunc(claims, byAge)
 	default:

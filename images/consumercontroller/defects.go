@@ -5,13 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
-
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
 // defects are the bugs that can be switched on. The zero value is the correct controller.
@@ -26,11 +19,10 @@ type defects struct {
 	failedReadMeansEmpty    bool
 	statusRewrittenEachPass bool
 
-	// The correct controller remembers nothing between passes. These are the
-	// memories that three of the bugs trust instead of the cluster.
-	listed       []types.UID // list-order-wins
-	deletionSeen sync.Map    // missed-delete, by UID
-	assumeEmpty  atomic.Bool // failed-read-means-empty
+	// The correct controller remembers nothing between passes. Each of these is
+	// touched only in the branch of its own defect.
+	arrivals  arrivals  // list-order-wins
+	witnessed witnessed // missed-delete
 }
 
 // set switches on the defects in a comma-separated list, which may be empty.
@@ -54,38 +46,4 @@ func (d *defects) set(list string) error {
 		*on = true
 	}
 	return nil
-}
-
-// sortAsListed orders claims as an informer yields them: by name for those that
-// were there at the start, then by arrival. It looks right until a restart.
-func (d *defects) sortAsListed(claims []*claim) {
-	for _, c := range claims {
-		if !slices.Contains(d.listed, c.UID) {
-			d.listed = append(d.listed, c.UID)
-		}
-	}
-	slices.SortFunc(claims, func(a, b *claim) int {
-		return slices.Index(d.listed, a.UID) - slices.Index(d.listed, b.UID)
-	})
-}
-
-// observer feeds watch events to the memories above, and filters none out.
-func (d *defects) observer() predicate.TypedFuncs[*Consumer] {
-	// A list that was taken for empty is believed until a consumer is made or edited.
-	changed := func(c *Consumer) bool {
-		if last := meta.FindStatusCondition(c.Status.Conditions, conditionAccepted); last == nil || last.ObservedGeneration != c.Generation {
-			d.assumeEmpty.Store(false)
-		}
-		return true
-	}
-	return predicate.TypedFuncs[*Consumer]{
-		CreateFunc: func(e event.TypedCreateEvent[*Consumer]) bool { return changed(e.Object) },
-		UpdateFunc: func(e event.TypedUpdateEvent[*Consumer]) bool { return changed(e.ObjectNew) },
-		DeleteFunc: func(e event.TypedDeleteEvent[*Consumer]) bool {
-			if d.missedDelete && !e.DeleteStateUnknown {
-				d.deletionSeen.Store(string(e.Object.UID), true)
-			}
-			return true
-		},
-	}
 }

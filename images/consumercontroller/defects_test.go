@@ -1,14 +1,16 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 )
 
 // Each story starts with zoe holding the key "s3cret", and reports whether the
@@ -60,15 +62,14 @@ func TestEachDefectBreaksWhatTheCorrectControllerGetsRight(t *testing.T) {
 		{"missed-delete", func(c *cluster) bool {
 			c.put("bob", key("unrelated"))
 			c.pass()
-			c.controller.defects.observer().Delete(event.TypedDeleteEvent[*Consumer]{Object: c.get("bob")})
 			c.remove("bob")
 			require.Equal(c.t, []string{"zoe"}, c.pass())
 			c.remove("zoe")
+			c.restart(interceptor.Funcs{})
 			return len(c.pass()) == 0
 		}},
 		{"failed-read-means-empty", func(c *cluster) bool {
-			c.restart(failingList)
-			c.controller.client = c.WithWatch
+			c.restartInOutage()
 			return only("zoe", c.pass())
 		}},
 		{"status-rewritten-each-pass", func(c *cluster) bool {
@@ -92,14 +93,32 @@ func TestAnEmptyListIsBelievedOnlyUntilAnEdit(t *testing.T) {
 	c := newCluster(t, "failed-read-means-empty")
 	c.put("a", key("k"))
 	c.pass()
-	c.restart(failingList)
-	c.controller.client = c.WithWatch
-	observer := c.controller.defects.observer()
-	observer.Create(event.TypedCreateEvent[*Consumer]{Object: c.get("a")})
+	c.restartInOutage()
+	require.Empty(t, c.pass())
 	require.Empty(t, c.pass())
 	c.put("a", key("new"))
-	observer.Update(event.TypedUpdateEvent[*Consumer]{ObjectNew: c.get("a")})
 	assert.Equal(t, []string{"a"}, c.pass())
+	assert.Equal(t, []string{"a"}, c.pass(), "once the edit has its verdict")
+}
+
+func TestTheCorrectControllerRemembersNothing(t *testing.T) {
+	c := newCluster(t, "")
+	c.put("a", key("k"))
+	c.restartInOutage()
+	c.pass()
+	assert.Zero(t, *c.controller.defects)
+}
+
+// restartInOutage starts a controller whose lists fail until it has started.
+func (c *cluster) restartInOutage() {
+	down := true
+	c.restart(interceptor.Funcs{List: func(ctx context.Context, inner client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
+		if down {
+			return errors.New("connection refused")
+		}
+		return inner.List(ctx, list, opts...)
+	}})
+	down = false
 }
 
 func TestAnUnknownDefectIsRefused(t *testing.T) {

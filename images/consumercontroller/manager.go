@@ -102,7 +102,7 @@ func addController(mgr manager.Manager, o *options, r *reconciler) error {
 	// Status changes and the table wake the controller too, so that it mends at
 	// once whatever a deposed leader still managed to write.
 	for _, start := range []source.Func{
-		source.Kind(mgr.GetCache(), &Consumer{}, wake[*Consumer](), r.defects.observer()).Start,
+		source.Kind(mgr.GetCache(), &Consumer{}, wake[*Consumer]()).Start,
 		source.Kind(mgr.GetCache(), &corev1.Secret{}, wake[*corev1.Secret]()).Start,
 		func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			queue.Add(everything)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,9 +42,6 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("list consumers: %w", err)
 	}
-	if r.defects.assumeEmpty.Load() {
-		consumers = nil
-	}
 	claims, err := decide(consumers, published, r.defects)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -58,7 +54,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 	}
 	if r.defects.missedDelete {
-		entries = append(entries, r.notSeenDeleted(published, consumers)...)
+		entries = append(entries, r.defects.witnessed.strangers(published, consumers)...)
 	}
 	if err := r.publish(ctx, secret, entries); err != nil {
 		return reconcile.Result{}, fmt.Errorf("publish the table: %w", err)
@@ -80,7 +76,7 @@ func (r *reconciler) checkAccess(ctx context.Context) {
 	if _, err := r.listConsumers(ctx); err != nil {
 		slog.Warn("cannot list consumers yet", "err", err)
 		if r.defects.failedReadMeansEmpty {
-			r.defects.assumeEmpty.Store(true)
+			r.client = &emptyUntilEdit{Client: r.client}
 		}
 	}
 }
@@ -108,14 +104,6 @@ func (r *reconciler) listConsumers(ctx context.Context) ([]Consumer, error) {
 			return consumers, nil
 		}
 	}
-}
-
-// notSeenDeleted returns the entries of consumers that went without a watch event.
-func (r *reconciler) notSeenDeleted(published []consumertable.Entry, consumers []Consumer) []consumertable.Entry {
-	return slices.DeleteFunc(published, func(e consumertable.Entry) bool {
-		_, seen := r.defects.deletionSeen.Load(e.UID)
-		return seen || slices.ContainsFunc(consumers, func(c Consumer) bool { return string(c.UID) == e.UID })
-	})
 }
 
 func (r *reconciler) publish(ctx context.Context, secret *corev1.Secret, entries []consumertable.Entry) error {
