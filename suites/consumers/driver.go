@@ -29,7 +29,9 @@ type driver struct {
 	election  *election
 
 	calmBeats, patienceBeats int
-	deadline                 time.Duration
+	// beatsPerList is 0 for a controller that does not list consumers on each pass.
+	beatsPerList int
+	deadline     time.Duration
 }
 
 func open(ctx context.Context, w harness.World) (harness.Driver, error) {
@@ -46,6 +48,9 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 		if *beats, err = strconv.Atoi(w.Setting(name)); err != nil || *beats < 1 {
 			return nil, fmt.Errorf("the target's setting %s is %q; give a whole number from 1 up", name, w.Setting(name))
 		}
+	}
+	if d.beatsPerList, err = strconv.Atoi(w.Setting("beats-per-list")); err != nil || d.beatsPerList < 0 {
+		return nil, fmt.Errorf("the target's setting beats-per-list is %q; give a whole number, or 0 if the controller does not list consumers on each pass", w.Setting("beats-per-list"))
 	}
 	if d.election, err = newElection(w, kube); err != nil {
 		return nil, err
@@ -120,6 +125,9 @@ func (d *driver) putConsumer(ctx context.Context, s PutConsumer) error {
 }
 
 func (d *driver) ensureNamespace(ctx context.Context, name string) error {
+	if name == defaultNamespace {
+		return nil
+	}
 	_, err := d.kube.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return nil

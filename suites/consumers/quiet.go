@@ -13,44 +13,6 @@ import (
 	"github.com/aftershock/aftershock/harness/step"
 )
 
-// A stillness measures for how many beats the view has stayed the same.
-type stillness struct {
-	view  view
-	since time.Duration
-	// beats holds when each was seen.
-	beats []time.Duration
-	last  beat
-	// looked is set while the latest look was whole.
-	looked bool
-}
-
-// observe starts the count again if the view or the leader has changed.
-func (s *stillness) observe(now time.Duration, v view, b beat) {
-	switch {
-	case !s.looked || !v.equal(s.view) || b.leader != s.last.leader:
-		*s = stillness{view: v, since: now}
-	case !b.at.Equal(s.last.at):
-		s.beats = append(s.beats, now)
-	}
-	s.last, s.looked = b, true
-}
-
-// forgive drops the beats that came before a fault ended or the leader started:
-// they say nothing of how long the system has had to put things right.
-func (s *stillness) forgive(h *history.History) {
-	for _, f := range h.Faults() {
-		if f.From != history.Never && f.To != history.Never {
-			s.since = max(s.since, f.To)
-		}
-	}
-	for _, start := range history.All[history.Start](h) {
-		if start.Lane == s.last.leader {
-			s.since = max(s.since, start.At)
-		}
-	}
-	s.beats = slices.DeleteFunc(s.beats, func(at time.Duration) bool { return at < s.since })
-}
-
 // look takes one view. A missing lease is no error, only a lack of beats.
 func (d *driver) look(ctx context.Context, s *stillness) error {
 	b, err := d.election.beat(ctx)
@@ -69,10 +31,17 @@ func (d *driver) look(ctx context.Context, s *stillness) error {
 	}
 	before := len(s.beats)
 	s.observe(d.world.Now(), view{consumers, answers}, b)
-	if len(s.beats) > before {
-		s.forgive(d.world.History())
+	if len(s.beats) <= before {
+		return nil
 	}
-	return nil
+	h := d.world.History()
+	s.forgive(h)
+	if d.beatsPerList == 0 {
+		return nil
+	}
+	leader, err := d.election.node(aliasLeader)
+	s.vouch(h, leader, d.beatsPerList)
+	return err
 }
 
 // bounds returns the beats that a right view must last at the audit, and those
@@ -111,15 +80,14 @@ func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 		}
 		return fmt.Sprintf("no change for %d beats", n), done
 	})
-	// A controller that has not led by the deadline is judged on what it left.
-	if err != nil && !errors.Is(err, harness.ErrUnmet) {
-		return err
-	}
-	if !s.looked {
-		if audit {
-			return fmt.Errorf("the audit could not look: %s", err.Error())
+	// A controller that has long stopped working is judged on what it left.
+	if errors.Is(err, harness.ErrUnmet) {
+		s.forgive(d.world.History())
+		if !s.final(d.world.Now(), d.deadline) {
+			return err
 		}
-		return nil
+	} else if err != nil || !s.looked {
+		return err
 	}
 	q := quiet{View: s.view, Since: s.since, Beats: len(s.beats), Audit: audit}
 	if audit && q.Beats > calm {

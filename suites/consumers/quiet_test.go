@@ -1,11 +1,14 @@
 package consumers
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 )
 
@@ -33,4 +36,72 @@ func TestBeatsBeforeARestartOrAHealDoNotCount(t *testing.T) {
 	s.forgive(&past.inject("partition", "gateway").heal().History)
 	assert.Len(t, s.beats, 1)
 	assert.Equal(t, past.now, s.since)
+}
+
+func listBy(node string, status int) history.Request {
+	return history.Request{Link: linkController, Node: node, Method: http.MethodGet, Verb: "list", Resource: "consumers", Status: status}
+}
+
+func TestTheAuditWaitsForTheLeaderToMakePasses(t *testing.T) {
+	const recovery = 20 * time.Second
+	for name, meanwhile := range map[string]func(*fakeWorld){
+		"its lists are turned away": func(w *fakeWorld) { w.Record(linkController, listBy("controller-1", http.StatusTooManyRequests)) },
+		"only the standby lists":    func(w *fakeWorld) { w.Record(linkController, listBy("controller-2", http.StatusOK)) },
+		"it is stuck after a list": func(w *fakeWorld) {
+			if w.now == 2*time.Second {
+				w.Record(linkController, listBy("controller-1", http.StatusOK))
+			}
+		},
+	} {
+		for _, status := range []int{http.StatusUnauthorized, http.StatusOK} {
+			d, w, _ := newFakeDriver()
+			w.status = status
+			w.tick = func() {
+				if w.now < recovery {
+					meanwhile(w)
+				} else {
+					w.Record(linkController, listBy("controller-1", http.StatusOK))
+				}
+			}
+			require.NoError(t, d.awaitQuiet(t.Context(), true))
+			assert.Greater(t, w.now, recovery, "%s, and the gateway gives %d", name, status)
+			assert.Less(t, w.now, d.deadline, "%s, and the gateway gives %d", name, status)
+		}
+	}
+}
+
+func TestEveryBeatCountsForAControllerThatNeverLists(t *testing.T) {
+	d, w, _ := newFakeDriver()
+	d.beatsPerList = 0
+	require.NoError(t, d.awaitQuiet(t.Context(), true))
+	assert.Equal(t, 6*time.Second, w.now)
+}
+
+func TestTheDeadlineJudgesOnlyAViewThatIsRightOrHasStood(t *testing.T) {
+	for name, c := range map[string]struct {
+		status  int
+		changes time.Duration
+		judged  bool
+	}{
+		"right, and new": {http.StatusUnauthorized, 50 * time.Second, true},
+		"wrong, and old": {http.StatusOK, 20 * time.Second, true},
+		"wrong, and new": {http.StatusOK, 50 * time.Second, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, w, _ := newFakeDriver()
+			w.status = http.StatusServiceUnavailable
+			w.tick = func() {
+				if w.now == c.changes {
+					w.status = c.status
+				}
+			}
+			err := d.awaitQuiet(t.Context(), true)
+			if c.judged {
+				require.NoError(t, err)
+			} else {
+				require.ErrorIs(t, err, harness.ErrUnmet)
+			}
+			assert.Equal(t, c.judged, len(history.All[quiet](&w.past)) == 1)
+		})
+	}
 }

@@ -36,6 +36,7 @@ settings:
   lease: consumer-system/consumer-controller
   calm-beats: "4"
   patience-beats: "12"
+  beats-per-list: "3"
 
 timings:
   beat: 200ms
@@ -49,7 +50,7 @@ defects:
   oldest-wins: Age and name alone decide, so a same-second rival or an edited elder takes the key.
   loser-never-promoted: A rejection sticks until the loser is edited.
   key-in-message: The conflict message holds the key.
-  missed-delete: A deletion that the watch did not deliver never leaves the table.
+  missed-delete: Only a consumer that the running process has seen is taken out of the table, so one deleted between two leaders never leaves it.
   failed-read-means-empty: Started during an API outage, the controller later publishes an empty table.
   status-rewritten-each-pass: Each pass stamps a new time on the condition, which starts the next pass.
 

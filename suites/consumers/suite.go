@@ -42,9 +42,10 @@ func Suite() *harness.Suite {
 		},
 		Steps: []harness.StepKind{
 			harness.Define("Creates a consumer, or replaces its spec.", (*driver).putConsumer),
+			harness.Define("Creates two consumers within one second of the API server's clock, each with its own name as the word for its key. It deletes both and starts again until their creation times are equal.", (*driver).createTwins),
 			harness.Define("Deletes a consumer, if it exists.", (*driver).deleteConsumer),
 			harness.Define("Waits until a consumer's status is about its present spec and, if it is accepted, until the gateway knows its keys. Any verdict will do.", (*driver).awaitVerdict),
-			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It never fails, and waits only briefly while a fault is in force.", (*driver).settle),
+			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It waits only briefly while a fault is in force.", (*driver).settle),
 		},
 		Invariants: invariants,
 		Reference:  reference,
