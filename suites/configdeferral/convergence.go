@@ -3,7 +3,6 @@ package configdeferral
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -88,9 +87,6 @@ func updateCompletes(t *timeline, j *harness.Judgement) {
 	}
 }
 
-// longSilence is a wait between polls that can cost a trial with no fault, on a starved machine.
-const longSilence = 2 * time.Second
-
 // bearsOut reports whether the reason for a failed update is true. A refused write is none once
 // the disk has healed.
 func (t *timeline) bearsOut(u update) bool {
@@ -104,13 +100,7 @@ func (t *timeline) bearsOut(u update) bool {
 		// A device whose disk fails cannot note why it is about to fall back.
 		return t.faulted(ordered, f.audit.At, onDevice("reboot", "power-cut")) || t.faulted(ordered, f.audit.At, diskRefuses)
 	case "contact-lost":
-		for _, p := range between(t.polls, ordered, f.audit.At) {
-			if p.At-ordered >= longSilence {
-				return true
-			}
-			ordered = p.At
-		}
-		return t.faulted(t.configs[first].At, f.audit.At, func(history.Span) bool { return true })
+		return slices.ContainsFunc(t.trials(u.Version, ordered), t.lostContact)
 	}
 	return false
 }

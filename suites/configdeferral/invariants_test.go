@@ -2,6 +2,7 @@ package configdeferral
 
 import (
 	"testing"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
 )
@@ -40,7 +41,6 @@ func TestUpdateCompletes(t *testing.T) {
 		"committed":           ordered(newOS).runs(newOS).sees().saysUpdate("committed", "").audit(),
 		"volumes are desired": ordered(otherOS, "db").saysUpdate("failed", "volumes-exist").audit(),
 		"rebooted on trial":   ordered(newOS).fault("reboot").saysUpdate("failed", "trial-interrupted").audit(),
-		"cut off on trial":    ordered(newOS).cutOff().saysUpdate("failed", "contact-lost").audit(),
 	}, stories{
 		"ignored":               ordered(newOS).audit(),
 		"only said committed":   ordered(newOS).saysUpdate("committed", "").audit(),
@@ -52,6 +52,41 @@ func TestUpdateCompletes(t *testing.T) {
 		"contact was not lost":  ordered(newOS).saysUpdate("failed", "contact-lost").audit(),
 	}, stories{
 		"no audit": ordered(newOS),
+	})
+}
+
+func TestOnlyTheTrialExcusesLostContact(t *testing.T) {
+	tries := func(s *story) *story { return s.polls(1).exit().boot("requested").runs(newOS).polls(2).sees() }
+	onTrial := func() *story { return tries(newStory().want(newOS)) }
+	fallenBack := func(s *story) *story { return s.boot("requested").runs(oldOS).polls(2).sees() }
+	blames := func(s *story) *story { return s.saysUpdate("failed", "contact-lost").audit() }
+	fallsBack := func(s *story) *story { return blames(fallenBack(s.exit())) }
+	everySecond := func(s *story, polls func(*story, int) *story) *story {
+		for range 4 {
+			polls(s.wait(time.Second), 1)
+		}
+		return s
+	}
+	judge(t, updateCompletes, stories{
+		"cut off on trial":     fallsBack(onTrial().cutOff()),
+		"cut off before it":    fallsBack(tries(newStory().want(newOS).cutOff())),
+		"trial never seen":     fallsBack(newStory().want(newOS).polls(1).exit().boot("requested").cutOff()),
+		"paused":               fallsBack(onTrial().fault("pause")),
+		"no poll arrives":      fallsBack(onTrial().wait(3 * time.Second)),
+		"replies are too slow": fallsBack(everySecond(onTrial(), (*story).lostPolls)),
+		"agent restarted":      fallsBack(onTrial().exit().add(history.Start{BootID: "2"}).wait(3 * time.Second)),
+	}, stories{
+		"in contact":             fallsBack(onTrial()),
+		"slow but answered":      fallsBack(everySecond(onTrial(), (*story).polls).polls(1)),
+		"ordered while cut off":  fallsBack(tries(newStory().cutOff().want(newOS).heal())),
+		"rebooted while cut off": fallsBack(tries(newStory().cutOff().want(newOS).boot("watchdog").sees("db").heal())),
+		"silent before it":       fallsBack(tries(newStory().want(newOS).wait(3 * time.Second))),
+		"fault of another kind":  fallsBack(onTrial().fault("age-files")),
+		"reboot is slow":         blames(fallenBack(onTrial().exit().wait(3 * time.Second))),
+		"cut off afterwards":     blames(fallenBack(onTrial().exit()).cutOff()),
+		"never tried":            blames(newStory().want(newOS).cutOff()),
+	}, stories{
+		"no audit": fallenBack(onTrial().exit()).saysUpdate("failed", "contact-lost"),
 	})
 }
 

@@ -110,10 +110,20 @@ func (s *story) begin(f history.Fault) *story {
 }
 
 func (s *story) fault(verb string, paths ...string) *story {
-	return s.begin(history.Fault{Verb: verb, Paths: paths}).add(history.Fault{ID: s.faults, Stage: history.Healed})
+	return s.begin(history.Fault{Verb: verb, Paths: paths}).heal()
 }
 
 func (s *story) cutOff() *story { return s.begin(history.Fault{Verb: "partition", Link: link}) }
+
+// heal ends the fault that began last.
+func (s *story) heal() *story { return s.add(history.Fault{ID: s.faults, Stage: history.Healed}) }
+
+func (s *story) exit() *story { return s.add(history.Exit{}) }
+
+func (s *story) wait(d time.Duration) *story {
+	s.now += d
+	return s
+}
 
 func (s *story) audit() *story { return s.add(audited{Ending: quiet}) }
 

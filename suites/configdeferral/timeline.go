@@ -18,6 +18,7 @@ type timeline struct {
 	sights []history.Entry[sight]
 	gaps   []history.Entry[gap]
 	starts []history.Entry[history.Start]
+	exits  []history.Entry[history.Exit]
 	faults []history.Span
 	// final is nil unless the audit finished.
 	final *outcome
@@ -48,6 +49,7 @@ func newTimeline(h *history.History) *timeline {
 		sights:  slices.DeleteFunc(history.All[sight](h), func(s history.Entry[sight]) bool { return s.Value.Blind }),
 		gaps:    history.All[gap](h),
 		starts:  slices.DeleteFunc(history.All[history.Start](h), func(s history.Entry[history.Start]) bool { return s.Lane != deviceRole }),
+		exits:   slices.DeleteFunc(history.All[history.Exit](h), func(e history.Entry[history.Exit]) bool { return e.Lane != deviceRole }),
 		faults:  h.Faults(),
 	}
 	if audits := history.All[audited](h); len(audits) > 0 && len(t.configs) > 0 && len(t.sights) > 0 {
