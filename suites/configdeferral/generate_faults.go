@@ -20,12 +20,7 @@ func (g *generator) instantFaults() []func() {
 				g.add(g.restart(controllerRole, nil), step.AwaitReady{Node: controllerRole})
 			}
 		},
-		func() {
-			g.add(g.damage())
-			if g.rand.IntN(2) == 0 {
-				g.restartDevice()
-			}
-		},
+		func() { g.add(g.damage()) },
 		func() {
 			g.add(step.FailDisk{Node: deviceRole, DiskMatch: g.diskMatch(), Error: pick(g.rand, "EIO", "ENOSPC"), Times: 1 + g.rand.IntN(4)})
 		},
@@ -102,11 +97,22 @@ func (g *generator) restart(node string, at *step.Trigger) harness.Step {
 }
 
 func (g *generator) damage() harness.Step {
-	path := pick(g.rand, "**/*", "*/*.*")
 	return pick[harness.Step](g.rand,
-		step.RemoveFiles{Node: deviceRole, Path: pick(g.rand, path, "[a-m]*", "[n-z]*")},
-		step.TruncateFiles{Node: deviceRole, Path: path, Size: g.rand.IntN(20)},
+		step.RemoveFiles{Node: deviceRole, Path: g.glob()},
+		step.TruncateFiles{Node: deviceRole, Path: "**/" + g.name(), Size: g.rand.IntN(20)},
 		step.AgeFiles{Node: deviceRole, Path: "**", By: time.Duration(pick(g.rand, 1, 30, 400)) * 24 * time.Hour})
+}
+
+// glob knows nothing of the device's layout: it draws a depth and a name.
+func (g *generator) glob() string { return pick(g.rand, "", "*/", "**/") + g.name() }
+
+// name matches any name, or those that start within a random range of letters.
+func (g *generator) name() string {
+	if g.rand.IntN(3) == 0 {
+		return "*"
+	}
+	a, b := 'a'+g.rand.IntN(26), 'a'+g.rand.IntN(26)
+	return fmt.Sprintf("[%c-%c]*", min(a, b), max(a, b))
 }
 
 func (g *generator) trigger() *step.Trigger {

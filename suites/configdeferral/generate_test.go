@@ -2,6 +2,8 @@ package configdeferral
 
 import (
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,4 +38,27 @@ func TestGeneratedScenarios(t *testing.T) {
 		"delete-app": true, "update-os": true, "partition": true, "power-cut": true, "pause": true,
 		"fill-disk": true, "hold-disk": true, "age-files": true, "drop-reply": true,
 	})
+}
+
+func TestDamageIsNoReadyMadeIncident(t *testing.T) {
+	removals, restarts, globs := 0, 0, map[string]int{}
+	for seed := range uint64(3000) {
+		steps := generate(rand.New(rand.NewPCG(seed, 0)))
+		for i, s := range steps[:len(steps)-1] {
+			if removal, ok := s.(step.RemoveFiles); ok {
+				removals++
+				globs[removal.Path]++
+				if slices.Contains([]string{"crash", "reboot", "power-cut"}, steps[i+1].Verb()) {
+					restarts++
+				}
+			}
+		}
+	}
+	assert.Positive(t, restarts, "a restart can follow by chance")
+	assert.Less(t, restarts, removals/4, "but none is tied to the damage")
+	for glob, count := range globs {
+		if strings.Contains(glob, "[") {
+			assert.Less(t, count, removals/20, "%s is favoured", glob)
+		}
+	}
 }
