@@ -51,6 +51,8 @@ type rig struct {
 	report  deviceapi.Report
 	digest  string
 	reports int
+	// configs counts the polls that were answered with the config.
+	configs int
 }
 
 func newRig(t *testing.T, args ...string) *rig {
@@ -82,6 +84,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		reply := deviceapi.Reply{ReportDigest: r.digest}
 		if poll.Hash != r.config.Hash {
 			reply.Config = &r.config
+			r.configs++
 		}
 		_ = json.NewEncoder(w).Encode(reply)
 	}

@@ -135,6 +135,13 @@ func TestDeferralPolicies(t *testing.T) {
 			assert.Equal(t, tc.adds, slices.Contains(r.apps(), "web"))
 			assert.Equal(t, tc.reported, len(r.report.Deferred) > 0)
 			assert.Equal(t, tc.arg == "--deferral-policy=defer-together", r.data("web") == "")
+
+			before, want := r.configs, 0
+			if tc.arg == "--deferral-policy=forget-hash" {
+				want = 5
+			}
+			r.passes(5)
+			assert.Equal(t, want, r.configs-before, "only forget-hash is sent the config again, and at every poll")
 		})
 	}
 }

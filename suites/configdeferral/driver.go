@@ -29,7 +29,7 @@ func open(_ context.Context, w harness.World) (harness.Driver, error) {
 
 // Begin enrols the device with an empty config and waits until it is in contact.
 func (d *driver) Begin(ctx context.Context) error {
-	o := &observer{world: d.world, controller: newOperatorAPI(d.world), device: newDevice(d.world), receipts: map[string]int{}}
+	o := &observer{world: d.world, controller: newOperatorAPI(d.world), device: newDevice(d.world), receipts: map[string]numberedPoll{}}
 	d.observer = o
 	d.world.Record(deviceRole, terms{QuietPolls: d.quietPolls, VolumesDir: o.device.volumesOnDisk()})
 	if _, err := o.controller.replace(ctx, config{}); err != nil {

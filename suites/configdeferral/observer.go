@@ -34,9 +34,14 @@ type observer struct {
 	// Polls are numbered as they reach the controller. One counts as answered only when the device
 	// acknowledges the reply, so the burst that a healed stall lets through is no sign of progress.
 	polls     int
-	receipts  map[string]int
-	answered  []int
+	receipts  map[string]numberedPoll
+	answered  []numberedPoll
 	changedAt int
+}
+
+type numberedPoll struct {
+	number   int
+	modified bool
 }
 
 // view is what one look found.
@@ -47,8 +52,24 @@ type view struct {
 	// polls is how many have reached the controller: a mark for later looks.
 	polls int
 	// answered counts the polls from the mark on that the device had acted on before the sight,
-	// and unchanged those of them that came after the last change of anything.
-	answered, unchanged int
+	// unchanged those of them that came after the last change of anything, and modified those
+	// whose reply carried the config.
+	answered, unchanged, modified int
+}
+
+func (v *view) count(answered []numberedPoll, mark, changedAt int) {
+	for _, p := range answered {
+		if p.number < mark {
+			continue
+		}
+		v.answered++
+		if p.number >= changedAt {
+			v.unchanged++
+		}
+		if p.modified {
+			v.modified++
+		}
+	}
 }
 
 func (o *observer) watch(ctx context.Context) error {
@@ -79,14 +100,7 @@ func (o *observer) look(ctx context.Context, mark int, keep func(view) bool) (vi
 		o.changedAt = o.polls
 	}
 	v := view{sight: s, desired: o.desired, report: o.report, polls: o.polls}
-	for _, number := range answered {
-		if number >= mark {
-			v.answered++
-		}
-		if number >= max(mark, o.changedAt) {
-			v.unchanged++
-		}
-	}
+	v.count(answered, mark, o.changedAt)
 	if changed || o.polls-o.sightAt >= pollsPerSight || keep != nil && keep(v) {
 		o.world.Record(deviceRole, s)
 		o.last, o.sightAt, o.stale = s, o.polls, false
@@ -145,12 +159,12 @@ func (o *observer) noteConfig(c config) {
 
 func (o *observer) notePoll(p poll) {
 	o.world.Record(link, p)
-	if number, ok := o.receipts[p.Ack]; ok {
+	if acknowledged, ok := o.receipts[p.Ack]; ok {
 		delete(o.receipts, p.Ack)
-		o.answered = append(o.answered, number)
+		o.answered = append(o.answered, acknowledged)
 	}
 	if p.Receipt != "" {
-		o.receipts[p.Receipt] = o.polls
+		o.receipts[p.Receipt] = numberedPoll{o.polls, p.Modified}
 	}
 	o.polls++
 }

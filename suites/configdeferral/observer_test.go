@@ -27,7 +27,7 @@ func (r *replay) journal(context.Context, string, int64) (journalPage, error) { 
 
 func newReplay(t *testing.T) (*observer, *replay, func(epoch string, records ...journalRecord)) {
 	r := &replay{}
-	o := &observer{world: r, controller: r, receipts: map[string]int{}}
+	o := &observer{world: r, controller: r, receipts: map[string]numberedPoll{}}
 	return o, r, func(epoch string, records ...journalRecord) {
 		r.page = journalPage{Epoch: epoch, Records: records}
 		require.NoError(t, o.readJournal(t.Context()))
@@ -42,7 +42,20 @@ func TestPollsThatAStallReleasesAreNotProgress(t *testing.T) {
 		journalRecord{Seq: 3, Poll: &poll{Ack: "before", Receipt: "abandoned too"}},
 		journalRecord{Seq: 4, Poll: &poll{Ack: "before", Receipt: "live"}},
 		journalRecord{Seq: 5, Poll: &poll{Ack: "live", Receipt: "next"}})
-	assert.Equal(t, []int{0, 3}, o.answered)
+	assert.Equal(t, []numberedPoll{{number: 0}, {number: 3}}, o.answered)
+}
+
+func TestOnlyAcknowledgedConfigsCountAsModified(t *testing.T) {
+	o, _, read := newReplay(t)
+	read("e",
+		journalRecord{Seq: 1, Poll: &poll{Receipt: "before the mark", Modified: true}},
+		journalRecord{Seq: 2, Poll: &poll{Ack: "before the mark", Receipt: "abandoned", Modified: true}},
+		journalRecord{Seq: 3, Poll: &poll{Ack: "before the mark", Receipt: "config", Modified: true}},
+		journalRecord{Seq: 4, Poll: &poll{Ack: "config", Receipt: "not modified"}},
+		journalRecord{Seq: 5, Poll: &poll{Ack: "not modified", Receipt: "next"}})
+	var v view
+	v.count(o.answered, 1, 3)
+	assert.Equal(t, view{answered: 2, unchanged: 1, modified: 1}, v)
 }
 
 func TestLostRecordsLeaveAGap(t *testing.T) {

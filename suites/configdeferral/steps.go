@@ -38,6 +38,12 @@ type AwaitApp struct {
 	State string `yaml:"state" enum:"running,gone" doc:"What to wait for."`
 }
 
+// AwaitVolume waits until a volume's directory is on the device, or is not.
+type AwaitVolume struct {
+	Name  string `yaml:"name" doc:"The volume, such as db.1."`
+	State string `yaml:"state" enum:"present,absent" doc:"What to wait for."`
+}
+
 // AwaitBackup waits until the device reports the desired config as its backup checkpoint.
 type AwaitBackup struct{}
 
@@ -51,7 +57,8 @@ type AwaitOS struct {
 
 // AwaitPolls waits until the device has received, and acted on, the replies to further polls.
 type AwaitPolls struct {
-	Count int `yaml:"count,omitempty" max:"100" doc:"How many; one if left out."`
+	Count    int  `yaml:"count,omitempty" max:"100" doc:"How many; one if left out."`
+	Modified bool `yaml:"modified,omitempty" doc:"Count only those that were answered with the whole config."`
 }
 
 func (DeployApp) Verb() string   { return "deploy-app" }
@@ -59,6 +66,7 @@ func (UpgradeApp) Verb() string  { return "upgrade-app" }
 func (DeleteApp) Verb() string   { return "delete-app" }
 func (UpdateOS) Verb() string    { return "update-os" }
 func (AwaitApp) Verb() string    { return "await-app" }
+func (AwaitVolume) Verb() string { return "await-volume" }
 func (AwaitBackup) Verb() string { return "await-backup" }
 func (AwaitBoot) Verb() string   { return "await-boot" }
 func (AwaitOS) Verb() string     { return "await-os" }
@@ -77,6 +85,16 @@ func (s UpdateOS) Validate() error { return checkOSVersion(s.Version) }
 
 // Validate rejects a version with no flavour.
 func (s AwaitOS) Validate() error { return checkOSVersion(s.Version) }
+
+// Validate rejects a name that no volume could have.
+func (s AwaitVolume) Validate() error {
+	if !volumeName.MatchString(s.Name) {
+		return fmt.Errorf("%q cannot be a volume; write APP.N, such as db.1 for the first volume of db", s.Name)
+	}
+	return nil
+}
+
+var volumeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}\.[1-9]$`)
 
 var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}$`)
 
@@ -127,6 +145,13 @@ func (d *driver) awaitApp(ctx context.Context, s AwaitApp) error {
 	})
 }
 
+func (d *driver) awaitVolume(ctx context.Context, s AwaitVolume) error {
+	return d.await(ctx, fmt.Sprintf("volume %s %s", s.Name, s.State), func(v view) bool {
+		_, present := v.sight.Volumes[s.Name]
+		return present == (s.State == "present")
+	})
+}
+
 func (d *driver) awaitBackup(ctx context.Context, _ AwaitBackup) error {
 	return d.await(ctx, "the desired config as the backup", func(v view) bool {
 		return !v.sight.Blind && v.report.Backup == v.desired.Generation
@@ -143,5 +168,8 @@ func (d *driver) awaitOS(ctx context.Context, s AwaitOS) error {
 
 func (d *driver) awaitPolls(ctx context.Context, s AwaitPolls) error {
 	count := max(s.Count, 1)
+	if s.Modified {
+		return d.await(ctx, fmt.Sprintf("%d polls answered with the config", count), func(v view) bool { return v.modified >= count })
+	}
 	return d.await(ctx, fmt.Sprintf("%d polls answered", count), func(v view) bool { return v.answered >= count })
 }

@@ -34,6 +34,7 @@ func Suite() *harness.Suite {
 			harness.Define("Removes an app and its volumes from the desired config.", (*driver).deleteApp),
 			harness.Define("Names the base OS in the desired config.", (*driver).updateOS),
 			harness.Define("Waits until an app's process runs on the device, or is gone.", (*driver).awaitApp),
+			harness.Define("Waits until a volume is on the device, or is not.", (*driver).awaitVolume),
 			harness.Define("Waits until the device reports the desired config as its backup checkpoint.", (*driver).awaitBackup),
 			harness.Define("Waits until the device has booted, and records what it runs.", (*driver).awaitBoot),
 			harness.Define("Waits until the device has booted a version of the OS.", (*driver).awaitOS),
