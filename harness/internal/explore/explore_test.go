@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -41,9 +42,10 @@ func newLab(t *testing.T, fails func([]scenario.Line) bool) *Lab {
 	require.NoError(t, err)
 	out := t.TempDir()
 	return &Lab{Subject: c.Subjects[0], Width: 3, Status: func(string) {}, Run: func(_ context.Context, job runner.Job) *judge.Result {
-		assert.NoError(t, scenario.Check(job.Scenario, job.Subject.Vocabulary()))
 		dir, err := os.MkdirTemp(out, "")
-		assert.NoError(t, err)
+		if err := errors.Join(err, scenario.Check(job.Scenario, job.Subject.Vocabulary())); err != nil {
+			t.Error(err)
+		}
 		r := &judge.Result{Suite: "s", Fixture: job.Scenario.Name, Dir: dir}
 		if fails(job.Scenario.Steps) {
 			r.Violated = []string{"safe"}

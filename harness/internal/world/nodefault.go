@@ -158,7 +158,7 @@ func (n *node) endPauses(ctx context.Context, outcome linkapi.Outcome) error {
 func inThisLife(n *node, do nodeFault) nodeFault {
 	caught := n.life()
 	return func(ctx context.Context, n *node, f *fault, letGo release) error {
-		if n.life() == caught {
+		if n.life().Equal(caught) {
 			return do(ctx, n, f, letGo)
 		}
 		f.heal("the node had restarted before it could fire")

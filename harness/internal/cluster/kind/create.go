@@ -74,7 +74,7 @@ func abort(ctx context.Context, node *engine.Container, result <-chan error) {
 	for ctx.Err() == nil {
 		_ = node.Remove(ctx) // Start tries once more, and reports that.
 		select {
-		case <-result:
+		case <-result: //nolint:errcheck // It failed because its node was taken away.
 			return
 		case <-time.After(100 * time.Millisecond):
 		}
