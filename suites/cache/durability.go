@@ -10,11 +10,16 @@ import (
 func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
 	audited := slices.DeleteFunc(f.offlineReads(), func(e history.Entry[reply]) bool { return e.Value.Stage == "" })
+	_, debts := f.debts()
 	for _, first := range audited {
-		if first.Value.Verb != verbGet || first.Value.Stage != beforeRestart || f.tampered(0, first.At) {
+		if first.Value.Verb != verbGet || first.Value.Stage != beforeRestart {
 			continue
 		}
 		one := first.Value.Scope
+		rewritten := slices.ContainsFunc(debts[one], func(d debt) bool { return f.binds(d, first) })
+		if f.tampered(one, 0, first.At) && !rewritten {
+			continue
+		}
 		want, _ := first.Value.find(one.Name)
 		var events []history.Event
 		var differs, older bool
@@ -57,7 +62,7 @@ func storedStaysReadable(h *history.History) (j harness.Judgement) {
 			for _, read := range readsOf(reads, one) {
 				start, restarted := f.restart(first.At, read.Value.Began)
 				served, found := read.Value.find(one.Name)
-				if !restarted || reported[one] || f.tampered(first.Value.Began, read.At) || f.rewound(read.At) || !found && f.mayLack(read, stored) {
+				if !restarted || reported[one] || f.tampered(one, first.Value.Began, read.At) || f.rewound(read.At) || !found && f.mayLack(read, stored) {
 					continue
 				}
 				j.Evidence++

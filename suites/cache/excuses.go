@@ -1,8 +1,12 @@
 package cache
 
 import (
+	"path"
 	"slices"
+	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -19,8 +23,39 @@ func (f *facts) diskFailed(a, b time.Duration) bool {
 	return f.during(a, b, step.FailDisk{}, step.FillDisk{})
 }
 
-func (f *facts) tampered(a, b time.Duration) bool {
-	return f.during(a, b, step.RemoveFiles{}, step.TruncateFiles{})
+// tampered reports whether a file that may have held an object was removed or cut short, at some time from a to b.
+func (f *facts) tampered(one scope, a, b time.Duration) bool {
+	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
+		if !isOneOf(s, step.RemoveFiles{}, step.TruncateFiles{}) || !s.Overlaps(a, b) {
+			return false
+		}
+		unfinished := s.To == history.Never // It has then not said what it touched.
+		return unfinished || slices.ContainsFunc(s.Paths, func(file string) bool {
+			owner, named := f.objectAt(file)
+			return !named || owner == one
+		})
+	})
+}
+
+// objectAt returns the object that a path names in the usual layout. Any other path, such as that of a directory, an
+// index or a database, may matter to all of them.
+func (f *facts) objectAt(file string) (scope, bool) {
+	for _, t := range f.truths {
+		dir := t.Value.Resource + ".v1.core"
+		if t.Value.Resource != nodes {
+			dir = path.Join(dir, metav1.NamespaceDefault)
+		}
+		if above, ok := strings.CutSuffix(file, "/"+path.Join(dir, t.Value.Object.Name)); ok {
+			if one := (scope{path.Base(above), t.Value.Resource, t.Value.Object.Name}); f.isClient(one.Client) {
+				return one, true
+			}
+		}
+	}
+	return scope{}, false
+}
+
+func (f *facts) isClient(name string) bool {
+	return slices.ContainsFunc(f.replies, func(e history.Entry[reply]) bool { return e.Value.Scope.Client == name })
 }
 
 // killed reports whether the cache was ended with no chance to finish its writes. An orderly exit has that chance.
@@ -82,7 +117,7 @@ func (f *facts) debts() ([]scope, map[scope][]debt) {
 // binds reports whether a read must honour a debt. Tampering frees the cache from every version that existed by then,
 // since one that is delivered later may still have come from memory, and not from the API server.
 func (f *facts) binds(d debt, read history.Entry[reply]) bool {
-	return d.due <= read.Value.Began && !f.tampered(d.born, read.At) && !f.rewound(read.At)
+	return d.due <= read.Value.Began && !f.tampered(d.scope, d.born, read.At) && !f.rewound(read.At)
 }
 
 // mayLack reports whether a read has a reason not to serve an object.

@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,6 +12,8 @@ import (
 )
 
 var a1, b2, a3 = at("a", 1), at("b", 2), at("a", 3)
+
+const fileA, fileB = "kubelet/nodes.v1.core/a", "kubelet/nodes.v1.core/b"
 
 func warm() *story { return begin().list(2, a1, b2).quiet() }
 
@@ -39,7 +43,7 @@ func TestMemoryMatchesDisk(t *testing.T) {
 		"a list may fail":      {held, warm().audit().get(a1).reply(verbList, "", http.StatusServiceUnavailable, 0).restart().get(a1)},
 		"the list differs":     {violated, warm().changes(a3).audit().get(a3).list(2, a1, b2)},
 		"only memory had it":   {violated, warm().audit().get(a1).restart().miss("a")},
-		"the file was removed": {noEvidence, warm().fault("remove-files").audit().get(a1).restart().miss("a")},
+		"the file was removed": {noEvidence, warm().tamper("remove-files", fileA).audit().get(a1).restart().miss("a")},
 		"cut short":            {noEvidence, warm().audit().get(a1)},
 	}.run(t, "memory-matches-disk")
 }
@@ -54,14 +58,14 @@ func TestOfflineIsFresh(t *testing.T) {
 		"a reboot is no excuse":     {violated, changed().fault("reboot").add(history.Exit{Forced: true}).quiet().cut().get(a1)},
 		"a power cut after quiet":   {violated, changed().quiet().fault("power-cut").quiet().cut().get(a1)},
 		"an earlier disk error":     {violated, begin().fault("fail-disk").changes(a3).quiet().cut().get(a1)},
-		"newer than the tampering":  {violated, begin().fault("remove-files").changes(a3).quiet().cut().get(a1)},
+		"newer than the tampering":  {violated, begin().tamper("remove-files", fileA).changes(a3).quiet().cut().get(a1)},
 		"not yet quiet":             {noEvidence, changed().cut().get(a1)},
 		"online":                    {noEvidence, changed().quiet().get(a1)},
 		"restarted and not noticed": {noEvidence, changed().quiet().cut().add(history.Start{}).miss("a")},
 		"a crash during the write":  {noEvidence, changed().fault("crash").quiet().cut().get(a1)},
 		"an exit during the write":  {noEvidence, changed().add(history.Exit{Status: 2}).quiet().cut().get(a1)},
 		"a full disk":               {noEvidence, changed().fault("fill-disk").quiet().cut().get(a1)},
-		"removed":                   {noEvidence, changed().quiet().fault("remove-files").cut().miss("a")},
+		"removed":                   {noEvidence, changed().quiet().tamper("remove-files", fileA).cut().miss("a")},
 		"since deleted":             {noEvidence, changed().quiet().deletes(at("a", 4)).cut().miss("a")},
 		"etcd restored":             {noEvidence, changed().quiet().fault("restore-etcd").cut().get(a1)},
 		"a dry run":                 {noEvidence, begin().reply(verbDryRun, "a", http.StatusOK, 0, a1).quiet().cut().miss("a")},
@@ -77,7 +81,7 @@ func TestStoredStaysReadable(t *testing.T) {
 		"got in a cut-off life": {violated, begin().cut().restart().get(a3).restart().miss("a")},
 		"perhaps from memory":   {noEvidence, begin().cut().get(a3).restart().miss("a")},
 		"no restart":            {noEvidence, served().get(a3)},
-		"truncated":             {noEvidence, served().fault("truncate-files").restart().miss("a")},
+		"truncated":             {noEvidence, served().tamper("truncate-files", fileA).restart().miss("a")},
 		"the read failed":       {noEvidence, served().restart().inject("fail-disk").miss("a")},
 	}.run(t, "stored-stays-readable")
 }
@@ -123,7 +127,7 @@ func TestListIsComplete(t *testing.T) {
 		"the reply was lost":   {held, begin().add(listing{kubelet}).holds(c3).cut().list(2, a1, b2)},
 		"a part":               {violated, warm().fault("fail-disk").cut().list(2, a1)},
 		"a part of the relist": {violated, warm().holds(c3).list(3, a1, b2, c3).quiet().cut().list(3, a1, b2)},
-		"empty for lost":       {violated, warm().fault("remove-files").cut().list(0)},
+		"empty for lost":       {violated, warm().tamper("remove-files", fileA).cut().list(0)},
 		"only ever got":        {violated, begin().get(a1).quiet().cut().list(1, a1)},
 		"online":               {noEvidence, warm()},
 	}.run(t, "list-is-complete")
@@ -152,4 +156,57 @@ func TestInformerSyncsOffline(t *testing.T) {
 		"interrupted": {noEvidence, start(false, history.Start{})},
 		"none":        {noEvidence, warm().cut()},
 	}.run(t, "informer-syncs-offline")
+}
+
+func TestTamperingExcusesOnlyWhatItTouched(t *testing.T) {
+	lost := func(paths ...string) *story {
+		return warm().add(reply{Scope: scope{Client: "kube-proxy", Resource: nodes}}).
+			cut().list(2, a1, b2).tamper("remove-files", paths...).audit().get(a1).restart().miss("a")
+	}
+	for _, invariant := range []string{"memory-matches-disk", "offline-is-fresh", "stored-stays-readable"} {
+		for name, c := range map[string]struct {
+			paths   []string
+			excused bool
+		}{
+			"its file":              {[]string{fileB, fileA}, true},
+			"its file, deeper down": {[]string{"cache/" + fileA}, true},
+			"a directory":           {[]string{fileB, "kubelet/nodes.v1.core"}, true},
+			"an index":              {[]string{"kubelet/nodes.v1.core/index.json"}, true},
+			"a file of no client":   {[]string{"shared/nodes.v1.core/b"}, true},
+			"another object's file": {[]string{fileB}, false},
+			"another client's file": {[]string{"kube-proxy/nodes.v1.core/a"}, false},
+			"no file":               {nil, false},
+		} {
+			t.Run(invariant+"/"+name, func(t *testing.T) {
+				s := lost(c.paths...)
+				blamed := false
+				for _, inv := range invariants {
+					if inv.Name == invariant {
+						for _, v := range inv.Check(&s.History).Violations {
+							blamed = blamed || strings.Contains(fmt.Sprint(v), `node "a"`)
+						}
+					}
+				}
+				require.Equal(t, !c.excused, blamed)
+			})
+		}
+	}
+}
+
+func TestANewVersionEndsTheExcuseOfTampering(t *testing.T) {
+	removed := func() *story { return warm().tamper("remove-files", fileA) }
+	cases{
+		"stored":            {held, removed().changes(a3).audit().get(a3).restart().get(a3)},
+		"only in memory":    {violated, removed().changes(a3).audit().get(a3).restart().miss("a")},
+		"the old one again": {noEvidence, removed().get(a1).audit().get(a1).restart().miss("a")},
+	}.run(t, "memory-matches-disk")
+}
+
+func TestAConfigMapsPathHasItsNamespace(t *testing.T) {
+	one := scope{"kubelet", "configmaps", "default"}
+	f := newFacts(&warm().add(truth{Resource: one.Resource, Object: at(one.Name, 3)}).History)
+	owner, _ := f.objectAt("kubelet/configmaps.v1.core/default/default")
+	require.Equal(t, one, owner)
+	_, named := f.objectAt("kubelet/configmaps.v1.core/default")
+	require.False(t, named)
 }

@@ -59,6 +59,16 @@ func (s *story) fault(verb string) *story {
 	return s.inject(verb).add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Healed})
 }
 
+// tamper removes or truncates files, or finds none.
+func (s *story) tamper(verb string, paths ...string) *story {
+	s.faults++
+	s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Injected})
+	if len(paths) > 0 {
+		s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Bit, Paths: paths})
+	}
+	return s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Healed})
+}
+
 func (s *story) cut() *story { return s.inject("partition").add(noticed{}) }
 
 func (s *story) audit() *story {
