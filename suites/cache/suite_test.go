@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 func TestFixtures(t *testing.T) { harness.Verify(t, Suite()) }
@@ -25,6 +26,37 @@ func TestGeneratorRepeatsItselfAndGivesValidSteps(t *testing.T) {
 		lengths = append(lengths, len(steps))
 	}
 	require.GreaterOrEqual(t, slices.Min(lengths), 15)
+}
+
+func TestGeneratedScenariosGiveFaultsSomethingToBite(t *testing.T) {
+	const runs = 500
+	var offlineWatches int
+	for seed := range uint64(runs) {
+		steps := generate(rand.New(rand.NewPCG(seed, 0)))
+		var cut, noticed, watchedOffline bool
+		for i, s := range steps {
+			switch s := s.(type) {
+			case step.Partition:
+				cut = true
+			case AwaitOffline:
+				require.True(t, cut, "seed %d waits in vain", seed)
+				noticed = true
+			case step.Heal:
+				cut, noticed = false, false
+			case Watch:
+				watchedOffline = watchedOffline || noticed
+			case step.HoldRequest, step.FailRequest, step.DropReply:
+				require.False(t, cut, "seed %d sets %s on a cut link", seed, s.Verb())
+				require.Contains(t, []string{"get", "list", "patch"}, steps[i+1].Verb())
+			case step.HoldDisk, step.FailDisk, step.HoldEvent, step.EndWatch, AwaitOnline:
+				require.False(t, cut, "seed %d has %s on a cut link", seed, s.Verb())
+			}
+		}
+		if watchedOffline {
+			offlineWatches++
+		}
+	}
+	require.Greater(t, offlineWatches, runs/4)
 }
 
 func TestBadArgumentsAreRefused(t *testing.T) {
