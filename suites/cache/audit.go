@@ -40,10 +40,7 @@ func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error
 	if len(d.asked) == 0 {
 		return nil
 	}
-	if err := d.awaitOnline(ctx, AwaitOnline{}); errors.Is(err, harness.ErrUnmet) {
-		d.world.Record(role, comparison{Scope: d.asked[0], Difference: "cannot catch up: " + err.Error()})
-		return nil
-	} else if err != nil {
+	if online, err := d.comesBack(ctx); !online {
 		return err
 	}
 	// The audit's own informer starts only now, or chance would decide whether its first list came from the cache.
@@ -55,6 +52,27 @@ func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error
 	}
 	_, err := d.compare(ctx, informers)
 	return err
+}
+
+// comesBack waits for the healed cache to be online. If it stays offline beside a ready API server, that is recorded
+// against it and is no error.
+func (d *driver) comesBack(ctx context.Context) (bool, error) {
+	alibi := alibi{server: d.server}
+	err := d.world.Await(ctx, d.probe.wanted("online", d.probe.online), d.world.Timing("notice"), func(ctx context.Context) (string, bool) {
+		seen, online := d.probeAnswers(ctx, d.probe.online)
+		if !online {
+			alibi.check(ctx)
+		}
+		return seen, online
+	})
+	if !errors.Is(err, harness.ErrUnmet) {
+		return err == nil, err
+	}
+	if err := alibi.excuse(err); err != nil {
+		return false, err
+	}
+	d.world.Record(role, comparison{Scope: d.asked[0], Difference: "cannot catch up: " + err.Error()})
+	return false, nil
 }
 
 // compare records where each informer comes to stand, and returns those that equal the API server.

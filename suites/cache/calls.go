@@ -31,8 +31,10 @@ func (d *driver) get(ctx context.Context, s Get) error {
 
 func (d *driver) list(ctx context.Context, s List) error {
 	sc := d.use(s.Client, s.Resource, "")
-	d.world.Record(sc.Client, listing{sc})
-	return d.call(ctx, func(ctx context.Context) reply { return d.fetchList(ctx, sc, s.PageSize) })
+	return d.call(ctx, func(ctx context.Context) reply {
+		d.world.Record(sc.Client, listing{sc})
+		return d.fetchList(ctx, sc, s.PageSize)
+	})
 }
 
 func (d *driver) patch(ctx context.Context, s Patch) error {
@@ -49,6 +51,9 @@ func (d *driver) patch(ctx context.Context, s Patch) error {
 // call makes a call through the cache and records its reply. It waits for that unless a hold is in force, which only
 // a later step can release.
 func (d *driver) call(ctx context.Context, fetch func(context.Context) reply) error {
+	if err := d.awaitOnlineUnlessFaulted(ctx); err != nil {
+		return err
+	}
 	done := make(chan struct{})
 	d.calls.Add(1)
 	d.world.Go(func(ctx context.Context) error {

@@ -27,6 +27,7 @@ const (
 type driver struct {
 	world      harness.World
 	admin      dynamic.Interface
+	server     readiness
 	probe      probe
 	conditions []any
 	followers  map[string]*follower
@@ -55,6 +56,9 @@ func open(_ context.Context, world harness.World) (harness.Driver, error) {
 	config := rest.CopyConfig(world.Cluster())
 	config.QPS = -1
 	if d.admin, err = dynamic.NewForConfig(config); err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	if d.server, err = newReadiness(config); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	for _, resource := range resources {

@@ -37,20 +37,40 @@ func readProbe(world harness.World) (probe, error) {
 	return p, nil
 }
 
-func (d *driver) probeAnswers(ctx context.Context, want int) (seen string, ok bool) {
+// sendProbe returns the status of the cache's answer, or 0 if none came.
+func (d *driver) sendProbe(ctx context.Context) (seen string, status int) {
 	ctx, cancel := context.WithTimeout(ctx, probeWait)
 	defer cancel()
 	status, answer, err := d.send(ctx, "kubelet", d.probe.method, d.probe.path, nil)
 	if err != nil {
-		return err.Error(), false
+		return err.Error(), 0
 	}
-	return fmt.Sprintf("%d %.200s", status, strings.TrimSpace(string(answer))), status == want
+	return fmt.Sprintf("%d %.200s", status, strings.TrimSpace(string(answer))), status
+}
+
+func (d *driver) probeAnswers(ctx context.Context, want int) (seen string, ok bool) {
+	seen, status := d.sendProbe(ctx)
+	return seen, status == want
+}
+
+func (p probe) wanted(state string, status int) string {
+	return fmt.Sprintf("the cache to be %s, and so answer %s %s with %d", state, p.method, p.path, status)
 }
 
 func (d *driver) awaitProbe(ctx context.Context, state string, want int) error {
-	wanted := fmt.Sprintf("the cache to be %s, and so answer %s %s with %d", state, d.probe.method, d.probe.path, want)
-	return d.world.Await(ctx, wanted, d.world.Timing("notice"), func(ctx context.Context) (string, bool) {
+	return d.world.Await(ctx, d.probe.wanted(state, want), d.world.Timing("notice"), func(ctx context.Context) (string, bool) {
 		return d.probeAnswers(ctx, want)
+	})
+}
+
+// awaitOnlineUnlessFaulted comes before a client's request. One slow heartbeat takes a cache offline, and it would then
+// answer by itself a request that the scenario means for the API server.
+func (d *driver) awaitOnlineUnlessFaulted(ctx context.Context) error {
+	return d.world.Await(ctx, d.probe.wanted("online", d.probe.online), d.world.Timing("notice"), func(ctx context.Context) (string, bool) {
+		if len(d.world.InForce()) > 0 {
+			return "", true
+		}
+		return d.probeAnswers(ctx, d.probe.online)
 	})
 }
 

@@ -9,7 +9,7 @@ roles:
       - --kubeconfig=/etc/edgecache/kubeconfig
       - --cache-dir=/var/lib/edgecache
       - --probe-interval=100ms
-      - --probe-timeout=2s
+      - --probe-timeout=4s
       - --drain-timeout=2s
       - --defects=${defects}
     ports: {api: 10261}

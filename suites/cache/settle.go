@@ -1,13 +1,14 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 )
 
-// settleLooks is how many looks in a row must find nothing new. Each is a round trip to the node, so that a starved
-// machine stretches the wait as it stretches the cache's work.
+// settleLooks is how many looks in a row must find nothing new. Each waits for a reply from the cache itself, so
+// that whatever keeps it from running stretches the wait as it stretches its work.
 const settleLooks = 8
 
 // settle waits until, for the target's settling time, nothing new was delivered and no file changed. Unless a hold
@@ -21,12 +22,19 @@ func (d *driver) settle(ctx context.Context, _ Settle) error {
 	)
 	period := d.world.Timing("settle")
 	err := d.world.Await(ctx, "the cache to settle", period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
+		var silence string
+		if !d.paused() {
+			if seen, status := d.sendProbe(ctx); status == 0 {
+				silence = "no answer from it: " + seen
+			}
+		}
+		// A hold may be the reason for silence, as when it has caught the program's start.
 		held = d.inForce(holdsUp)
 		state, busy := fmt.Sprint(held, d.news.Load()), ""
 		if !held {
 			var files string
 			files, busy = d.activity(ctx)
-			state += files
+			state, busy = state+files, cmp.Or(busy, silence)
 		}
 		if state != last || busy != "" {
 			last, since, looks = state, d.world.Now(), 0

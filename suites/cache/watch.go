@@ -17,6 +17,9 @@ const (
 )
 
 func (d *driver) watch(ctx context.Context, s Watch) error {
+	if err := d.awaitOnlineUnlessFaulted(ctx); err != nil {
+		return err
+	}
 	inf, err := d.startInformer(d.use(s.Client, s.Resource, s.Name), s.Streaming)
 	if err != nil {
 		return err
@@ -73,16 +76,19 @@ func (d *driver) converge(ctx context.Context, inf *informer) (comparison, error
 		since     = d.world.Now() // The cache has been online since then.
 		answers   int
 		wasOnline bool
+		alibi     = alibi{server: d.server}
 	)
 	err := d.world.Await(ctx, "the informer to equal the API server", d.world.Timing("notice")+period, func(ctx context.Context) (string, bool) {
 		all, lag := d.followers[inf.scope.Resource].current(ctx)
 		if lag != "" {
+			alibi.check(ctx)
 			return "the suite's own watch: " + lag, false
 		}
 		if c.Difference = inf.differenceFrom(all); c.Difference == "" {
 			return "", true
 		}
 		if _, online := d.probeAnswers(ctx, d.probe.online); !online {
+			alibi.check(ctx)
 			since, answers = d.world.Now(), 0
 			return c.String(), false
 		}
@@ -91,7 +97,7 @@ func (d *driver) converge(ctx context.Context, inf *informer) (comparison, error
 	})
 	if errors.Is(err, harness.ErrUnmet) && c.Difference != "" && !wasOnline {
 		c.Difference += ", and the cache does not come back online"
-		return c, nil
+		return c, alibi.excuse(err)
 	}
 	return c, err
 }
