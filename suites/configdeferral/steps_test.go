@@ -3,12 +3,12 @@ package configdeferral
 import (
 	"testing"
 
-	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAwaitVolumeRefusesANameThatIsAlwaysAbsent(t *testing.T) {
-	assert.NoError(t, AwaitVolume{Name: "db.1"}.Validate())
+	require.NoError(t, AwaitVolume{Name: "db.1"}.Validate())
 	for _, name := range []string{"", "db", "db.0", "../db.1"} {
-		assert.ErrorContains(t, AwaitVolume{Name: name}.Validate(), "write APP.N", name)
+		require.ErrorContains(t, AwaitVolume{Name: name}.Validate(), "write APP.N", name)
 	}
 }
