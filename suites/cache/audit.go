@@ -131,7 +131,8 @@ func (d *driver) readAcrossReboot(ctx context.Context) error {
 	return nil
 }
 
-// deliveredObjects returns a scope for each object that a client was ever sent.
+// deliveredObjects returns a scope for each object that a client was ever sent. It leaves out the cluster's own Nodes,
+// which lack the target's node-conditions.
 func (d *driver) deliveredObjects() []scope {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -142,7 +143,7 @@ func (d *driver) deliveredObjects() []scope {
 			names[o.Name] = true
 		}
 		for _, name := range slices.Sorted(maps.Keys(names)) {
-			if checkName(name) == nil {
+			if checkName(name) == nil && (s.Resource != nodes || slices.Contains(d.createdNodes, name)) {
 				scopes = append(scopes, s.named(name))
 			}
 		}

@@ -156,7 +156,7 @@ func (d *driver) send(ctx context.Context, client, method, uri string, body []by
 	if body != nil {
 		req.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	resp, err := d.node().Client(port).Do(req)
+	resp, err := (&http.Client{Transport: d.transport()}).Do(req)
 	if err != nil {
 		return 0, nil, err
 	}

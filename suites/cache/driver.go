@@ -31,6 +31,7 @@ type driver struct {
 	probe      probe
 	conditions []any
 	followers  map[string]*follower
+	turn       chan struct{} // Full while an offline read is under way.
 	// informers and changes belong to the goroutine that runs the steps.
 	informers []*informer
 	changes   int
@@ -38,14 +39,14 @@ type driver struct {
 	calls atomic.Int64 // Calls through the cache that have not returned.
 	news  atomic.Int64 // Counts the deliveries that the client had not had before.
 
-	mu        sync.Mutex
-	asked     []scope // Each client and resource that the scenario used, with no name.
-	delivered map[scope]map[object]bool
-	leases    []string
+	mu           sync.Mutex
+	asked        []scope // Each client and resource that the scenario used, with no name.
+	delivered    map[scope]map[object]bool
+	createdNodes []string
 }
 
 func open(_ context.Context, world harness.World) (harness.Driver, error) {
-	d := &driver{world: world, followers: map[string]*follower{}, delivered: map[scope]map[object]bool{}}
+	d := &driver{world: world, followers: map[string]*follower{}, turn: make(chan struct{}, 1), delivered: map[scope]map[object]bool{}}
 	var err error
 	if d.probe, err = readProbe(world); err != nil {
 		return nil, err

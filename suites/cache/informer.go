@@ -32,7 +32,7 @@ type informer struct {
 }
 
 func (d *driver) startInformer(s scope, streaming bool) (*informer, error) {
-	agent := &http.Client{Transport: transport.NewUserAgentRoundTripper(s.Client, d.node().Client(port).Transport)}
+	agent := &http.Client{Transport: transport.NewUserAgentRoundTripper(s.Client, d.transport())}
 	client, err := dynamic.NewForConfigAndClient(&rest.Config{Host: origin, QPS: -1}, agent)
 	if err != nil {
 		return nil, err

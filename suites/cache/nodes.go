@@ -58,7 +58,7 @@ func (d *driver) createNode(ctx context.Context, node *unstructured.Unstructured
 		return err
 	}
 	d.mu.Lock()
-	d.leases = append(d.leases, node.GetName())
+	d.createdNodes = append(d.createdNodes, node.GetName())
 	d.mu.Unlock()
 
 	if !slices.ContainsFunc(existing.Items, hasCIDR) {
@@ -83,7 +83,7 @@ func (d *driver) renewLeases(ctx context.Context) error {
 	leases := d.admin.Resource(schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}).Namespace("kube-node-lease")
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		d.mu.Lock()
-		names := slices.Clone(d.leases)
+		names := slices.Clone(d.createdNodes)
 		d.mu.Unlock()
 		for _, name := range names {
 			lease := &unstructured.Unstructured{Object: map[string]any{
