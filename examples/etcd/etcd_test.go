@@ -25,8 +25,13 @@ func TestPartitionsAndPowerCuts(t *testing.T) {
 // The check can fail: with no fsync, a power cut of every member loses acknowledged writes.
 func TestNoFsyncIsCaught(t *testing.T) {
 	harness.Run(t, suite, harness.Scenario{
-		Options:  map[string]string{"unsafe-no-fsync": "true"},
-		Steps:    []harness.Step{progress, step.PowerCut{Node: "member"}},
+		Options: map[string]string{"unsafe-no-fsync": "true"},
+		Steps: []harness.Step{
+			// An orderly reboot flushes the membership, without which the members never elect a leader again.
+			step.Reboot{Node: "member"},
+			progress,
+			step.PowerCut{Node: "member"},
+		},
 		Violates: []string{"linearizable"},
 	})
 }

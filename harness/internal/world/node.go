@@ -24,6 +24,9 @@ import (
 // tailLines is how much of a log an error shows.
 const tailLines = 10
 
+// probeTimeout keeps one probe that is never answered from using up the whole wait.
+const probeTimeout = 10 * time.Second
+
 // The places of the proxy and of the node on a node's network.
 const proxyHost, nodeHost = 0, 1
 
@@ -156,6 +159,8 @@ func (n *node) awaitReady(ctx context.Context) error {
 		within = cmp.Or(n.spec.Ready.Within, patience)
 	}
 	err := await(ctx, n.name+" to become ready", within, pollInterval, func(ctx context.Context) (string, bool) {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
 		err := n.probe(ctx)
 		return fmt.Sprint(err), err == nil
 	})
