@@ -47,7 +47,7 @@ func (w *World) Build(ctx context.Context) error {
 		outside = w.spec.Cluster.Access().Network
 	}
 	w.site = w.spec.Sites.take(outside, len(w.nodes))
-	if err := w.site.lay(ctx, w.spec.Engine); err != nil {
+	if err := w.site.lay(seenThrough(ctx), w.spec.Engine); err != nil {
 		return err
 	}
 	for i, n := range w.nodes {
@@ -70,6 +70,11 @@ func (w *World) Build(ctx context.Context) error {
 	}
 	return each(w.nodes, func(n *node) error { return n.attach(ctx, "first") })
 }
+
+// seenThrough is the context for making something in the engine, which would finish
+// an abandoned request and leave Remove with no handle on the result. Each call
+// to the engine has a deadline of its own.
+func seenThrough(ctx context.Context) context.Context { return context.WithoutCancel(ctx) }
 
 func (w *World) authority() (*pki.Authority, error) {
 	if w.spec.Cluster != nil {
@@ -97,7 +102,7 @@ func (n *node) startContainer(ctx context.Context) error {
 		files = append(files, engine.File{Path: f.Path, Data: []byte(content)})
 	}
 	var err error
-	n.container, err = w.spec.Engine.Start(ctx, engine.Spec{
+	n.container, err = w.spec.Engine.Start(seenThrough(ctx), engine.Spec{
 		Name:       n.name,
 		Hostname:   n.name,
 		Image:      w.spec.Images.roles[n.role].ref,

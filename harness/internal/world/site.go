@@ -81,7 +81,7 @@ func (s *site) lay(ctx context.Context, e *engine.Engine) error {
 // open returns once the proxy answers, starting its container if the site is new.
 func (s *site) open(ctx context.Context, e *engine.Engine, image string) error {
 	if s.proxy == nil {
-		if err := s.startProxy(ctx, e, image); err != nil {
+		if err := s.startProxy(seenThrough(ctx), e, image); err != nil {
 			return err
 		}
 	}
