@@ -30,6 +30,13 @@ kind: ClusterConfiguration
 encryptionAlgorithm: ECDSA-P256
 `
 
+// kubeadm gives the API server's first calls one minute, which a starved machine overruns.
+const patiencePatch = `
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+timeouts: {kubernetesAPICall: 4m0s}
+`
+
 const kubeletPatch = `
 kind: KubeletConfiguration
 failCgroupV1: false
@@ -75,7 +82,7 @@ func config(node image.Node, release *version.Version, local bool) *v1alpha4.Clu
 			ExtraPortMappings: []v1alpha4.PortMapping{{ContainerPort: etcdPort, HostPort: enginePicksPort, ListenAddress: listen}},
 		}},
 		Networking:           v1alpha4.Networking{APIServerAddress: listen, APIServerPort: enginePicksPort},
-		KubeadmConfigPatches: []string{clusterPatch, keysPatch, kubeletPatch},
+		KubeadmConfigPatches: []string{clusterPatch, keysPatch, patiencePatch, kubeletPatch},
 	}
 	if release.AtLeast(backOffSince) {
 		c.KubeadmConfigPatches = append(c.KubeadmConfigPatches, backOffPatch)

@@ -58,7 +58,9 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 	select {
 	case err := <-result:
 		if failed := kindexec.RunErrorForError(err); failed != nil {
-			return fmt.Errorf("%w\n%s", err, tail(string(failed.Output)))
+			// kubeadm follows its reason with a stack trace, which would fill the excerpt.
+			reason, _, _ := strings.Cut(string(failed.Output), "\nk8s.io/kubernetes/cmd/kubeadm")
+			return fmt.Errorf("%w\n%s", err, tail(reason))
 		}
 		return err
 	case <-ctx.Done():
