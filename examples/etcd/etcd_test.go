@@ -28,6 +28,7 @@ func TestNoFsyncIsCaught(t *testing.T) {
 		Options: map[string]string{"unsafe-no-fsync": "true"},
 		Steps: []harness.Step{
 			// An orderly reboot flushes the membership, without which the members never elect a leader again.
+			// All are down before any comes back, so what they flush is one state of the cluster.
 			step.Reboot{Node: "member"},
 			progress,
 			step.PowerCut{Node: "member"},

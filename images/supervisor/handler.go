@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"net/http"
 
@@ -15,7 +14,7 @@ import (
 // none is the request or the reply of a call that has no use for one.
 type none struct{}
 
-func newHandler(n *node, token string) http.Handler {
+func newHandler(n *node) http.Handler {
 	// These stay after a power cut, so that the last events can be collected.
 	always := map[nodeapi.Route]http.HandlerFunc{
 		nodeapi.RouteInfo:      query(n.info),
@@ -41,8 +40,6 @@ func newHandler(n *node, token string) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch route := nodeapi.Route(r.URL.Path); {
-		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1:
-			http.Error(w, "the supervisor's token is wrong", http.StatusUnauthorized)
 		case always[route] != nil:
 			always[route](w, r)
 		case powered[route] == nil:
@@ -90,17 +87,5 @@ func (n *node) streamEvents(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	encoder := json.NewEncoder(w)
-	for http.NewResponseController(w).Flush() == nil {
-		batch, err := n.log.After(r.Context(), seq)
-		if err != nil {
-			return
-		}
-		for _, event := range batch {
-			if encoder.Encode(event) != nil {
-				return
-			}
-			seq = event.Seq
-		}
-	}
+	n.log.Stream(r.Context(), w, seq)
 }

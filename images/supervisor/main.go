@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command supervisor is the first process of every node. It mounts the node's
-// disks, and then runs and breaks the application as the harness tells it to.
+// disks, and runs and breaks the application, as the harness tells it to.
 // The package nodeapi describes its configuration and its protocol.
 package main
 
@@ -30,13 +30,20 @@ func main() {
 		app.Launch()
 		os.Exit(127)
 	}
-	if err := run(); err != nil {
+	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	if len(os.Args) > 1 && os.Args[1] == nodeapi.AnchorArg {
+		<-stopped.Done()
+		return
+	}
+	err := run(stopped)
+	stop()
+	if err != nil {
 		slog.Error("supervisor failed", "error", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(stopped context.Context) error {
 	config, err := nodeapi.ParseConfig(os.Getenv)
 	if err != nil {
 		return err
@@ -51,16 +58,11 @@ func run() error {
 	}
 	// The zone's file could lie on a disk, which this process must not touch.
 	time.Local = time.UTC
-	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
 
-	n, err := boot(config.Disks)
-	if err != nil {
-		return err
-	}
+	door := &door{config: config}
 	server := &http.Server{
 		Addr:              fmt.Sprintf(":%d", config.Port),
-		Handler:           newHandler(n, config.Token),
+		Handler:           door,
 		ReadHeaderTimeout: time.Minute,
 	}
 	failed := make(chan error, 1)
@@ -70,9 +72,10 @@ func run() error {
 		return err
 	case <-stopped.Done():
 	}
-	if n.off.Load() {
+	n := door.booted()
+	if n == nil || n.off.Load() {
 		return nil
 	}
-	_, err = n.shutdown(context.Background(), nodeapi.ShutdownRequest{Grace: stopGrace})
+	_, err = n.shutdown(context.WithoutCancel(stopped), nodeapi.ShutdownRequest{Grace: stopGrace})
 	return err
 }

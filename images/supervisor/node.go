@@ -13,7 +13,6 @@ import (
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/app"
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
-	"github.com/aftershock/aftershock/images/supervisor/internal/events"
 	"github.com/aftershock/aftershock/images/supervisor/internal/fusefs"
 	"github.com/aftershock/aftershock/images/supervisor/internal/nodefs"
 	"github.com/aftershock/aftershock/images/supervisor/internal/rules"
@@ -23,7 +22,7 @@ import (
 // node is one boot of the container. The methods of nodeapi.Client state what its own do.
 type node struct {
 	bootID string
-	log    *events.Log
+	log    *nodeapi.Journal
 	rules  *rules.Set
 	app    *app.App
 	disks  []string
@@ -37,7 +36,7 @@ type node struct {
 }
 
 func boot(disks []string) (*node, error) {
-	n := &node{bootID: rand.Text(), log: events.NewLog(), disks: disks, files: nodefs.View{}}
+	n := &node{bootID: rand.Text(), log: new(nodeapi.Journal), disks: disks, files: nodefs.View{}}
 	n.rules = rules.NewSet(n.log)
 	var err error
 	if n.app, err = app.New(n.log, n.rules.Abandon); err != nil {

@@ -1,6 +1,10 @@
 package linkapi
 
-import "time"
+import (
+	"time"
+
+	"github.com/aftershock/aftershock/internal/journal"
+)
 
 // EventKind tells the events apart.
 type EventKind string
@@ -64,4 +68,13 @@ type WatchEvent struct {
 	Namespace       string `json:"namespace,omitempty"`
 	Name            string `json:"name,omitempty"`
 	ResourceVersion string `json:"resourceVersion,omitempty"`
+}
+
+// Journal holds events in order.
+type Journal = journal.Journal[Event]
+
+// Stamped implements journal.Event.
+func (e Event) Stamped(seq uint64, at time.Time) Event {
+	e.Seq, e.Time = seq, at
+	return e
 }

@@ -5,7 +5,19 @@ import (
 	"time"
 )
 
-// Info describes the current boot. The supervisor answers only once its disks are mounted.
+// Ping succeeds once the supervisor listens.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, RoutePing, nil)
+	return err
+}
+
+// Boot writes the files and then mounts the disks, so a file on a disk counts as synced.
+// It is called once each time the container starts, and before any call but Ping.
+func (c *Client) Boot(ctx context.Context, files []Placed) (Info, error) {
+	return call[Info](ctx, c, RouteBoot, files)
+}
+
+// Info describes the current boot.
 func (c *Client) Info(ctx context.Context) (Info, error) {
 	return call[Info](ctx, c, RouteInfo, nil)
 }

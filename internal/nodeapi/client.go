@@ -19,6 +19,8 @@ type Route string
 
 // The calls that a supervisor serves.
 const (
+	RoutePing      Route = "/v1/ping"
+	RouteBoot      Route = "/v1/boot"
 	RouteInfo      Route = "/v1/info"
 	RouteEvents    Route = "/v1/events"
 	RouteStart     Route = "/v1/start"

@@ -21,6 +21,22 @@ const (
 // DefaultPort lies above Linux's ephemeral range, where few applications listen.
 const DefaultPort = 61987
 
+// The supervisor's image holds only Program, in a directory that nodes share as a volume.
+const (
+	ProgramDir = "/.aftershock"
+	Program    = ProgramDir + "/supervisor"
+)
+
+// AnchorArg makes the supervisor do nothing but keep its container, and so its network and its volume, alive.
+const AnchorArg = "anchor"
+
+// Placed is a file for the supervisor to write. It belongs to root, and anyone can read it.
+type Placed struct {
+	// Path is absolute. Missing parents are created.
+	Path string
+	Data []byte
+}
+
 // Config is what a supervisor must know before it can serve.
 type Config struct {
 	// Token must accompany every request.

@@ -1,6 +1,10 @@
 package nodeapi
 
-import "time"
+import (
+	"time"
+
+	"github.com/aftershock/aftershock/internal/journal"
+)
 
 // EventKind says which fields of an Event are set.
 type EventKind string
@@ -40,4 +44,13 @@ type Event struct {
 	Rule      string     `json:"rule,omitempty"`
 	Operation *Operation `json:"operation,omitempty"`
 	Errno     Errno      `json:"errno,omitempty"`
+}
+
+// Journal holds events in order.
+type Journal = journal.Journal[Event]
+
+// Stamped implements journal.Event.
+func (e Event) Stamped(seq uint64, at time.Time) Event {
+	e.Seq, e.Time = seq, at
+	return e
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
+
+	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
 // labelName marks an image as built by Aftershock, whatever it is later tagged. Its value is the image's name.
@@ -40,6 +42,9 @@ func (s *Store) recipe(name string) (recipe, error) {
 		return s.programRecipe(p, componentPath(name)), err
 	}
 	p, err := s.program(name)
+	if name == "supervisor" {
+		return s.programRecipe(p, nodeapi.Program), err
+	}
 	return s.programRecipe(p, "/"+name), err
 }
 

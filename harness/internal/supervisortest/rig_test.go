@@ -143,10 +143,11 @@ func (n *node) dial(ctx context.Context) (net.Conn, error) {
 func (n *node) boot() {
 	n.t.Helper()
 	require.NoError(n.t, n.container.Start(n.ctx))
-	n.until(func() (err error) {
-		n.events, err = n.Events(n.ctx, 0)
-		return err
-	})
+	n.until(func() error { return n.Ping(n.ctx) })
+	_, err := n.Boot(n.ctx, nil)
+	require.NoError(n.t, err)
+	n.events, err = n.Events(n.ctx, 0)
+	require.NoError(n.t, err)
 	n.seen = nil
 }
 

@@ -27,22 +27,21 @@ type boot struct {
 	handled    cursor
 }
 
-// attach waits for the supervisor of a container that has just started, and follows its events.
-func (n *node) attach(ctx context.Context, reason string) error {
+// attach boots the supervisor of a container that has just started, and follows its events.
+func (n *node) attach(ctx context.Context, reason string, files ...nodeapi.Placed) error {
 	if n.supervisor == nil {
 		n.supervisor = nodeapi.NewClient(func(ctx context.Context) (net.Conn, error) {
 			return n.world.links.Dial(ctx, n.address(nodeapi.DefaultPort))
 		}, n.world.token)
 	}
-	b := &boot{reason: reason}
-	err := awaitContainer(ctx, n.container, "the supervisor of "+n.name, func(ctx context.Context) error {
-		info, err := n.supervisor.Info(ctx)
-		b.id = info.BootID
-		return err
-	})
-	if err != nil {
+	if err := awaitContainer(ctx, n.container, "the supervisor of "+n.name, n.supervisor.Ping); err != nil {
 		return err
 	}
+	info, err := n.supervisor.Boot(ctx, append(n.networkFiles(), files...))
+	if err != nil {
+		return fmt.Errorf("booting %s: %w", n.name, err)
+	}
+	b := &boot{id: info.BootID, reason: reason}
 	n.values["boot.id"], n.values["boot.reason"] = b.id, reason
 	n.mu.Lock()
 	n.boot = b

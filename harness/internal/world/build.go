@@ -5,23 +5,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/netip"
-	"slices"
 	"time"
-
-	"github.com/moby/moby/api/types/container"
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/suite"
-	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-const (
-	supervisorPath = "/aftershock-supervisor"
-	// bootPoll is short because a container's first process listens within milliseconds.
-	bootPoll = 5 * time.Millisecond
-)
+// bootPoll is short because a container's first process listens within milliseconds.
+const bootPoll = 5 * time.Millisecond
 
 // New lays a world out and starts nothing. Its goroutines end with ctx.
 func New(ctx context.Context, spec Spec) *World {
@@ -46,12 +38,16 @@ func (w *World) Build(ctx context.Context) error {
 	if w.spec.Cluster != nil {
 		outside = w.spec.Cluster.Access().Network
 	}
-	w.site = w.spec.Sites.take(outside, len(w.nodes))
+	var names []string
+	for _, n := range w.nodes {
+		names = append(names, n.name)
+	}
+	w.site = w.spec.Sites.take(outside, names)
 	if err := w.site.lay(seenThrough(ctx), w.spec.Engine); err != nil {
 		return err
 	}
 	for i, n := range w.nodes {
-		n.network = w.site.networks[i]
+		n.berth = w.site.berths[i]
 	}
 	if err := each(w.nodes, func(n *node) error { return n.issue(ctx, ca) }); err != nil {
 		return err
@@ -68,7 +64,13 @@ func (w *World) Build(ctx context.Context) error {
 	if err := each(w.routes, func(r *route) error { return r.open(ctx, ca) }); err != nil {
 		return err
 	}
-	return each(w.nodes, func(n *node) error { return n.attach(ctx, "first") })
+	return each(w.nodes, func(n *node) error {
+		files, err := n.targetFiles()
+		if err != nil {
+			return err
+		}
+		return n.attach(ctx, "first", files...)
+	})
 }
 
 // seenThrough is the context for making something in the engine, which would finish
@@ -89,48 +91,6 @@ func (w *World) openSite(ctx context.Context) error {
 	}
 	w.links = w.site.links
 	return nil
-}
-
-func (n *node) startContainer(ctx context.Context) error {
-	w := n.world
-	files := []engine.File{{Path: supervisorPath, Data: w.spec.Images.supervisor, Mode: 0o755}}
-	for _, f := range n.spec.Files {
-		content, err := n.expand(f.Content)
-		if err != nil {
-			return fmt.Errorf("%s of %s: %w", f.Path, n.name, err)
-		}
-		files = append(files, engine.File{Path: f.Path, Data: []byte(content)})
-	}
-	var err error
-	n.container, err = w.spec.Engine.Start(seenThrough(ctx), engine.Spec{
-		Name:       n.name,
-		Hostname:   n.name,
-		Image:      w.spec.Images.roles[n.role].ref,
-		Entrypoint: []string{supervisorPath},
-		User:       "0:0",
-		Env:        nodeapi.Config{Token: w.token, Port: nodeapi.DefaultPort, Disks: n.spec.Disks}.Env(),
-		Files:      files,
-		Networks:   []engine.Attachment{{Network: n.network.Name, Addr: n.addr()}},
-		HostConfig: n.configureHost,
-	})
-	return err
-}
-
-func (n *node) configureHost(h *container.HostConfig) {
-	// A peer's name leads to the proxy. No other name resolves: some engines would
-	// forward the query from an internal network to the outside.
-	h.DNS = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
-	for _, r := range n.world.routes {
-		if host := r.host + ":" + n.proxyAddr().String(); r.from == n && !slices.Contains(h.ExtraHosts, host) {
-			h.ExtraHosts = append(h.ExtraHosts, host)
-		}
-	}
-	if len(n.spec.Disks) > 0 {
-		h.CapAdd = []string{"SYS_ADMIN"}
-		h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm"}}
-		// Docker's default AppArmor profile forbids every mount.
-		h.SecurityOpt = []string{"apparmor=unconfined"}
-	}
 }
 
 // awaitContainer waits until a container's first process answers, or shows its last words.
@@ -182,11 +142,10 @@ func (w *World) Stop(ctx context.Context) error {
 
 // Containers returns the world's containers.
 func (w *World) Containers() []*engine.Container {
-	all := w.nodeContainers()
-	if w.site != nil && w.site.proxy != nil {
-		all = append(all, w.site.proxy)
+	if w.site == nil {
+		return nil
 	}
-	return all
+	return append(w.nodeContainers(), w.site.containers()...)
 }
 
 func (w *World) nodeContainers() []*engine.Container {

@@ -21,6 +21,8 @@ type fault struct {
 	world  *World
 	lane   string
 	record history.Fault
+	// allDown is called once the fault's node is down, and returns when all those of its step are.
+	allDown func()
 	// Both are guarded by faults.mu.
 	hasBit, healed bool
 }
@@ -30,7 +32,7 @@ func (w *World) newFault(lane string, record history.Fault) *fault {
 	defer w.faults.mu.Unlock()
 	w.faults.count++
 	record.ID = w.faults.count
-	return &fault{world: w, lane: lane, record: record}
+	return &fault{world: w, lane: lane, record: record, allDown: func() {}}
 }
 
 // inject begins a fault that takes effect now.

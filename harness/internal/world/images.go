@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,9 +14,8 @@ import (
 
 // Images are what the worlds of one target are started from.
 type Images struct {
-	proxy      string
-	supervisor []byte
-	roles      map[string]program
+	proxy, supervisor string
+	roles             map[string]program
 }
 
 // A program is an image with the way in which it asks to be run.
@@ -43,11 +41,7 @@ func Prepare(ctx context.Context, e *engine.Engine, store *image.Store, t *targe
 	if images.proxy, err = store.Resolve(ctx, image.Repository+"/proxy"); err != nil {
 		return nil, err
 	}
-	path, err := store.Binary(ctx, "supervisor")
-	if err != nil {
-		return nil, err
-	}
-	images.supervisor, err = os.ReadFile(path)
+	images.supervisor, err = store.Resolve(ctx, image.Repository+"/supervisor")
 	return images, err
 }
 

@@ -35,7 +35,7 @@ type node struct {
 	world      *World
 	name, role string
 	spec       target.Role
-	network    engine.Network
+	berth      *berth
 	container  *engine.Container
 	client     pki.Pair
 
@@ -59,8 +59,8 @@ type node struct {
 	clients         map[string]*http.Client
 }
 
-func (n *node) proxyAddr() netip.Addr { return n.network.Addr(proxyHost) }
-func (n *node) addr() netip.Addr      { return n.network.Addr(nodeHost) }
+func (n *node) proxyAddr() netip.Addr { return n.berth.network.Addr(proxyHost) }
+func (n *node) addr() netip.Addr      { return n.berth.network.Addr(nodeHost) }
 
 func (n *node) address(port int) string {
 	return net.JoinHostPort(n.addr().String(), strconv.Itoa(port))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"sync"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
@@ -44,6 +45,7 @@ func crash(ctx context.Context, n *node, f *fault, letGo release) error {
 	if stopped.Exit != nil {
 		f.bit(fmt.Sprintf("process %d was %s", stopped.Exit.PID, stopped.Exit))
 	}
+	f.allDown()
 	if err := n.start(ctx); err != nil {
 		return err
 	}
@@ -95,6 +97,10 @@ func (n *node) endHolds(ctx context.Context, letGo release) error {
 // bootAfter boots the node again, and takes the new boot id as the fault's proof.
 func (n *node) bootAfter(ctx context.Context, f *fault, reason, detail string, paths ...string) error {
 	before := n.currentBoot().id
+	if err := n.darken(ctx); err != nil {
+		return err
+	}
+	f.allDown()
 	if err := n.cycle(ctx, reason); err != nil {
 		return err
 	}
@@ -171,6 +177,23 @@ func (n *node) life() time.Time {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.startedAt
+}
+
+// strikeTogether brings no node back until all are down. One that came back early
+// could otherwise take over the state of a slower one, and a whole outage would be a rolling one.
+func (w *World) strikeTogether(ctx context.Context, verb, mode string, nodes []*node, do nodeFault) error {
+	var up sync.WaitGroup
+	up.Add(len(nodes))
+	return each(nodes, func(n *node) error {
+		down := sync.OnceFunc(up.Done)
+		defer down()
+		f := w.newFault(describeNodes(verb, mode, []*node{n}))
+		f.allDown = func() {
+			down()
+			up.Wait()
+		}
+		return n.strike(ctx, f, do, nothingHeld)
+	})
 }
 
 // strike carries out a fault on one node now.

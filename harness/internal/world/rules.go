@@ -124,9 +124,7 @@ func (w *World) faultNodes(ctx context.Context, verb, mode, name string, at *ste
 		return err
 	}
 	if at == nil {
-		return each(nodes, func(n *node) error {
-			return n.strike(ctx, w.newFault(describeNodes(verb, mode, []*node{n})), do, nothingHeld)
-		})
+		return w.strikeTogether(ctx, verb, mode, nodes, do)
 	}
 
 	t := &trap{name: at.Name, times: 1, holds: true}

@@ -15,19 +15,19 @@ import (
 
 const proxyPort = 61986
 
-// A site is where a world stands: an internal network for each node, and the
+// A site is where a world stands: a berth on an internal network for each node, and the
 // proxy that is on all of them. The proxy forwards no packets, so a link is the
 // only way from a node to anything.
 //
 // Making one costs the engine more than the nodes do, so sites are used again.
-// Between worlds the proxy's program starts afresh, and the networks are empty.
+// Between worlds the proxy's program starts afresh, and the berths are empty.
 type site struct {
 	// outside is the network on which the proxy reaches the cluster and publishes its port.
-	outside  string
-	networks []engine.Network
-	proxy    *engine.Container
-	token    string
-	links    *linkapi.Client
+	outside string
+	berths  []*berth
+	proxy   *engine.Container
+	token   string
+	links   *linkapi.Client
 }
 
 // Sites holds the sites that no world stands on. The zero value has none. Those
@@ -37,12 +37,18 @@ type Sites struct {
 	idle []*site
 }
 
-func (all *Sites) take(outside string, nodes int) *site {
+func (all *Sites) take(outside string, nodes []string) *site {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	i := slices.IndexFunc(all.idle, func(s *site) bool { return s.outside == outside && len(s.networks) == nodes })
+	i := slices.IndexFunc(all.idle, func(s *site) bool {
+		return s.outside == outside && slices.EqualFunc(s.berths, nodes, func(b *berth, name string) bool { return b.name == name })
+	})
 	if i < 0 {
-		return &site{outside: outside, networks: make([]engine.Network, nodes)}
+		s := &site{outside: outside}
+		for _, name := range nodes {
+			s.berths = append(s.berths, &berth{name: name})
+		}
+		return s
 	}
 	s := all.idle[i]
 	all.idle = slices.Delete(all.idle, i, i+1)
@@ -66,14 +72,10 @@ func (all *Sites) Leave(ctx context.Context, e *engine.Engine, network string) e
 
 // lay makes the networks of a new site.
 func (s *site) lay(ctx context.Context, e *engine.Engine) error {
-	var missing []*engine.Network
-	for i := range s.networks {
-		if s.networks[i].Name == "" {
-			missing = append(missing, &s.networks[i])
+	return each(s.berths, func(b *berth) (err error) {
+		if b.network.Name == "" {
+			b.network, err = e.CreateNetwork(ctx, true)
 		}
-	}
-	return each(missing, func(network *engine.Network) (err error) {
-		*network, err = e.CreateNetwork(ctx, true)
 		return err
 	})
 }
@@ -91,8 +93,8 @@ func (s *site) open(ctx context.Context, e *engine.Engine, image string) error {
 func (s *site) startProxy(ctx context.Context, e *engine.Engine, image string) (err error) {
 	s.token = rand.Text()
 	networks := []engine.Attachment{{Network: s.outside}}
-	for _, network := range s.networks {
-		networks = append(networks, engine.Attachment{Network: network.Name, Addr: network.Addr(proxyHost)})
+	for _, b := range s.berths {
+		networks = append(networks, engine.Attachment{Network: b.network.Name, Addr: b.network.Addr(proxyHost)})
 	}
 	s.proxy, err = e.Start(ctx, engine.Spec{
 		Name:       "proxy",
@@ -130,15 +132,21 @@ func (s *site) remove(ctx context.Context, e *engine.Engine) error {
 	if s.links != nil {
 		s.links.Close()
 	}
-	if s.proxy != nil {
-		if err := s.proxy.Remove(ctx); err != nil {
-			return err
-		}
+	if err := each(s.containers(), func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
+		return err
 	}
-	return each(s.networks, func(network engine.Network) error {
-		if network.Name == "" {
+	return each(s.berths, func(b *berth) error {
+		if b.network.Name == "" {
 			return nil
 		}
-		return e.RemoveNetwork(ctx, network.Name)
+		return e.RemoveNetwork(ctx, b.network.Name)
 	})
+}
+
+func (s *site) containers() []*engine.Container {
+	all := []*engine.Container{s.proxy}
+	for _, b := range s.berths {
+		all = append(all, b.anchor)
+	}
+	return slices.DeleteFunc(all, func(c *engine.Container) bool { return c == nil })
 }

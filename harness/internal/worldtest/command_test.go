@@ -59,7 +59,7 @@ func (c *command) finishKeeping(code int) (result judge.Result) {
 	}
 	_ = c.Wait()
 	require.Equal(c.t, code, c.ProcessState.ExitCode(), c.stderr.String())
-	require.NoError(c.t, json.Unmarshal(c.stdout.Bytes(), &result))
+	require.NoError(c.t, json.NewDecoder(&c.stdout).Decode(&result))
 	return result
 }
 
@@ -81,6 +81,9 @@ func (c *command) read(name string) string {
 	return string(data)
 }
 
+// worldContainers counts the proxy, two nodes and their anchors.
+const worldContainers = 5
+
 const asleep = "sleep: {for: 10m}"
 
 // startAsleep returns once the run has reached the step that sleeps.
@@ -88,7 +91,7 @@ func (c *command) startAsleep() {
 	c.t.Helper()
 	require.NoError(c.t, c.Start())
 	require.Eventually(c.t, func() bool { return strings.Contains(c.read("history.jsonl"), `"verb":"sleep"`) }, 3*time.Minute, 50*time.Millisecond)
-	require.Len(c.t, c.owned("container"), 3)
+	require.Len(c.t, c.owned("container"), worldContainers)
 	require.Len(c.t, c.owned("network"), 2)
 }
 
@@ -134,6 +137,16 @@ func TestAnImageThatDoesNotStartIsInconclusive(t *testing.T) {
 	}
 }
 
+func TestARunSeesNothingOfTheOneBefore(t *testing.T) {
+	t.Parallel()
+	c := newCommand(t, `call: {node: front, path: "/mark?file=/etc/hosts", want: clean}, call: {node: front, path: "/mark?file=/left", want: clean},
+  call: {node: back, path: "/mark?file=/data/left", want: clean}, call: {node: front, path: "/mark?file=/.aftershock/left", want: read-only},
+  call: {node: front, path: "/mark?file=/etc/hosts", want: marked}`, "--target", "root.yaml", "--repeat", "2", "--parallel", "1")
+	c.write("root.yaml", strings.NewReplacer("IMAGE", notesImage(), "reboot-status: 75", `user: "0"`).Replace(reference))
+	c.finish(judge.ExitHeld)
+	assert.Contains(t, c.stderr.String(), "2 held")
+}
+
 func TestInterruptLeavesNothing(t *testing.T) {
 	t.Parallel()
 	c := newCommand(t, "hold-disk: {name: h, node: back}, send: {node: back, path: /write?name=a}, await-hit: {name: h}, "+asleep)
@@ -167,10 +180,10 @@ func TestKeepLeavesTheWorldUp(t *testing.T) {
 	c.finishKeeping(judge.ExitHeld)
 	containers, networks := c.owned("container"), c.owned("network")
 	t.Cleanup(func() {
-		_, _ = docker(nil, append([]string{"rm", "--force"}, containers...)...)
+		_, _ = docker(nil, append([]string{"rm", "--force", "--volumes"}, containers...)...)
 		_, _ = docker(nil, append([]string{"network", "rm"}, networks...)...)
 	})
-	require.Len(t, containers, 3)
+	require.Len(t, containers, worldContainers)
 	for _, name := range containers {
 		assert.Contains(t, c.stderr.String(), name)
 		ports, err := docker(nil, "port", name)

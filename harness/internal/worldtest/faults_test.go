@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -108,6 +109,23 @@ func TestWhatEachRestartKeeps(t *testing.T) {
 		front("/peer?to=/user&wait=300ms", "unreachable"),
 		step.Resume{Node: "back"},
 	)
+}
+
+func TestNoNodeOfARoleComesBackBeforeAllAreDown(t *testing.T) {
+	t.Parallel()
+	s := notesSuite()
+	s.Roles[1].Replicated = true
+	s.Reference = append(s.Reference, "    replicas: 2\n"...)
+	s.Invariants = append(s.Invariants, harness.Invariant{Name: "all-are-down", Check: func(h *history.History) (j harness.Judgement) {
+		exits := history.All[history.Exit](h)
+		for _, start := range history.All[history.Start](h) {
+			if start.Value.Reason == "reboot" && (len(exits) != 2 || start.At < exits[1].At) {
+				j.Violatef([]history.Event{start.Event}, "it came back early")
+			}
+		}
+		return j
+	}})
+	harness.Run(t, s, harness.Scenario{Steps: []harness.Step{back("/ignore-sigterm", "ok"), step.Reboot{Node: "back"}}})
 }
 
 func TestAProgramThatExitsIsStartedAgain(t *testing.T) {

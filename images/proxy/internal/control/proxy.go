@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/aftershock/aftershock/images/proxy/internal/journal"
 	"github.com/aftershock/aftershock/images/proxy/internal/link"
 	"github.com/aftershock/aftershock/images/proxy/internal/requests"
 	"github.com/aftershock/aftershock/internal/linkapi"
@@ -17,7 +16,7 @@ import (
 
 // proxy holds the links of a world and has a method for each control call.
 type proxy struct {
-	journal *journal.Journal
+	journal *linkapi.Journal
 	rules   *requests.Rules
 
 	mu     sync.Mutex
@@ -26,7 +25,7 @@ type proxy struct {
 }
 
 func newProxy() *proxy {
-	events := journal.New()
+	events := new(linkapi.Journal)
 	return &proxy{
 		journal: events,
 		rules:   requests.NewRules(events),
@@ -165,5 +164,5 @@ func (p *proxy) endWatches(_ context.Context, call linkapi.Call) (int, error) {
 }
 
 func (p *proxy) lastSeq(context.Context, linkapi.Call) (uint64, error) {
-	return p.journal.LastSeq(), nil
+	return p.journal.Last(), nil
 }

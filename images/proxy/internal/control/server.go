@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aftershock/aftershock/images/proxy/internal/journal"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
@@ -62,7 +61,7 @@ func routes(p *proxy) http.Handler {
 	route(mux, linkapi.PathRenew, renew)
 	mux.HandleFunc("POST "+linkapi.PathEvents, func(w http.ResponseWriter, r *http.Request) {
 		if call, ok := readCall(w, r); ok {
-			streamEvents(r.Context(), w, p.journal, call.After)
+			p.journal.Stream(r.Context(), w, call.After)
 		}
 	})
 	return mux
@@ -95,26 +94,4 @@ func readCall(w http.ResponseWriter, r *http.Request) (linkapi.Call, bool) {
 		return call, false
 	}
 	return call, true
-}
-
-func streamEvents(ctx context.Context, w http.ResponseWriter, from *journal.Journal, after uint64) {
-	w.Header().Set("Content-Type", "application/jsonl")
-	encoder := json.NewEncoder(w)
-	for {
-		events, grown := from.After(after)
-		for _, event := range events {
-			if encoder.Encode(event) != nil {
-				return
-			}
-			after = event.Seq
-		}
-		if http.NewResponseController(w).Flush() != nil {
-			return
-		}
-		select {
-		case <-grown:
-		case <-ctx.Done():
-			return
-		}
-	}
 }

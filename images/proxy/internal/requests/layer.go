@@ -11,7 +11,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/aftershock/aftershock/images/proxy/internal/journal"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
@@ -22,7 +21,7 @@ type Layer struct {
 	upstream string
 	identity identity
 	rules    *Rules
-	journal  *journal.Journal
+	journal  *linkapi.Journal
 	watches  watches
 	lastID   atomic.Uint64
 
@@ -36,7 +35,7 @@ type Layer struct {
 type sessionKey struct{}
 
 // NewLayer starts the request layer of a link.
-func NewLayer(spec linkapi.Link, rules *Rules, events *journal.Journal) (*Layer, error) {
+func NewLayer(spec linkapi.Link, rules *Rules, events *linkapi.Journal) (*Layer, error) {
 	identity, err := newIdentity(*spec.Requests)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/aftershock/aftershock/images/proxy/internal/journal"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
@@ -16,7 +15,7 @@ var errByRule = errors.New("broken by rule")
 
 // Rules holds the armed rules of all links, oldest first.
 type Rules struct {
-	journal *journal.Journal
+	journal *linkapi.Journal
 
 	mu    sync.Mutex
 	armed []*rule
@@ -41,7 +40,7 @@ type catch struct {
 }
 
 // NewRules returns an empty set that records its firings in events.
-func NewRules(events *journal.Journal) *Rules { return &Rules{journal: events} }
+func NewRules(events *linkapi.Journal) *Rules { return &Rules{journal: events} }
 
 // Add arms a rule.
 func (rs *Rules) Add(spec linkapi.Rule) error {

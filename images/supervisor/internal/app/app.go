@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/aftershock/aftershock/images/supervisor/internal/events"
 	"github.com/aftershock/aftershock/images/supervisor/internal/proc"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -26,7 +25,7 @@ const pollInterval = 2 * time.Millisecond
 
 // App is the application, running or not. It is safe for concurrent use.
 type App struct {
-	log         *events.Log
+	log         *nodeapi.Journal
 	abandonHeld func()
 
 	mu      sync.Mutex
@@ -47,7 +46,7 @@ type run struct {
 
 // New starts reaping children. abandonHeld must end the held disk operations,
 // without which their killed callers cannot die.
-func New(log *events.Log, abandonHeld func()) (*App, error) {
+func New(log *nodeapi.Journal, abandonHeld func()) (*App, error) {
 	// Signalling every process is safe only within a container of our own.
 	if os.Getpid() != 1 || os.Geteuid() != 0 {
 		return nil, errors.New("the supervisor must be the first process of a container, as root: make it the entry point, with no init")

@@ -16,7 +16,6 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
-	"github.com/aftershock/aftershock/images/supervisor/internal/events"
 	"github.com/aftershock/aftershock/images/supervisor/internal/proc"
 	"github.com/aftershock/aftershock/images/supervisor/internal/rules"
 	"github.com/aftershock/aftershock/internal/nodeapi"
@@ -31,7 +30,7 @@ type Mount struct {
 	Disk      *disk.Disk
 
 	rules   *rules.Set
-	log     *events.Log
+	log     *nodeapi.Journal
 	server  *fuse.Server
 	refused atomic.Int64
 }
@@ -55,7 +54,7 @@ type knownNode struct {
 }
 
 // New mounts a disk over dir, which holds its first contents.
-func New(name, dir string, set *rules.Set, log *events.Log) (*Mount, error) {
+func New(name, dir string, set *rules.Set, log *nodeapi.Journal) (*Mount, error) {
 	d, err := disk.Open(dir)
 	if err != nil {
 		return nil, err

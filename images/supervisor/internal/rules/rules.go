@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/aftershock/aftershock/images/supervisor/internal/events"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
@@ -21,7 +20,7 @@ const pollInterval = 20 * time.Millisecond
 
 // Set holds the rules of a node. It is safe for concurrent use.
 type Set struct {
-	log *events.Log
+	log *nodeapi.Journal
 
 	mu      sync.Mutex
 	rules   []*rule
@@ -48,7 +47,7 @@ type Request struct {
 }
 
 // NewSet returns a set with no rules, which reports to log.
-func NewSet(log *events.Log) *Set { return &Set{log: log, abandoned: make(chan struct{})} }
+func NewSet(log *nodeapi.Journal) *Set { return &Set{log: log, abandoned: make(chan struct{})} }
 
 // Add puts a rule in force.
 func (s *Set) Add(r nodeapi.Rule) error {

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/aftershock/aftershock/images/supervisor/internal/events"
 	"github.com/aftershock/aftershock/images/supervisor/internal/rules"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -35,7 +34,7 @@ func begin(s *rules.Set, op nodeapi.Op, names ...string) *call {
 
 func newSet(t *testing.T, all ...nodeapi.Rule) *rules.Set {
 	t.Helper()
-	s := rules.NewSet(events.NewLog())
+	s := rules.NewSet(new(nodeapi.Journal))
 	for _, r := range all {
 		require.NoError(t, s.Add(r))
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -36,6 +39,17 @@ var routes = map[string]func(url.Values) (string, error){
 		data, err := os.ReadFile(q.Get("file"))
 		log.Print(string(data))
 		return "ok", err
+	},
+	"/mark": func(q url.Values) (string, error) {
+		data, _ := os.ReadFile(q.Get("file"))
+		if bytes.Contains(data, []byte("# mark")) {
+			return "marked", nil
+		}
+		return "clean", os.WriteFile(q.Get("file"), append(data, "# mark\n"...), 0o644)
+	},
+	"/ignore-sigterm": func(url.Values) (string, error) {
+		signal.Ignore(syscall.SIGTERM)
+		return "ok", nil
 	},
 	"/exit": func(q url.Values) (string, error) {
 		status, _ := strconv.Atoi(q.Get("status"))

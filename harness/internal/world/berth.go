@@ -1,0 +1,42 @@
+package world
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/moby/moby/api/types/container"
+
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// A berth is the place of one node at a site. Its anchor is an idle container that holds the node's
+// address and host name, as a pod's sandbox does, and lends it the supervisor as a volume. Joining a
+// network and copying a file in are most of what a container's start would otherwise cost the engine.
+type berth struct {
+	name    string
+	network engine.Network
+	anchor  *engine.Container
+}
+
+// open starts the anchor unless it runs.
+func (b *berth) open(ctx context.Context, e *engine.Engine, supervisor string) (err error) {
+	if b.anchor != nil {
+		return nil
+	}
+	b.anchor, err = e.Start(ctx, engine.Spec{
+		Name:     "anchor",
+		Hostname: b.name,
+		Image:    supervisor,
+		Cmd:      []string{nodeapi.AnchorArg},
+		Volumes:  []string{nodeapi.ProgramDir},
+		Networks: []engine.Attachment{{Network: b.network.Name, Addr: b.network.Addr(nodeHost)}},
+		HostConfig: func(h *container.HostConfig) {
+			// Some engines would forward a query from an internal network to the outside.
+			h.DNS = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
+			// A closed connection must not keep its port from the next boot, or the next world.
+			h.Sysctls = map[string]string{"net.ipv4.tcp_max_tw_buckets": "0"}
+		},
+	})
+	return err
+}

@@ -1,0 +1,73 @@
+package world
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/container"
+
+	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/internal/nodeapi"
+)
+
+// startContainer starts the node's image under the supervisor, with the network and the volume of its berth.
+func (n *node) startContainer(ctx context.Context) (err error) {
+	w := n.world
+	if err := n.berth.open(seenThrough(ctx), w.spec.Engine, w.spec.Images.supervisor); err != nil {
+		return err
+	}
+	n.container, err = w.spec.Engine.Start(seenThrough(ctx), engine.Spec{
+		Name:       n.name,
+		Image:      w.spec.Images.roles[n.role].ref,
+		Entrypoint: []string{nodeapi.Program},
+		User:       "0:0",
+		Env:        nodeapi.Config{Token: w.token, Port: nodeapi.DefaultPort, Disks: n.spec.Disks}.Env(),
+		NetworkOf:  n.berth.anchor,
+		HostConfig: n.configureHost,
+	})
+	return err
+}
+
+func (n *node) configureHost(h *container.HostConfig) {
+	h.VolumesFrom = []string{n.berth.anchor.ID + ":ro"}
+	if len(n.spec.Disks) > 0 {
+		h.CapAdd = []string{"SYS_ADMIN"}
+		h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm"}}
+		// Docker's default AppArmor profile forbids every mount.
+		h.SecurityOpt = []string{"apparmor=unconfined"}
+	}
+}
+
+// networkFiles are the files that the engine shares among a berth's containers.
+// They are written at every boot, so that none keeps what an earlier program wrote.
+func (n *node) networkFiles() []nodeapi.Placed {
+	hosts := []string{"127.0.0.1 localhost", "::1 localhost"}
+	for _, r := range n.world.routes {
+		// A peer's name leads to the proxy.
+		if line := n.proxyAddr().String() + " " + r.host; r.from == n && !slices.Contains(hosts, line) {
+			hosts = append(hosts, line)
+		}
+	}
+	hosts = append(hosts, n.addr().String()+" "+n.name)
+	return []nodeapi.Placed{
+		{Path: "/etc/hosts", Data: []byte(strings.Join(hosts, "\n") + "\n")},
+		{Path: "/etc/hostname", Data: []byte(n.name + "\n")},
+		// Nothing listens there, so no other name resolves.
+		{Path: "/etc/resolv.conf", Data: []byte("nameserver 127.0.0.1\n")},
+	}
+}
+
+// targetFiles are those that the target places, before the first boot.
+func (n *node) targetFiles() ([]nodeapi.Placed, error) {
+	var files []nodeapi.Placed
+	for _, f := range n.spec.Files {
+		content, err := n.expand(f.Content)
+		if err != nil {
+			return nil, fmt.Errorf("%s of %s: %w", f.Path, n.name, err)
+		}
+		files = append(files, nodeapi.Placed{Path: f.Path, Data: []byte(content)})
+	}
+	return files, nil
+}
