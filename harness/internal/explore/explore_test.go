@@ -101,6 +101,21 @@ func TestShrinkAllowsForABugThatShowsSometimes(t *testing.T) {
 	assert.Equal(t, 5, shrunk.Reproduced)
 }
 
+func TestShrinkPutsBackAStepWithoutWhichItIsARace(t *testing.T) {
+	var chances atomic.Int64
+	lab := newLab(t, func(lines []scenario.Line) bool {
+		waits := slices.ContainsFunc(lines, func(l scenario.Line) bool { return l.Step.Verb() == "await-hit" })
+		return cutDuringHold(lines) && (waits || chances.Add(1)%5 != 0)
+	})
+	lab.Width = 1
+	sc := withSteps(longScenario(), slices.Insert(slices.Clone(minimal), 1, scenario.Lines(step.AwaitHit{Name: "h"})...))
+	shrunk, err := lab.Shrink(t.Context(), sc, "safe", time.Hour)
+	require.NoError(t, err)
+	assert.Greater(t, chances.Load(), int64(rateRuns), "the race was taken for the best, and measured")
+	assert.Equal(t, sc.Steps, shrunk.Scenario.Steps)
+	assert.Equal(t, rateRuns, shrunk.Reproduced)
+}
+
 func TestShrinkWithNoTimeKeepsTheScenario(t *testing.T) {
 	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), longScenario(), "", 0)
 	require.NoError(t, err)

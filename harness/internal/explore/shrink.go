@@ -20,6 +20,8 @@ const (
 	firstRuns, rateRuns = 3, 10
 	// maxTries bounds the runs spent on one candidate of a failure that shows only sometimes.
 	maxTries = 6
+	// strictRuns is how often a candidate must fail once a lower bar has let a race through.
+	strictRuns = 6
 )
 
 // ErrNotReproduced says that there was nothing to shrink.
@@ -39,11 +41,16 @@ type shrinker struct {
 	*Lab
 	invariant string
 	best      *scenario.Scenario
-	// A candidate is accepted if it fails needed times within tries runs.
-	needed, tries int
+	// earlier holds each former best, the longest first.
+	earlier []*scenario.Scenario
+	// sure is set if the scenario failed every time.
+	sure bool
+	// An edit by itself must clear screen, and the edits that are made together confirm.
+	screen, confirm bar
 	// limit ends the run of a candidate that has lost what its waits wait for.
 	limit time.Duration
-	tried map[string]bool
+	// missed says of each candidate that was tried whether it missed its bar.
+	missed map[string]bool
 }
 
 // Shrink takes steps and arguments away while an invariant is still violated: the
@@ -53,7 +60,7 @@ func (l *Lab) Shrink(ctx context.Context, sc *scenario.Scenario, invariant strin
 	began := time.Now()
 	start := withSteps(sc, sc.Steps)
 	start.Reproduces = nil
-	s := &shrinker{Lab: l, invariant: invariant, best: start, tried: map[string]bool{}}
+	s := &shrinker{Lab: l, invariant: invariant, best: start, missed: map[string]bool{}}
 	typical, err := s.calibrate(ctx)
 	if err != nil {
 		return Shrunk{}, err
@@ -61,13 +68,18 @@ func (l *Lab) Shrink(ctx context.Context, sc *scenario.Scenario, invariant strin
 	measuring := typical * time.Duration((rateRuns+l.Width-1)/l.Width)
 	search, cancel := context.WithDeadline(ctx, began.Add(max(budget-measuring, budget/2)))
 	defer cancel()
-	s.removeSteps(search)
-	for s.simplifySteps(search) && s.removeSteps(search) {
+	for {
+		s.reduce(search)
+		minimal := search.Err() == nil
+		shrunk := s.measure(ctx, len(sc.Steps))
+		shrunk.Minimal = minimal
+		if !s.sure || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(search) {
+			return shrunk, nil
+		}
+		for _, r := range shrunk.Results {
+			discard(r)
+		}
 	}
-	minimal := search.Err() == nil
-	shrunk := s.measure(ctx, len(sc.Steps))
-	shrunk.Minimal = minimal
-	return shrunk, nil
 }
 
 func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*judge.Result {
@@ -110,9 +122,11 @@ func (s *shrinker) calibrate(ctx context.Context) (time.Duration, error) {
 
 	// What always fails must not be traded for something shorter that fails only
 	// sometimes. What fails sometimes gets tries enough to show nine times in ten.
-	s.needed, s.tries = 2, 2
-	if rate := float64(len(s.failures(results))) / float64(len(results)); rate < 1 {
-		s.needed, s.tries = 1, min(int(math.Ceil(math.Log(0.1)/math.Log(1-rate))), maxTries)
+	rate := float64(len(s.failures(results))) / float64(len(results))
+	s.sure, s.screen, s.confirm = rate == 1, bar{needed: 1, tries: 1}, bar{needed: 2, tries: 2}
+	if !s.sure {
+		s.screen.tries = min(int(math.Ceil(math.Log(0.1)/math.Log(1-rate))), maxTries)
+		s.confirm = s.screen
 	}
 	var slowest float64
 	for _, r := range results {
@@ -123,81 +137,18 @@ func (s *shrinker) calibrate(ctx context.Context) (time.Duration, error) {
 	return typical, nil
 }
 
-// removeSteps takes away halves, then quarters and so on, and then single steps until none can go.
-func (s *shrinker) removeSteps(ctx context.Context) (changed bool) {
-	for size := max(len(s.best.Steps)/2, 1); ctx.Err() == nil; {
-		var candidates []*scenario.Scenario
-		// Later steps first: nothing depends on them.
-		for end := len(s.best.Steps); end > 0; end -= size {
-			candidates = append(candidates, withSteps(s.best, slices.Delete(slices.Clone(s.best.Steps), max(end-size, 0), end)))
-		}
-		switch {
-		case s.adopt(ctx, candidates):
-			changed, size = true, max(min(size, len(s.best.Steps)/2), 1)
-		case size == 1:
-			return changed
-		default:
-			size /= 2
-		}
-	}
-	return changed
-}
-
-func (s *shrinker) simplifySteps(ctx context.Context) (changed bool) {
-	for i := 0; i < len(s.best.Steps); {
-		var candidates []*scenario.Scenario
-		for _, step := range simpler(s.best.Steps[i].Step) {
-			steps := slices.Clone(s.best.Steps)
-			steps[i].Step = step
-			candidates = append(candidates, withSteps(s.best, steps))
-		}
-		if s.adopt(ctx, candidates) {
-			changed = true
-		} else {
-			i++
-		}
-	}
-	return changed
-}
-
-// adopt makes the first candidate that still fails the best, trying several at a time.
-func (s *shrinker) adopt(ctx context.Context, candidates []*scenario.Scenario) bool {
-	for len(candidates) > 0 && ctx.Err() == nil {
-		var batch []*scenario.Scenario
-		for ; len(candidates) > 0 && len(batch) < s.Width; candidates = candidates[1:] {
-			sc := runnable(s.Subject, candidates[0])
-			if text := string(scenario.Format(sc)); !s.tried[text] {
-				s.tried[text] = true
-				batch = append(batch, sc)
-			}
-		}
-		s.Status(fmt.Sprintf("shrinking %s: %d steps, %d candidates tried", s.best.Name, len(s.best.Steps), len(s.tried)))
-		fails := make([]bool, len(batch))
-		var runs sync.WaitGroup
-		for i, sc := range batch {
-			runs.Go(func() { fails[i] = s.fails(ctx, sc) })
-		}
-		runs.Wait()
-		if i := slices.Index(fails, true); i >= 0 {
-			s.best = batch[i]
+// retreat goes back to the shortest earlier scenario that clears a higher bar. It is
+// for a sure failure that has become a race, because a step that it waited on is gone.
+func (s *shrinker) retreat(ctx context.Context) bool {
+	s.confirm = bar{needed: strictRuns, tries: strictRuns}
+	s.missed[text(s.best)] = true
+	for i := len(s.earlier) - 1; i >= 0; i-- {
+		if s.try(ctx, s.earlier[i:i+1], s.confirm)[0] {
+			s.earlier, s.best = s.earlier[:i], s.earlier[i]
 			return true
 		}
 	}
 	return false
-}
-
-func (s *shrinker) fails(ctx context.Context, sc *scenario.Scenario) bool {
-	needed := s.needed
-	for left := s.tries; needed > 0 && left >= needed && ctx.Err() == nil; left-- {
-		bounded, cancel := context.WithTimeout(ctx, s.limit)
-		r := s.Run(bounded, s.job(sc))
-		cancel()
-		discard(r)
-		if slices.Contains(r.Violated, s.invariant) {
-			needed--
-		}
-	}
-	return needed == 0
 }
 
 // measure runs the result as a fixture, and writes into it what it then violates and how often.

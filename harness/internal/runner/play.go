@@ -34,6 +34,9 @@ type play struct {
 func (p *play) all(ctx context.Context) {
 	defer p.status("")
 	err := p.phase(ctx, history.Setup, p.setUp)
+	if limit := p.job.Limit; limit > 0 {
+		defer time.AfterFunc(limit, func() { p.fail(fmt.Errorf("it took over %s", limit)) }).Stop()
+	}
 	if err == nil {
 		err = p.steps(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/cluster"
@@ -56,6 +57,8 @@ type Job struct {
 	Generated bool
 	// Trace names a node or role whose disk operations and API requests are all recorded.
 	Trace string
+	// Limit, if set, ends the run so long after its first step. Waiting for a turn and setting up do not count.
+	Limit time.Duration
 }
 
 // A Runner owns the connection to the engine and the clusters. It starts each
@@ -83,9 +86,9 @@ type prepared struct {
 
 // New returns a runner that has started nothing. Close it when done.
 func New(options Options) *Runner {
-	// A run spends most of its time waiting for its nodes, so there is room for
-	// one more than there are cores.
-	options.Parallel = cmp.Or(options.Parallel, min(runtime.GOMAXPROCS(0)+1, 8))
+	// A run spends most of its time waiting for its nodes, so each core has room for
+	// several. The limit is for memory, since each may have a cluster.
+	options.Parallel = cmp.Or(options.Parallel, min(3*runtime.GOMAXPROCS(0), 12))
 	options.Cluster = cmp.Or(options.Cluster, Kind)
 	if options.Status == nil {
 		options.Status = func(string, string) {}

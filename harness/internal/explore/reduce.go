@@ -1,0 +1,129 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// firstPieces is how many pieces a scenario is first cut into. A bug's few steps
+// are spread over a generated scenario, so a whole half can seldom go.
+const firstPieces = 6
+
+// An edit puts step, or nothing if that is nil, in the place of the steps from up to to.
+type edit struct {
+	from, to int
+	step     scenario.Step
+}
+
+// A bar is what a candidate must clear: it has to fail needed times within tries runs.
+type bar struct{ needed, tries int }
+
+// reduce takes away pieces, then single steps, then arguments, until nothing more can go.
+func (s *shrinker) reduce(ctx context.Context) {
+	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
+		s.round(ctx, s.removals(size))
+	}
+	for s.round(ctx, s.removals(1)) || s.round(ctx, s.simplifications()) {
+	}
+}
+
+// removals lists later steps first: nothing depends on them.
+func (s *shrinker) removals(size int) (edits []edit) {
+	for to := len(s.best.Steps); to > 0; to -= size {
+		edits = append(edits, edit{from: max(to-size, 0), to: to})
+	}
+	return edits
+}
+
+func (s *shrinker) simplifications() (edits []edit) {
+	for i, line := range s.best.Steps {
+		for _, step := range simpler(line.Step) {
+			edits = append(edits, edit{from: i, to: i + 1, step: step})
+		}
+	}
+	return edits
+}
+
+func (s *shrinker) edited(edits ...edit) *scenario.Scenario {
+	steps := slices.Clone(s.best.Steps)
+	for _, e := range edits {
+		for i := e.from; i < e.to; i++ {
+			steps[i].Step = e.step
+		}
+	}
+	return runnable(s.Subject, withSteps(s.best, slices.DeleteFunc(steps, func(l scenario.Line) bool { return l.Step == nil })))
+}
+
+// round tries each edit alone, all side by side, and then makes as many as it can of those that did no harm.
+func (s *shrinker) round(ctx context.Context, edits []edit) (changed bool) {
+	var alone []*scenario.Scenario
+	for _, e := range edits {
+		alone = append(alone, s.edited(e))
+	}
+	var harmless []edit
+	for i, cleared := range s.try(ctx, alone, s.screen) {
+		if cleared && !slices.ContainsFunc(harmless, func(e edit) bool { return e.from == edits[i].from }) {
+			harmless = append(harmless, edits[i])
+		}
+	}
+
+	// Edits that are harmless alone may not be together: either of two reboots can go, but not both.
+	var taken []edit
+	for len(harmless) > 0 && ctx.Err() == nil {
+		var counts []int
+		var together []*scenario.Scenario
+		for n := len(harmless); n > 0; n /= 2 {
+			counts, together = append(counts, n), append(together, s.edited(slices.Concat(taken, harmless[:n])...))
+		}
+		if i := slices.Index(s.try(ctx, together, s.confirm), true); i >= 0 {
+			taken, harmless = append(taken, harmless[:counts[i]]...), harmless[counts[i]:]
+		} else {
+			harmless = harmless[1:]
+		}
+	}
+	if len(taken) == 0 {
+		return false
+	}
+	s.earlier, s.best = append(s.earlier, s.best), s.edited(taken...)
+	return true
+}
+
+// try reports which candidates clear the bar. One that has once missed is not run again.
+func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b bar) []bool {
+	cleared := make([]bool, len(candidates))
+	var open []int
+	for i, sc := range candidates {
+		if !s.missed[text(sc)] {
+			open = append(open, i)
+		}
+	}
+	var mu sync.Mutex
+	runner.Each(ctx, s.Width, slices.Values(open), func(i int) {
+		cleared[i] = s.clears(ctx, candidates[i], b)
+		mu.Lock()
+		defer mu.Unlock()
+		s.missed[text(candidates[i])] = !cleared[i]
+		s.Status(fmt.Sprintf("shrinking %s: %d steps, %d candidates tried", s.best.Name, len(s.best.Steps), len(s.missed)))
+	})
+	return cleared
+}
+
+func text(sc *scenario.Scenario) string { return string(scenario.Format(sc)) }
+
+func (s *shrinker) clears(ctx context.Context, sc *scenario.Scenario, b bar) bool {
+	job := s.job(sc)
+	job.Limit = s.limit
+	for ; b.needed > 0 && b.tries >= b.needed && ctx.Err() == nil; b.tries-- {
+		r := s.Run(ctx, job)
+		discard(r)
+		if slices.Contains(r.Violated, s.invariant) {
+			b.needed--
+		}
+	}
+	return b.needed == 0
+}
