@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -20,17 +21,25 @@ type Pool struct {
 	start func(context.Context) (Cluster, error)
 	// slots has an element for each lease that is held or being made.
 	slots chan struct{}
+	// starting has one for each cluster that is being started. That takes two cores, and
+	// more at once would only make the first come later, and start some that no run needs.
+	starting chan struct{}
 
-	mu     sync.Mutex
-	all    map[*member]bool
-	idle   []*member
+	mu   sync.Mutex
+	all  map[*member]bool
+	idle []*member
+	// freed is closed, and replaced, when a cluster becomes idle.
+	freed  chan struct{}
 	closed bool
 }
 
 // NewPool returns a pool of at most size clusters, and at least one. The context given to start
 // covers only the start: the cluster outlives it.
 func NewPool(size int, start func(context.Context) (Cluster, error)) *Pool {
-	return &Pool{start: start, slots: make(chan struct{}, max(size, 1)), all: map[*member]bool{}}
+	return &Pool{
+		start: start, slots: make(chan struct{}, max(size, 1)), starting: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
+		all: map[*member]bool{}, freed: make(chan struct{}),
+	}
 }
 
 // Acquire waits for a cluster and returns it with nothing on it but its own objects and these, which
@@ -57,12 +66,21 @@ func (p *Pool) Acquire(ctx context.Context, objects []*unstructured.Unstructured
 // take returns a clean cluster that answers.
 func (p *Pool) take(ctx context.Context) (*member, error) {
 	for {
-		m, err := p.pop()
+		m, freed, err := p.pop()
 		if err != nil {
 			return nil, err
 		}
 		if m == nil {
-			return p.grow(ctx)
+			select {
+			case p.starting <- struct{}{}:
+				m, err := p.grow(ctx)
+				<-p.starting
+				return m, err
+			case <-freed:
+				continue
+			case <-ctx.Done():
+				return nil, fmt.Errorf("waiting for a free cluster: %w", context.Cause(ctx))
+			}
 		}
 		if err = m.reset(ctx); err == nil {
 			return m, nil
@@ -102,24 +120,27 @@ func (p *Pool) add(m *member) error {
 	return nil
 }
 
-func (p *Pool) pop() (*member, error) {
+// pop returns an idle cluster, or else a channel that tells when to ask again.
+func (p *Pool) pop() (*member, <-chan struct{}, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		return nil, errPoolClosed
+		return nil, nil, errPoolClosed
 	}
 	if len(p.idle) == 0 {
-		return nil, nil
+		return nil, p.freed, nil
 	}
 	m := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
-	return m, nil
+	return m, nil, nil
 }
 
 func (p *Pool) push(m *member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, m)
+	close(p.freed)
+	p.freed = make(chan struct{})
 }
 
 func (p *Pool) put(m *member) {

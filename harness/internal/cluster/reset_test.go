@@ -23,6 +23,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/cluster"
 	"github.com/aftershock/aftershock/harness/internal/cluster/kind"
 	"github.com/aftershock/aftershock/harness/internal/cluster/lite"
+	"github.com/aftershock/aftershock/harness/internal/dockertest"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/image"
 )
@@ -46,13 +47,7 @@ type rig struct {
 
 func newRig(t testing.TB, start starter) *rig {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs Docker")
-	}
-	e, err := engine.Connect(t.Context())
-	require.NoError(t, err)
-	store, err := image.NewStore(e, t.Output())
-	require.NoError(t, err)
+	e, store := dockertest.Connect(t)
 	r := &rig{engine: e}
 	r.Pool = cluster.NewPool(1, func(ctx context.Context) (cluster.Cluster, error) {
 		r.starts++
@@ -60,10 +55,7 @@ func newRig(t testing.TB, start starter) *rig {
 	})
 	t.Cleanup(func() {
 		assert.NoError(t, r.Close(context.Background()))
-		owned, err := e.Owned(context.Background())
-		assert.NoError(t, err)
-		assert.Empty(t, owned)
-		assert.NoError(t, e.Close(context.Background()))
+		dockertest.AssertNothingLeft(t, e)
 	})
 	return r
 }

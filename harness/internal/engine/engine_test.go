@@ -15,21 +15,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/aftershock/aftershock/harness/internal/dockertest"
 	"github.com/aftershock/aftershock/harness/internal/engine"
-	"github.com/aftershock/aftershock/harness/internal/image"
 )
 
 // connect also returns etcd's image, which the cluster's tests need anyway.
 func connect(t *testing.T) (*engine.Engine, string) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs Docker")
-	}
-	e, err := engine.Connect(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, e.Close(context.Background())) })
-	store, err := image.NewStore(e, t.Output())
-	require.NoError(t, err)
+	e, store := dockertest.Connect(t)
 	plane, err := store.ControlPlane(t.Context())
 	require.NoError(t, err)
 	return e, plane.Etcd.Ref

@@ -20,20 +20,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/dockertest"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/image"
 )
 
 func connect(t *testing.T) (*engine.Engine, image.Node) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs Docker")
-	}
-	e, err := engine.Connect(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, e.Close(context.Background())) })
-	store, err := image.NewStore(e, t.Output())
-	require.NoError(t, err)
+	e, store := dockertest.Connect(t)
 	node, err := store.Node(t.Context())
 	require.NoError(t, err)
 	return e, node
@@ -56,9 +50,7 @@ func inject(t *testing.T, fault func(context.Context) (string, error)) {
 
 func assertGone(t *testing.T, e *engine.Engine, node container.InspectResponse) {
 	t.Helper()
-	owned, err := e.Owned(t.Context())
-	require.NoError(t, err)
-	assert.Empty(t, owned)
+	dockertest.AssertNothingLeft(t, e)
 	volumes := 0
 	for _, mount := range node.Mounts {
 		if mount.Name != "" {

@@ -15,30 +15,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/dockertest"
 	"github.com/aftershock/aftershock/harness/internal/engine"
-	"github.com/aftershock/aftershock/harness/internal/image"
 )
 
 func connect(t testing.TB) (*engine.Engine, Images) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs Docker")
-	}
-	e, err := engine.Connect(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, e.Close(context.Background())) })
-	store, err := image.NewStore(e, t.Output())
-	require.NoError(t, err)
+	e, store := dockertest.Connect(t)
 	plane, err := store.ControlPlane(t.Context())
 	require.NoError(t, err)
 	return e, Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref}
-}
-
-func assertNothingLeft(t *testing.T, e *engine.Engine) {
-	t.Helper()
-	owned, err := e.Owned(t.Context())
-	require.NoError(t, err)
-	assert.Empty(t, owned)
 }
 
 func TestFaults(t *testing.T) {
@@ -95,7 +81,7 @@ func TestFaults(t *testing.T) {
 	require.True(t, apierrors.IsResourceExpired(err), "etcd itself has lost the history: %v", err)
 
 	require.NoError(t, c.Close(ctx))
-	assertNothingLeft(t, e)
+	dockertest.AssertNothingLeft(t, e)
 }
 
 func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
@@ -103,7 +89,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 	images.APIServer = images.Etcd
 	_, err := Start(t.Context(), e, images)
 	require.ErrorContains(t, err, "kube-apiserver")
-	assertNothingLeft(t, e)
+	dockertest.AssertNothingLeft(t, e)
 }
 
 func TestWaitEndsWhenItsContainerExits(t *testing.T) {
