@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -79,19 +80,30 @@ func (e *Error) Unwrap() error { return errorsByStatus[e.Status] }
 // DialFunc opens a connection to one supervisor's port.
 type DialFunc func(ctx context.Context) (net.Conn, error)
 
-// Client calls one node's supervisor. It is safe for concurrent use, never
-// retries, and keeps no connection, so it stays valid across reboots and needs no closing.
+// Client calls one node's supervisor. It is safe for concurrent use, and never retries.
 type Client struct {
-	http  *http.Client
+	dial  DialFunc
 	token string
+	http  atomic.Pointer[http.Client]
 }
 
 // NewClient returns a client that reaches its supervisor through dial.
 func NewClient(dial DialFunc, token string) *Client {
-	return &Client{token: token, http: &http.Client{Transport: &http.Transport{
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
-		DisableKeepAlives: true,
-	}}}
+	c := &Client{dial: dial, token: token}
+	c.Disconnect()
+	return c
+}
+
+// Disconnect closes the idle connections, and sees that no later call uses one that is busy now.
+// Call it when the container has stopped, and when the client is no longer needed.
+func (c *Client) Disconnect() {
+	old := c.http.Swap(&http.Client{Transport: &http.Transport{
+		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
+		MaxIdleConnsPerHost: 4,
+	}})
+	if old != nil {
+		old.CloseIdleConnections()
+	}
 }
 
 func (c *Client) post(ctx context.Context, route Route, request any) (io.ReadCloser, error) {
@@ -104,7 +116,7 @@ func (c *Client) post(ctx context.Context, route Route, request any) (io.ReadClo
 		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.token)
-	resp, err := c.http.Do(req)
+	resp, err := c.http.Load().Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +143,12 @@ func call[Reply any](ctx context.Context, c *Client, route Route, request any) (
 		return reply, err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(body).Decode(&reply); err != nil {
+	// Only a reply that is read to its end leaves the connection for the next call.
+	text, err := io.ReadAll(body)
+	if err == nil {
+		err = json.Unmarshal(text, &reply)
+	}
+	if err != nil {
 		return reply, fmt.Errorf("supervisor %s: %w", route, err)
 	}
 	return reply, nil

@@ -142,6 +142,7 @@ func (n *node) dial(ctx context.Context) (net.Conn, error) {
 
 func (n *node) boot() {
 	n.t.Helper()
+	n.Disconnect()
 	require.NoError(n.t, n.container.Start(n.ctx))
 	n.until(func() error { return n.Ping(n.ctx) })
 	_, err := n.Boot(n.ctx, nil)

@@ -199,6 +199,7 @@ func (n *node) cycle(ctx context.Context, reason string) error {
 	if err := n.container.Kill(ctx); err != nil {
 		return err
 	}
+	n.supervisor.Disconnect()
 	if err := n.container.Start(ctx); err != nil {
 		return err
 	}

@@ -166,6 +166,9 @@ func (w *World) Remove(ctx context.Context, sound bool) error {
 	}
 	for _, n := range w.nodes {
 		n.closeClients()
+		if n.supervisor != nil {
+			n.supervisor.Disconnect()
+		}
 	}
 	// The proxy goes first, while the nodes can still acknowledge the end of its connections.
 	reusable := sound && w.site.renew(ctx)
