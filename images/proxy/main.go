@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/aftershock/aftershock/images/proxy/internal/control"
@@ -20,7 +19,6 @@ import (
 func main() {
 	// Its work is handing small messages from goroutine to goroutine, which costs most across threads.
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(400)
 	if err := run(); err != nil {
 		slog.Error("proxy failed", "error", err)
 		os.Exit(1)

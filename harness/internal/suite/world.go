@@ -44,7 +44,7 @@ type World interface {
 	// Go runs an observer. Its context ends after the audit, and it is waited for.
 	// An error before then makes the run inconclusive.
 	Go(observe func(context.Context) error)
-	// Await calls look, at once and then every 25 ms, until it reports true. After
+	// Await calls look, at once and then every 25 to 100 ms, until it reports true. After
 	// the given time it returns an error that wraps ErrUnmet and shows what was
 	// wanted beside the last thing seen. The context given to look ends then too.
 	Await(ctx context.Context, want string, within time.Duration, look func(context.Context) (seen string, ok bool)) error

@@ -22,8 +22,10 @@ import (
 
 const (
 	// patience is how long a step waits unless it is told otherwise.
-	patience     = 30 * time.Second
-	pollInterval = 25 * time.Millisecond
+	patience = 30 * time.Second
+	// A wait looks every pollInterval at first. As it grows long it looks less often,
+	// down to every slowestPoll, for looking is most of what it costs the machine.
+	pollInterval, slowestPoll = 25 * time.Millisecond, 100 * time.Millisecond
 )
 
 // A Spec is all that a world is made from.
@@ -113,7 +115,7 @@ func await(ctx context.Context, want string, within, interval time.Duration, loo
 	bounded, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	var last string
-	for {
+	for began := time.Now(); ; {
 		seen, ok := look(bounded)
 		if ok {
 			return nil
@@ -122,7 +124,7 @@ func await(ctx context.Context, want string, within, interval time.Duration, loo
 		if last == "" || bounded.Err() == nil {
 			last = seen
 		}
-		if sleep(bounded, interval) == nil {
+		if sleep(bounded, min(max(interval, time.Since(began)/5), slowestPoll)) == nil {
 			continue
 		}
 		if ctx.Err() != nil {

@@ -68,6 +68,8 @@ func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
 		Image:      m.images.Etcd,
 		NetworkOf:  m.anchor,
 		Entrypoint: []string{"etcd"},
+		// It has one client, whose small requests cost least on one thread.
+		Env: map[string]string{"GOMAXPROCS": "1"},
 		Cmd: []string{
 			"--data-dir=" + dataDir,
 			"--listen-client-urls=https://0.0.0.0:" + port, "--advertise-client-urls=https://127.0.0.1:" + port,

@@ -5,6 +5,7 @@ package proc
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -45,26 +46,41 @@ func ids(dir string) []int {
 	return found
 }
 
-// Threads lists the live threads of every process but this one, by pid.
-func Threads() []Thread {
-	var threads []Thread
-	for _, pid := range ids("/proc") {
-		if pid == os.Getpid() {
-			continue
-		}
+// others returns the pid of every process but this one, in order.
+func others() []int {
+	return slices.DeleteFunc(ids("/proc"), func(pid int) bool { return pid == os.Getpid() })
+}
+
+// live yields the live threads of a process.
+func live(pid int) iter.Seq[Thread] {
+	return func(yield func(Thread) bool) {
 		for _, tid := range ids(fmt.Sprintf("/proc/%d/task", pid)) {
-			if state := status(tid)["State"]; state != "" && state != "Z" && state != "X" {
-				threads = append(threads, Thread{PID: pid, TID: tid, State: state})
+			if state := status(tid)["State"]; state != "" && state != "Z" && state != "X" && !yield(Thread{PID: pid, TID: tid, State: state}) {
+				return
 			}
 		}
+	}
+}
+
+// Threads lists the live threads of every process but this one, by pid.
+func Threads() (threads []Thread) {
+	for _, pid := range others() {
+		threads = slices.AppendSeq(threads, live(pid))
 	}
 	return threads
 }
 
 // Processes lists every live process but this one, by pid.
 func Processes() []nodeapi.Process {
+	var firsts []Thread
+	for _, pid := range others() {
+		for t := range live(pid) {
+			firsts = append(firsts, t)
+			break
+		}
+	}
 	var processes []nodeapi.Process
-	for _, t := range slices.CompactFunc(Threads(), func(a, b Thread) bool { return a.PID == b.PID }) {
+	for _, t := range firsts {
 		parent, err := strconv.Atoi(status(t.TID)["PPid"])
 		cmdline, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.TID))
 		if err != nil || readErr != nil {
