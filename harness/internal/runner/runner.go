@@ -86,9 +86,9 @@ type prepared struct {
 
 // New returns a runner that has started nothing. Close it when done.
 func New(options Options) *Runner {
-	// A run spends most of its time waiting for its nodes, so each core has room for
-	// several. The limit is for memory, since each may have a cluster.
-	options.Parallel = cmp.Or(options.Parallel, min(3*runtime.GOMAXPROCS(0), 12))
+	// A run spends half its time waiting for its nodes, so each core has room for
+	// two. The limit is for memory, since each may have a cluster.
+	options.Parallel = cmp.Or(options.Parallel, min(2*runtime.GOMAXPROCS(0), 8))
 	options.Cluster = cmp.Or(options.Cluster, Kind)
 	if options.Status == nil {
 		options.Status = func(string, string) {}
