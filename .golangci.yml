@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/aftershock/aftershock/internal, desc: suites have only the public API}
             - {pkg: github.com/aftershock/aftershock/images, desc: a suite knows a component only by its protocol}
         images-import-no-harness:
-          files: ["${base-path}/images/**"]
+          files: ["${base-path}/images/**", "${base-path}/examples/operator/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/harness, desc: what runs in a container is a black box}
             - {pkg: github.com/aftershock/aftershock/suites, desc: what runs in a container is a black box}

@@ -7,5 +7,5 @@ import "embed"
 // Source lets an installed binary, or a test in another module, build the images with no checkout at hand.
 // Its layout may change in any release.
 //
-//go:embed go.mod go.sum images internal
+//go:embed go.mod go.sum images internal examples/operator/*.go
 var Source embed.FS

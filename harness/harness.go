@@ -32,6 +32,8 @@ type (
 	StepKind = suite.StepKind
 	// An Object is a Kubernetes manifest, or a part of one, as the argument of a step.
 	Object = scenario.Object
+	// A Point is one run of a sweep: a fixture with a fault put in.
+	Point = suite.Point
 
 	// A World is one running instance of a suite, as its Driver sees it.
 	World = suite.World

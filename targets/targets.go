@@ -10,3 +10,11 @@ var yurthub string
 func Cache() map[string][]byte {
 	return map[string][]byte{"yurthub": []byte(yurthub)}
 }
+
+//go:embed kube-controller-manager.yaml
+var controllerManager string
+
+// Operator is like Cache, for the operator suite.
+func Operator() map[string][]byte {
+	return map[string][]byte{"kube-controller-manager": []byte(controllerManager)}
+}

@@ -14,7 +14,7 @@ jobs:
   soak:
     uses: ./.github/workflows/soak.yml
     with:
-      suites: '["cache", "configdeferral", "consumers"]'
+      suites: '["cache", "configdeferral", "consumers", "operator"]'
       seed: ${{ inputs.seed || '' }}
       repository: ${{ github.repository }}
       ref: ${{ github.sha }}

@@ -5,6 +5,7 @@ on:
     inputs:
       suites: {type: string, required: true, description: A JSON list of suites.}
       target: {type: string, default: "", description: A target file in the calling repository.}
+      workload: {type: string, default: "", description: "A fixture in the calling repository, for the operator suite."}
       image: {type: string, default: "", description: "ROLE=REF, to override one image."}
       seed: {type: string, default: "", description: The seed; the id of this workflow run if empty.}
       shards: {type: string, default: "[1, 2]", description: A JSON list of the numbers from 1 to N.}
@@ -31,7 +32,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with: {repository: "${{ inputs.repository }}", ref: "${{ inputs.ref }}"}
-      - if: inputs.target != ''
+      - if: inputs.target != '' || inputs.workload != ''
         uses: actions/checkout@v4
         with: {path: .caller}
       - uses: ./.github/actions/setup
@@ -44,6 +45,7 @@ jobs:
           DURATION: ${{ inputs.duration }}
           CLUSTER: ${{ inputs.cluster }}
           TARGET: ${{ inputs.target && format('.caller/{0}', inputs.target) }}
+          WORKLOAD: ${{ inputs.workload && format('.caller/{0}', inputs.workload) }}
           IMAGE: ${{ inputs.image }}
       - if: always()
         uses: actions/upload-artifact@v4

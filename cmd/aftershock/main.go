@@ -8,6 +8,7 @@ import (
 	"github.com/aftershock/aftershock/suites/cache"
 	"github.com/aftershock/aftershock/suites/configdeferral"
 	"github.com/aftershock/aftershock/suites/consumers"
+	"github.com/aftershock/aftershock/suites/operator"
 	"github.com/aftershock/aftershock/targets"
 )
 
@@ -16,5 +17,7 @@ func main() { os.Exit(harness.Main(suites()...)) }
 func suites() []*harness.Suite {
 	edgeCache := cache.Suite()
 	edgeCache.Targets = targets.Cache()
-	return []*harness.Suite{edgeCache, configdeferral.Suite(), consumers.Suite()}
+	anyOperator := operator.Suite()
+	anyOperator.Targets = targets.Operator()
+	return []*harness.Suite{edgeCache, configdeferral.Suite(), consumers.Suite(), anyOperator}
 }

@@ -41,6 +41,9 @@ func (s *Subject) Shape() target.Shape {
 			if l.From == r.Name {
 				role.Links = append(role.Links, l.Name)
 			}
+			if l.From == r.Name && l.To == suite.APIServer && r.InCluster {
+				role.PodLink = l.Name
+			}
 		}
 		shape.Roles = append(shape.Roles, role)
 	}

@@ -14,14 +14,17 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	var name string
+	var name, from, deployment string
 	cmd := &cobra.Command{
-		Use:   "init --suite NAME [FILE]",
+		Use:   "init --suite NAME [--from MANIFEST] [FILE]",
 		Short: "Write a commented target file, to put your own image in a suite",
 		Long: `Write a commented target file. It starts as the suite's reference, so it runs as it
 is and can be changed one key at a time. FILE is NAME-target.yaml if left out, and -
-is standard output. A file that exists is never replaced.`,
-		Example: "  aftershock init --suite cache my-cache.yaml",
+is standard output. A file that exists is never replaced.
+
+With --from it runs a Deployment of an install manifest instead, and says what it left
+out. Objects that are too large for a target file go into a second file beside it.`,
+		Example: "  aftershock init --suite cache my-cache.yaml\n  aftershock init --suite operator --from install.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if name == "" {
@@ -31,14 +34,16 @@ is standard output. A file that exists is never replaced.`,
 			if err != nil {
 				return fmt.Errorf("--suite: %w", err)
 			}
-			text, err := target.Starter(subject.Shape())
-			if err != nil {
-				return environmentError{err}
-			}
 			file := name + "-target.yaml"
 			if len(args) > 0 {
 				file = args[0]
 			}
+			if from != "" {
+				return a.initFrom(subject, from, deployment, file)
+			} else if deployment != "" {
+				return errors.New("--deployment picks from a manifest; give one with --from")
+			}
+			text := target.Starter(subject.Shape())
 			if file == "-" {
 				return a.write(text)
 			}
@@ -54,6 +59,8 @@ is standard output. A file that exists is never replaced.`,
 		},
 	}
 	cmd.Flags().StringVar(&name, "suite", "", "fill the roles of the suite `NAME`")
+	cmd.Flags().StringVar(&from, "from", "", "make it from the install `MANIFEST`, for a suite that takes one")
+	cmd.Flags().StringVar(&deployment, "deployment", "", "the `NAME` of the Deployment to run, if the manifest has several")
 	complete(cmd, "suite", cobra.ShellCompDirectiveNoFileComp, a.catalog.Names())
 	return cmd
 }

@@ -26,9 +26,9 @@ const defaultRuns = 100
 
 type soakFlags struct {
 	explore.Soak
-	shard  string
-	dryRun bool
-	shrink time.Duration
+	shard, workload string
+	dryRun          bool
+	shrink          time.Duration
 }
 
 func (a *app) soakCommand() *cobra.Command {
@@ -37,7 +37,8 @@ func (a *app) soakCommand() *cobra.Command {
 		Use:   "soak --suite NAME",
 		Short: "Run random scenarios, and shrink those that fail into fixtures",
 		Example: `  aftershock soak --suite cache --cluster lite --duration 30m
-  aftershock soak --suite consumers --seed 7 --runs 300 --shard 2/3`,
+  aftershock soak --suite consumers --seed 7 --runs 300 --shard 2/3
+  aftershock soak --target my-operator.yaml --workload my-workload.yaml --cluster lite`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("seed") {
@@ -61,6 +62,7 @@ func (a *app) soakCommand() *cobra.Command {
 	a.addToleranceFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.Suite, "suite", "", "the suite's `NAME` (default: that of --target)")
+	flags.StringVar(&f.workload, "workload", "", "mix faults into the steps of this `FIXTURE`, for a suite that takes one")
 	flags.Uint64Var(&f.Seed, "seed", 0, "the number `N` that fixes the scenarios (default: drawn and printed)")
 	flags.IntVar(&f.Runs, "runs", defaultRuns, "make `N` runs, over all shards")
 	flags.DurationVar(&f.Duration, "duration", 0, "begin runs for this `TIME`, such as 2h")
@@ -80,13 +82,20 @@ func (a *app) addToleranceFlag(cmd *cobra.Command) {
 
 var shardPattern = regexp.MustCompile(`^(\d{1,5})/(\d{1,5})$`)
 
-func (a *app) checkSoak(f *soakFlags) (*catalog.Subject, error) {
-	if m := shardPattern.FindStringSubmatch(f.shard); m != nil {
-		f.Shard, _ = strconv.Atoi(m[1])
-		f.Shards, _ = strconv.Atoi(m[2])
+func parseShard(text string) (shard, shards int, err error) {
+	if m := shardPattern.FindStringSubmatch(text); m != nil {
+		shard, _ = strconv.Atoi(m[1])
+		shards, _ = strconv.Atoi(m[2])
 	}
-	if f.Shard < 1 || f.Shard > f.Shards || f.Shards > explore.MaxShards {
-		return nil, fmt.Errorf("--shard %q: write it as I/N with I from 1 to N, such as 2/3", f.shard)
+	if shard < 1 || shard > shards || shards > explore.MaxShards {
+		return 0, 0, fmt.Errorf("--shard %q: write it as I/N with I from 1 to N, such as 2/3", text)
+	}
+	return shard, shards, nil
+}
+
+func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
+	if f.Shard, f.Shards, err = parseShard(f.shard); err != nil {
+		return nil, err
 	}
 	if f.Runs <= 0 && f.Duration <= 0 {
 		return nil, errors.New("there is nothing to run; give --runs or --duration a value above 0")
@@ -95,8 +104,15 @@ func (a *app) checkSoak(f *soakFlags) (*catalog.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.workload != "" {
+		if f.Workload, err = a.loadWorkload(f.workload); err != nil {
+			return nil, err
+		}
+	}
 	if f.Suite == "" && len(subjects) == 1 {
 		f.Suite = subjects[0].Suite.Name
+	} else if f.Suite == "" && f.Workload != nil {
+		f.Suite = f.Workload.Suite
 	} else if f.Suite == "" {
 		return nil, fmt.Errorf("soak needs --suite, one of %v", a.catalog.Names())
 	}
@@ -106,10 +122,32 @@ func (a *app) checkSoak(f *soakFlags) (*catalog.Subject, error) {
 		return nil, fmt.Errorf("--suite: %w", err)
 	case !slices.Contains(subjects, subject):
 		return nil, fmt.Errorf("%s is a target of the suite %s; leave --suite out", a.flags.target, subjects[0].Suite.Name)
-	case subject.Suite.Generate == nil:
+	case f.Workload != nil && f.Workload.Suite != f.Suite:
+		return nil, fmt.Errorf("--workload: %s is a fixture of the suite %s; give one of %s", f.workload, f.Workload.Suite, f.Suite)
+	case f.Workload == nil && subject.Suite.Mix != nil && (a.flags.target != "" || subject.Suite.Generate == nil):
+		return nil, fmt.Errorf("the suite %s does not know what to ask of your target; give a fixture with --workload", f.Suite)
+	case f.Workload == nil && subject.Suite.Generate == nil:
 		return nil, fmt.Errorf("the suite %s cannot be soaked; give it a Generate function", f.Suite)
 	}
 	return subject, a.checkLab(subject)
+}
+
+func (a *app) loadWorkload(arg string) (*scenario.Scenario, error) {
+	fixtures, err := a.catalog.Load(arg)
+	if err != nil {
+		return nil, err
+	}
+	if len(fixtures) != 1 {
+		return nil, fmt.Errorf("--workload: %s holds %d fixtures; name one", arg, len(fixtures))
+	}
+	f := fixtures[0]
+	if f.Subject.Suite.Mix == nil {
+		return nil, fmt.Errorf("--workload: the suite %s draws its own workload; leave the flag out", f.Scenario.Suite)
+	}
+	if lack := f.Subject.Lacks(f.Scenario, nil); lack != "" {
+		return nil, fmt.Errorf("--workload: %s; change the fixture or the target", lack)
+	}
+	return f.Scenario, nil
 }
 
 func (a *app) printScenarios(ctx context.Context, s *catalog.Subject, plan explore.Plan) error {

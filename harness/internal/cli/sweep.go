@@ -21,13 +21,15 @@ import (
 )
 
 func (a *app) sweepCommand() *cobra.Command {
-	var node string
+	var node, shard string
 	cmd := &cobra.Command{
-		Use:   "sweep FIXTURE --node NAME",
+		Use:   "sweep FIXTURE [--node NAME]",
 		Short: "Try a crash or a power cut at each of a node's writes",
 		Long: `Run a fixture once and record a node's disk operations and API writes. Then run it
-again for each, with a crash or a power cut just before or just after.`,
-		Example:           "  aftershock sweep examples/workloads/cache.yaml --node cache --defect no-fsync --cluster lite",
+again for each, with a crash or a power cut just before or just after. A suite may
+have points of its own, such as lost replies and missed states.`,
+		Example: `  aftershock sweep examples/workloads/cache.yaml --node cache --defect no-fsync --cluster lite
+  aftershock sweep my-workload.yaml --target my-operator.yaml --cluster lite`,
 		Args:              cobra.MatchAll(needs("a fixture"), cobra.MaximumNArgs(1)),
 		ValidArgsFunction: a.completeFixtures(),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -35,20 +37,33 @@ again for each, with a crash or a power cut just before or just after.`,
 			if err != nil {
 				return err
 			}
-			nodes, err := nodesNamed(f.Subject, node)
-			if err = errors.Join(err, a.checkLab(f.Subject)); err != nil {
+			if roles := f.Subject.Suite.Roles; node == "" && len(roles) == 1 {
+				node = roles[0].Name
+			}
+			s := sweepScope{name: node}
+			var shardErr error
+			s.shard, s.shards, shardErr = parseShard(shard)
+			s.nodes, err = nodesNamed(f.Subject, node)
+			if err = errors.Join(err, shardErr, a.checkLab(f.Subject)); err != nil {
 				return err
 			}
 			return a.withLab(cmd.Context(), f.Subject, func(lab *explore.Lab, c *console.Console) error {
-				return a.sweep(cmd.Context(), lab, c, f.Scenario, node, nodes)
+				return a.sweep(cmd.Context(), lab, c, f.Scenario, s)
 			})
 		},
 	}
 	a.addRunFlags(cmd)
 	a.addDefectFlag(cmd)
-	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for whichever of its nodes writes")
-	_ = cmd.MarkFlagRequired("node")
+	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for whichever of its nodes writes (default: the suite's only role)")
+	cmd.Flags().StringVar(&shard, "shard", "1/1", "try the Ith of N shares of the points, as `I/N`")
 	return cmd
+}
+
+// A sweepScope is the node or role to sweep, with its nodes, and the share of its points.
+type sweepScope struct {
+	name          string
+	nodes         []string
+	shard, shards int
 }
 
 func nodesNamed(s *catalog.Subject, name string) ([]string, error) {
@@ -62,11 +77,14 @@ func nodesNamed(s *catalog.Subject, name string) ([]string, error) {
 	if nodes, ok := named[name]; ok {
 		return nodes, nil
 	}
+	if name == "" {
+		return nil, fmt.Errorf("sweep needs --node; use one of: %s", strings.Join(slices.Sorted(maps.Keys(named)), ", "))
+	}
 	return nil, fmt.Errorf("--node: %w", suggest.Unknown("node", name, slices.Sorted(maps.Keys(named))))
 }
 
-func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, sc *scenario.Scenario, name string, nodes []string) error {
-	first, points, err := lab.Record(ctx, sc, name, nodes)
+func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, sc *scenario.Scenario, s sweepScope) error {
+	first, all, err := lab.Record(ctx, sc, s.name, s.nodes)
 	if err != nil {
 		return environmentError{err}
 	}
@@ -76,11 +94,12 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 		c.Printf("nothing was swept: the fixture must hold as it is")
 		return a.conclude(c, results)
 	}
-	if len(points) == 0 {
-		return environmentError{fmt.Errorf("%s wrote neither to a disk nor to the API server; give it work in the fixture, or a disk in the target", name)}
+	if len(all) == 0 {
+		return environmentError{fmt.Errorf("%s wrote neither to a disk nor to the API server; give it work in the fixture, or a disk in the target", s.name)}
 	}
 
-	c.Printf("sweeping %d points of %s", len(points), name)
+	points := explore.Share(all, s.shard, s.shards)
+	c.Printf("sweeping %d points of %s", len(points), s.name)
 	began, failed, missed := time.Now(), 0, 0
 	var errs []error
 	lab.Sweep(ctx, sc, points, func(o explore.Outcome) {
@@ -104,7 +123,7 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 	summary := fmt.Sprintf("%d of %d points tried, %.1fs each: %d failed, %d inconclusive, %d not reached again",
 		tried, len(points), time.Since(began).Seconds()/float64(max(tried, 1)), failed, explore.Inconclusive(results), missed)
 	c.Printf("%s", summary)
-	if missed == len(points) {
+	if missed > 0 && missed == len(points) {
 		errs = append(errs, errors.New("no point was reached again, so the sweep showed nothing"))
 	}
 	a.code = judge.ExitCode(results)

@@ -235,3 +235,26 @@ func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
 		"crash just after PUT /l (number 1 of its kind)",
 	}, words)
 }
+
+func TestAPointsStepsGoWhereItSays(t *testing.T) {
+	base := &scenario.Scenario{Name: "base", Steps: scenario.Lines(step.Sleep{For: 1}, step.Sleep{For: 2})}
+	sc := withPoint(base, suite.Point{Words: "cut", After: map[int][]scenario.Step{1: {step.Partition{}, step.Reset{}}, 9: {step.Heal{}}}}, 3)
+	assert.Equal(t, "base-point-3", sc.Name)
+	assert.Equal(t, []scenario.Line{
+		{Step: step.Sleep{For: 1}}, {Step: step.Partition{}, Note: "cut"}, {Step: step.Reset{}}, {Step: step.Sleep{For: 2}}, {Step: step.Heal{}},
+	}, sc.Steps)
+}
+
+func TestEachPointFallsToOneShardWhateverElseWasRecorded(t *testing.T) {
+	var points, shared []suite.Point
+	for n := range 30 {
+		points = append(points, armed("", step.DropReply{RequestMatch: step.RequestMatch{Nth: n}}, 0))
+	}
+	for shard := 1; shard <= 3; shard++ {
+		share := Share(points, shard, 3)
+		assert.NotEmpty(t, share)
+		assert.Subset(t, share, Share(points[7:], shard, 3))
+		shared = append(shared, share...)
+	}
+	assert.ElementsMatch(t, points, shared)
+}

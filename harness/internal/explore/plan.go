@@ -18,6 +18,8 @@ type Plan struct {
 	// Shard counts from 1 to Shards.
 	Shard  int `json:"shard"`
 	Shards int `json:"shards"`
+	// Workload, if set, is the fixture into which the suite mixes its faults.
+	Workload *scenario.Scenario `json:"-"`
 }
 
 // count returns how many of the runs fall to this shard.
@@ -28,8 +30,17 @@ func (p Plan) count() int { return (p.Runs + p.Shards - p.Shard) / p.Shards }
 func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
 	return func(yield func(*scenario.Scenario) bool) {
 		for n := p.Shard; p.Runs == 0 || n <= p.Runs; n += p.Shards {
-			steps := s.Suite.Generate(rand.New(rand.NewPCG(p.Seed, uint64(n))))
-			sc := &scenario.Scenario{Name: fmt.Sprintf("seed-%d-run-%d", p.Seed, n), Suite: s.Suite.Name, Steps: scenario.Lines(steps...)}
+			r := rand.New(rand.NewPCG(p.Seed, uint64(n)))
+			sc := &scenario.Scenario{Name: fmt.Sprintf("seed-%d-run-%d", p.Seed, n), Suite: s.Suite.Name}
+			if p.Workload == nil {
+				sc.Steps = scenario.Lines(s.Suite.Generate(r)...)
+			} else {
+				var workload []scenario.Step
+				for _, line := range p.Workload.Steps {
+					workload = append(workload, line.Step)
+				}
+				sc.Steps, sc.Options = scenario.Lines(s.Suite.Mix(r, workload)...), p.Workload.Options
+			}
 			if !yield(runnable(s, sc)) {
 				return
 			}

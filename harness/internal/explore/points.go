@@ -2,23 +2,24 @@ package explore
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
 // pointName is the name of a point's armed fault in its scenario.
 const pointName = "sweep"
 
-// A Point is a moment at which to end a node.
-type Point struct {
-	// Words say it plainly.
-	Words string
-	fault scenario.Step
-	// after is how many of the fixture's steps come before the fault is armed.
-	after int
+// armed is the point that arms a fault after some of the fixture's steps, and waits for it after the last.
+func armed(words string, fault scenario.Step, after int) suite.Point {
+	return suite.Point{Words: words, After: map[int][]scenario.Step{
+		after:       {fault},
+		math.MaxInt: {step.AwaitHit{Name: pointName, Within: 3 * trail}},
+	}}
 }
 
 // An ending is a way to end a node, with the operations that change what then survives on its disk.
@@ -60,9 +61,9 @@ func window[T history.Record](h *history.History) []history.Entry[T] {
 // that leave the same disk behind, it takes the last, when the program has
 // promised most: just before the next operation that changes what survives. It
 // adds the first after a rename, which commits, and the one after the last operation.
-func diskPoints(h *history.History, node string) []Point {
+func diskPoints(h *history.History, node string) []suite.Point {
 	ops := slices.DeleteFunc(window[history.DiskOp](h), func(e history.Entry[history.DiskOp]) bool { return e.Lane != node })
-	var points []Point
+	var points []suite.Point
 	// Temporary names differ from run to run, so an operation is known by its kind and count.
 	type counter struct {
 		after int
@@ -75,7 +76,7 @@ func diskPoints(h *history.History, node string) []Point {
 		for _, end := range endings {
 			add := func(when, words string) {
 				at := &step.Trigger{Name: pointName, Disk: &step.DiskMatch{Op: c.op, Nth: counts[c]}, When: when}
-				points = append(points, Point{Words: end.words + " " + words, fault: end.arm(node, at), after: c.after})
+				points = append(points, armed(end.words+" "+words, end.arm(node, at), c.after))
 			}
 			before, after := "before "+inWords(e.Value), "after "+inWords(e.Value)
 			if i > 0 {
@@ -131,12 +132,12 @@ func inWords(op history.DiskOp) string {
 
 // requestPoints puts a crash just before and just after each of the nodes' writes
 // to the API server. Renewals of a lease are all alike, so only the first counts.
-func requestPoints(h *history.History, name string, nodes []string) []Point {
+func requestPoints(h *history.History, name string, nodes []string) []suite.Point {
 	type counter struct {
 		node  string
 		match step.RequestMatch
 	}
-	var points []Point
+	var points []suite.Point
 	counts, seen := map[counter]int{}, map[step.RequestMatch]bool{}
 	for _, e := range window[history.Request](h) {
 		q := e.Value
@@ -152,10 +153,8 @@ func requestPoints(h *history.History, name string, nodes []string) []Point {
 		}
 		seen[match] = true
 		for _, when := range []string{"before", "after"} {
-			points = append(points, Point{
-				Words: fmt.Sprintf("crash just %s %s %s (number %d of its kind)", when, q.Method, q.Path, match.Nth),
-				fault: crash.arm(name, &step.Trigger{Name: pointName, Request: &match, When: when}),
-			})
+			words := fmt.Sprintf("crash just %s %s %s (number %d of its kind)", when, q.Method, q.Path, match.Nth)
+			points = append(points, armed(words, crash.arm(name, &step.Trigger{Name: pointName, Request: &match, When: when}), 0))
 		}
 	}
 	return points

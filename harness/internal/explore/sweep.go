@@ -3,15 +3,17 @@ package explore
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -20,8 +22,12 @@ const trail = time.Second
 
 // Record runs a scenario once and returns the crash points of a node or role,
 // whose nodes are given. There are none unless the run held.
-func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, nodes []string) (*judge.Result, []Point, error) {
-	traced := withSteps(sc, slices.Concat(sc.Steps, scenario.Lines(step.Sleep{For: trail})))
+func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, nodes []string) (*judge.Result, []suite.Point, error) {
+	own := l.Subject.Suite.Points
+	traced := withSteps(sc, sc.Steps)
+	if own == nil {
+		traced.Steps = slices.Concat(sc.Steps, scenario.Lines(step.Sleep{For: trail}))
+	}
 	traced.Reproduces = nil
 	job := l.job(traced)
 	job.Trace, job.Generated = name, false
@@ -33,13 +39,16 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, no
 	if err != nil {
 		return r, nil, err
 	}
+	if own != nil {
+		return r, own(h, name), nil
+	}
 	// Replicas run the same program, so the disk of one stands for all.
 	return r, slices.Concat(diskPoints(h, nodes[0]), requestPoints(h, name, nodes)), nil
 }
 
 // An Outcome is how one point went.
 type Outcome struct {
-	Point
+	suite.Point
 	Result *judge.Result
 	// Scenario is a fixture that reproduces the point's violation, if it had one.
 	Scenario *scenario.Scenario
@@ -48,7 +57,7 @@ type Outcome struct {
 }
 
 // Sweep runs the scenario once for each point, and calls done for each, one at a time.
-func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []Point, done func(Outcome)) {
+func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []suite.Point, done func(Outcome)) {
 	var mu sync.Mutex
 	finished, failed := 0, 0
 	numbers := func(yield func(int) bool) {
@@ -56,11 +65,9 @@ func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []Point, 
 		}
 	}
 	runner.Each(ctx, l.Width, numbers, func(i int) {
-		o := Outcome{Point: points[i], Scenario: points[i].scenario(sc, i+1)}
+		o := Outcome{Point: points[i], Scenario: withPoint(sc, points[i], i+1)}
 		o.Result = l.Run(ctx, l.job(o.Scenario))
-		if o.Result.Dir != "" {
-			o.Reached = fired(o.Result.Dir)
-		}
+		o.Reached = allBit(o.Result)
 		if violated := o.Result.New(); len(violated) > 0 {
 			o.Scenario.Reproduces = &scenario.Reproduces{Defects: l.Defects, Violates: violated}
 		} else if o.Result.Cause == "" {
@@ -76,17 +83,37 @@ func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []Point, 
 	})
 }
 
-// fired reports whether every armed fault of a saved run was carried out.
-func fired(dir string) bool {
-	h, err := rundir.ReadHistory(dir)
-	return err == nil && !slices.ContainsFunc(h.Faults(), func(s history.Span) bool { return s.From == history.Never })
+// allBit reports whether every fault of a run's scenario had an effect.
+func allBit(r *judge.Result) bool {
+	for _, t := range r.Faults {
+		if t.Bit < t.Tried {
+			return false
+		}
+	}
+	return len(r.Faults) > 0
 }
 
-func (p Point) scenario(base *scenario.Scenario, number int) *scenario.Scenario {
-	after := min(p.after, len(base.Steps))
-	armed := scenario.Line{Step: p.fault, Note: p.Words}
-	await := scenario.Line{Step: step.AwaitHit{Name: pointName, Within: 3 * trail}}
-	sc := withSteps(base, slices.Concat(base.Steps[:after], []scenario.Line{armed}, base.Steps[after:], []scenario.Line{await}))
+// withPoint returns the fixture with a point's steps put in.
+func withPoint(base *scenario.Scenario, p suite.Point, number int) *scenario.Scenario {
+	var steps []scenario.Line
+	taken, note := 0, p.Words
+	for _, after := range slices.Sorted(maps.Keys(p.After)) {
+		upTo := min(max(after, 0), len(base.Steps))
+		steps, taken = append(steps, base.Steps[taken:upTo]...), upTo
+		for _, s := range p.After[after] {
+			steps, note = append(steps, scenario.Line{Step: s, Note: note}), ""
+		}
+	}
+	sc := withSteps(base, append(steps, base.Steps[taken:]...))
 	sc.Name, sc.Summary, sc.Source, sc.Reproduces = fmt.Sprintf("%s-point-%d", base.Name, number), "A "+p.Words+".", "", nil
 	return sc
+}
+
+// Share returns the points that fall to one of several shards, counting from 1. Each shard
+// makes its own recording, so a point goes by its steps and not by its place in the list.
+func Share(points []suite.Point, shard, shards int) []suite.Point {
+	return slices.DeleteFunc(slices.Clone(points), func(p suite.Point) bool {
+		steps := withPoint(&scenario.Scenario{}, suite.Point{After: p.After}, 0)
+		return int(crc32.ChecksumIEEE(scenario.Format(steps))%uint32(shards)) != shard-1
+	})
 }

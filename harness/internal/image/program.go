@@ -32,10 +32,17 @@ func (p program) key(arch string) string {
 	return key(inputs...)
 }
 
-// programNames lists the folders of images/ that hold a command and make an image alone.
+// examplePrefix starts the name of an image whose command is in a folder of examples/.
+const examplePrefix = "example-"
+
+// programNames lists the folders of images/, and the embedded ones of examples/, that hold a command and make an image alone.
 func (s *Store) programNames() []string {
 	files, _ := fs.Glob(s.source, "images/*/*.go") // fails only for a malformed pattern
+	examples, _ := fs.Glob(s.source, "examples/*/main.go")
 	var names []string
+	for _, file := range examples {
+		names = append(names, examplePrefix+path.Base(path.Dir(file)))
+	}
 	for _, file := range files {
 		name := path.Base(path.Dir(file))
 		if name != "internal" && name != nodeInit && name != nodePause && !isTest(file) {
@@ -52,14 +59,18 @@ func (s *Store) program(name string) (program, error) {
 		return program{}, fmt.Errorf("no image is named %s/%s: the names are %s", Repository, name, strings.Join(s.Names(), ", "))
 	}
 	c := closure{source: s.source, files: map[string]string{}, visited: map[string]bool{}}
-	err := c.addPackage("images/" + name)
+	dir := "images/" + name
+	if example, ok := strings.CutPrefix(name, examplePrefix); ok {
+		dir = "examples/" + example
+	}
+	err := c.addPackage(dir)
 	if err == nil {
 		err = c.addModuleFiles()
 	}
 	if err != nil {
 		return program{}, fmt.Errorf("read the sources of %s: %w", name, err)
 	}
-	return program{name: name, pkg: "./images/" + name, files: c.files}, nil
+	return program{name: name, pkg: "./" + dir, files: c.files}, nil
 }
 
 // closure is a set of packages that is closed under imports within the module.

@@ -13,8 +13,8 @@ import (
 
 // dismiss ends a world that has played its part. What cannot be removed now is
 // left to Close, which sweeps the engine and reports a failure.
-func (r *Runner) dismiss(ctx context.Context, w *world.World, spec world.Spec, result *judge.Result) {
-	if r.options.Keep {
+func (r *Runner) dismiss(ctx context.Context, job Job, w *world.World, spec world.Spec, result *judge.Result) {
+	if r.options.Keep && !job.baseline {
 		r.keep(w, spec, result)
 		return
 	}
@@ -23,8 +23,8 @@ func (r *Runner) dismiss(ctx context.Context, w *world.World, spec world.Spec, r
 	}
 }
 
-func (r *Runner) giveBack(ctx context.Context, lease *cluster.Lease) {
-	if r.options.Keep {
+func (r *Runner) giveBack(ctx context.Context, job Job, lease *cluster.Lease) {
+	if r.options.Keep && !job.baseline {
 		return
 	}
 	if err := lease.Release(ctx); err != nil && ctx.Err() == nil {

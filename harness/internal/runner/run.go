@@ -52,8 +52,13 @@ func (r *Runner) newResult(job Job) *judge.Result {
 // run returns an error only if the run could not be saved.
 func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	spec := world.Spec{Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario, Defects: job.Defects, Trace: job.Trace}
-	vacate, notReady := r.reserve(ctx, job, &spec)
-	defer vacate()
+	// The baselines come first: they need the cluster and the turn that this run will hold.
+	baselines, notReady := r.baselines.of(ctx, job, r.Run)
+	if notReady == nil {
+		var vacate func()
+		vacate, notReady = r.reserve(ctx, job, &spec)
+		defer vacate()
+	}
 
 	if err := r.makeDir(job, result); err != nil {
 		return fmt.Errorf("saving the run: %w", err)
@@ -65,12 +70,15 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 		return fmt.Errorf("saving the run: %w", err)
 	}
 	spec.Recorder, spec.Fail = recorder, fail
+	for _, record := range baselines {
+		recorder.Record(runLane, record)
+	}
 	if notReady != nil {
 		recorder.Record(runLane, history.Problem{Cause: cmp.Or(context.Cause(ctx), notReady).Error()})
 	} else {
 		w := world.New(ctx, spec)
 		(&play{job: job, world: w, fail: fail, status: func(text string) { r.options.Status(result.Dir, text) }}).all(ctx)
-		defer r.dismiss(ctx, w, spec, result)
+		defer r.dismiss(ctx, job, w, spec, result)
 	}
 	recorder.Record(runLane, history.End{})
 	result.Seconds = math.Round(recorder.Now().Seconds()*1000) / 1000
@@ -97,7 +105,7 @@ func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate
 			return vacate, fmt.Errorf("the %s cluster: %w", r.options.Cluster, err)
 		}
 		spec.Cluster = lease
-		vacate = func() { r.giveBack(ctx, lease) }
+		vacate = func() { r.giveBack(ctx, job, lease) }
 	}
 	select {
 	case r.slots <- struct{}{}:

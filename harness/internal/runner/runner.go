@@ -59,14 +59,18 @@ type Job struct {
 	Trace string
 	// Limit, if set, ends the run so long after its first step. Waiting for a turn and setting up do not count.
 	Limit time.Duration
+
+	// baseline is set for a run that only serves another, whose world alone may be kept.
+	baseline bool
 }
 
 // A Runner owns the connection to the engine and the clusters. It starts each
 // when first needed, and is safe for concurrent use.
 type Runner struct {
-	options Options
-	slots   chan struct{}
-	sites   world.Sites
+	options   Options
+	slots     chan struct{}
+	sites     world.Sites
+	baselines baselines
 
 	mu     sync.Mutex
 	engine *engine.Engine

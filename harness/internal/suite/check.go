@@ -32,6 +32,9 @@ func Check(s *Suite) error {
 	for _, r := range s.Roles {
 		declare("role", r.Name)
 		ports[r.Name] = r.Ports
+		if r.InCluster && !slices.ContainsFunc(s.Links, func(l Link) bool { return l.From == r.Name && l.To == APIServer }) {
+			fail("the role %q is InCluster; give it a link to APIServer", r.Name)
+		}
 		for _, alias := range r.Aliases {
 			declare("role", alias)
 		}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
@@ -35,6 +36,30 @@ type Suite struct {
 	Open func(context.Context, World) (Driver, error)
 	// Generate draws one scenario for a soak, using no other randomness. It may be nil.
 	Generate func(*rand.Rand) []scenario.Step
+
+	// The rest serves a suite whose workload and program are the user's. Each may be nil.
+
+	// Baseline has a scenario with faults first run twice without them. It picks what
+	// the invariants need from each of those histories, and the run with the faults
+	// starts with both records. One command runs a workload's baselines only once.
+	Baseline func(*history.History) history.Record
+	// Mix draws one scenario for a soak, by adding faults to the steps of --workload.
+	Mix func(r *rand.Rand, workload []scenario.Step) []scenario.Step
+	// Points replaces the points of a sweep, given the history of the fixture as it
+	// is and the node or role to sweep.
+	Points func(h *history.History, node string) []Point
+	// Import serves init --from. It returns the keys of a target file that runs one
+	// Deployment of a manifest: the named one, or else its own choice. The notes
+	// say what it left out or changed.
+	Import func(manifest []scenario.Object, deployment string) (target scenario.Object, notes []string, err error)
+}
+
+// A Point is one run of a sweep: a fixture with a fault put in.
+type Point struct {
+	// Words say it plainly, as in "crash just before the rename".
+	Words string
+	// After holds the steps to add, by how many of the fixture's own come before them.
+	After map[int][]scenario.Step
 }
 
 // A Role is a part of the system, which a target fills with an image.
@@ -48,6 +73,10 @@ type Role struct {
 	// Aliases are further names, such as "leader", for whichever of its nodes the
 	// driver says when a step runs. The driver must then be a Resolver.
 	Aliases []string
+	// InCluster gives its nodes what a pod has for reaching the API server: the
+	// token, CA and namespace files, and the KUBERNETES_SERVICE_ variables. They lead
+	// to the role's link. The target must name a service account.
+	InCluster bool
 }
 
 // A Link lets each node of one role call a port of each node of another.

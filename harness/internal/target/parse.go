@@ -2,6 +2,7 @@ package target
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,13 +31,21 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 		return nil, f.Err()
 	}
 	shape := shapes[slices.Index(suites, own.Suite)]
-	c := checker{File: f, shape: shape, own: &own, whole: inherit(own, shape.Reference)}
+	c := checker{File: f, shape: shape, own: &own}
+	whole := own
+	whole.Objects = overlayObjects(c.objectFiles(), own.Objects)
+	c.whole = inherit(whole, shape.Reference)
 	c.roles()
 	c.objects()
 	c.switches()
 	c.names()
 	if err := f.Err(); err != nil {
 		return nil, err
+	}
+	for _, r := range shape.Roles {
+		if r.PodLink != "" {
+			c.whole.Roles[r.Name] = inPod(c.whole.Roles[r.Name], r.PodLink)
+		}
 	}
 	return c.whole, nil
 }
@@ -97,6 +106,26 @@ func (c *checker) objects() {
 			seen[id] = at.Line
 		}
 	}
+}
+
+// objectFiles reads the manifests that the file names.
+func (c *checker) objectFiles() []scenario.Object {
+	if len(c.own.ObjectFiles) > 0 && !c.shape.Cluster {
+		c.Errorf(c.Root.Key("object-files"), "the suite %s has no cluster to hold objects; remove them", c.shape.Suite)
+		return nil
+	}
+	var all []scenario.Object
+	for i, path := range c.own.ObjectFiles {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(c.Name), path)
+		}
+		objects, err := ReadManifest(path)
+		if err != nil {
+			c.Errorf(c.Root.At("object-files").Item(i), "%v", err)
+		}
+		all = overlayObjects(all, objects)
+	}
+	return all
 }
 
 // switches checks the defects and options that the file declares.

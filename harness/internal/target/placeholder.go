@@ -71,7 +71,7 @@ func (c *checker) placeholders(n *yamlfile.Node, r Role, shape RoleShape) {
 // plainPlaceholders are those with no name of the suite's or the target's in them.
 var plainPlaceholders = []string{
 	"node", "node.address", "ca", "client.cert", "client.key", "serving.cert", "serving.key",
-	"token", "kubeconfig", "defects", "boot.id", "boot.reason",
+	"token", "namespace", "kubeconfig", "defects", "boot.id", "boot.reason",
 }
 
 func (c *checker) placeholder(name string, r Role, shape RoleShape, inFile bool) error {
@@ -98,8 +98,8 @@ func (c *checker) placeholder(name string, r Role, shape RoleShape, inFile bool)
 		return fmt.Errorf("${%s} changes at each boot, and a file is placed once; pass it in args or env", name)
 	case family == "client" && r.Identity.User == "":
 		return fmt.Errorf("${%s} needs a user to be issued for; add identity.user to the role", name)
-	case name == "token" && r.Identity.ServiceAccount == "":
-		return errors.New("${token} needs a service account; add identity.service-account to the role")
+	case (name == "token" || name == "namespace") && r.Identity.ServiceAccount == "":
+		return fmt.Errorf("${%s} needs a service account; add identity.service-account to the role", name)
 	case name == "kubeconfig" && !c.shape.Cluster:
 		return fmt.Errorf("${kubeconfig} needs a cluster, and the suite %s has none; remove it", c.shape.Suite)
 	case name == "kubeconfig" && r.Identity.User == "" && r.Identity.ServiceAccount == "":

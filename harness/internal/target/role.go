@@ -31,6 +31,9 @@ func (c *checker) role(n *yamlfile.Node, r Role, shape RoleShape) {
 			c.Errorf(n.At("env").Key(name), "%s cannot name a variable; write NAME: VALUE", yamlfile.Quote(name))
 		}
 	}
+	if shape.PodLink != "" && r.Identity.ServiceAccount == "" {
+		c.Errorf(n.At("identity"), "the role %s runs as in a pod; add identity: {service-account: NAMESPACE/NAME}", shape.Name)
+	}
 	c.ports(n, r, shape)
 	c.paths(n, r)
 	c.identity(n.At("identity"), r.Identity)
@@ -52,6 +55,21 @@ func (c *checker) ports(n *yamlfile.Node, r Role, shape RoleShape) {
 	if p := r.Ready.Path; p != "" && (p[0] != '/' || strings.ContainsFunc(p, func(r rune) bool { return r == ' ' || unicode.IsControl(r) })) {
 		c.Errorf(n.At("ready", "path"), "%s is not an HTTP path; write one such as /healthz", yamlfile.Quote(p))
 	}
+}
+
+// inPod adds what a kubelet would, unless the role has its own.
+func inPod(r Role, link string) Role {
+	r.Env = overlay(map[string]string{
+		"KUBERNETES_SERVICE_HOST": "${link." + link + ".host}",
+		"KUBERNETES_SERVICE_PORT": "${link." + link + ".port}",
+	}, r.Env)
+	const dir = "/var/run/secrets/kubernetes.io/serviceaccount/"
+	for _, f := range []File{{dir + "token", "${token}"}, {dir + "ca.crt", "${ca}"}, {dir + "namespace", "${namespace}"}} {
+		if !slices.ContainsFunc(r.Files, func(own File) bool { return own.Path == f.Path }) {
+			r.Files = append(slices.Clip(r.Files), f)
+		}
+	}
+	return r
 }
 
 // maxPaths bounds a role's disks, and its files, each of which is compared with all the others.

@@ -1,13 +1,11 @@
 package target
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
+	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
@@ -28,12 +26,19 @@ var examples = map[string]string{
 
 // Starter returns the text of a commented target file that runs what the suite's
 // reference runs. It leaves out the defects, which no other image has.
-func Starter(shape Shape) ([]byte, error) {
+func Starter(shape Shape) []byte {
 	t := *shape.Reference
 	t.Name, t.Defects, t.Known = "my-"+shape.Suite, nil, nil
 
+	return commented(shape, t, fmt.Sprintf("A target of the suite %s. It runs the reference images until you put yours in their place.", shape.Suite))
+}
+
+// commented returns the text of a target file that describes each key, under some lines of heading.
+func commented(shape Shape, t Target, heading ...string) []byte {
 	s := starter{shape: shape}
-	s.line("", "# A target of the suite %s. It runs the reference images until you put yours in their place.", shape.Suite)
+	for _, line := range heading {
+		s.line("", "# %s", plain.Line(line))
+	}
 	s.line("", "# Check it with `aftershock validate --target FILE`; `aftershock schema target` serves an editor.")
 	for i, field := range yamlfile.Fields(reflect.TypeFor[Target]()) {
 		value := reflect.ValueOf(t).Field(i)
@@ -53,13 +58,12 @@ func Starter(shape Shape) ([]byte, error) {
 			s.key("", field, value)
 		}
 	}
-	return []byte(s.text.String()), s.err
+	return []byte(s.text.String())
 }
 
 type starter struct {
 	shape Shape
 	text  strings.Builder
-	err   error
 }
 
 func (s *starter) line(indent, format string, args ...any) {
@@ -77,7 +81,7 @@ func (s *starter) role(shape RoleShape, role Role) {
 	s.line(indent, "# Placeholders for its command, args, env and files:")
 	s.line(indent, "#   ${node} ${node.address} ${ca} ${serving.cert} ${serving.key} ${setting.NAME} ${option.NAME}")
 	if s.shape.Cluster {
-		s.line(indent, "#   ${kubeconfig} ${client.cert} ${client.key} ${token}, for its identity")
+		s.line(indent, "#   ${kubeconfig} ${client.cert} ${client.key} ${token} ${namespace}, for its identity")
 	}
 	for _, link := range shape.Links {
 		s.line(indent, "#   ${link.%s}, the HOST:PORT of that link's other end", link)
@@ -102,7 +106,7 @@ func (s *starter) key(indent string, field yamlfile.Field, value reflect.Value) 
 		s.line(indent, "# %s: %s", field.Name, examples[field.Name])
 		return
 	}
-	text, err := yaml.MarshalWithOptions(map[string]any{field.Name: value.Interface()}, yaml.IndentSequence(true))
-	s.err = errors.Join(s.err, err)
-	s.line(indent, "%s", strings.TrimSuffix(string(text), "\n"))
+	entry := &yamlfile.Node{Kind: yamlfile.Mapping}
+	entry.Add(field.Name, yamlfile.Encode(value.Interface()))
+	s.line(indent, "%s", strings.TrimSuffix(entry.Block(), "\n"))
 }

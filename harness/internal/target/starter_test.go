@@ -15,8 +15,7 @@ func TestTheStarterRunsWhatTheReferenceRuns(t *testing.T) {
 	agent.Args = append(agent.Args, "", "true", "a: b", "# c", "[d]")
 	all[0].Reference.Roles["agent"] = agent
 
-	text, err := Starter(all[0])
-	require.NoError(t, err)
+	text := Starter(all[0])
 	want := *all[0].Reference
 	want.Name, want.Defects, want.Known = "my-edge", nil, nil
 	assert.Equal(t, &want, mustParse(t, string(text)))
@@ -25,8 +24,7 @@ func TestTheStarterRunsWhatTheReferenceRuns(t *testing.T) {
 func TestTheStartersExamplesAreValid(t *testing.T) {
 	shape := Shape{Suite: "bare", Cluster: true, Invariants: []string{"fresh"}, Roles: []RoleShape{{Name: "node", Replicated: true}}}
 	shape.Reference = &Target{Version: Version, Suite: "bare", Roles: map[string]Role{"node": {Image: "mine"}}}
-	text, err := Starter(shape)
-	require.NoError(t, err)
+	text := Starter(shape)
 
 	uncommented := regexp.MustCompile(`(?m)^( *)# ( *[a-z]+:)`).ReplaceAll(text, []byte("$1$2"))
 	got, err := Parse("t.yaml", uncommented, []Shape{shape})

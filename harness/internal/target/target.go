@@ -12,16 +12,17 @@ const Version = 1
 
 // A Target fills the roles of one suite.
 type Target struct {
-	Version  int                      `yaml:"version" doc:"The version of this format: 1."`
-	Name     string                   `yaml:"name" doc:"A name for reports."`
-	Suite    string                   `yaml:"suite" doc:"The suite whose roles it fills."`
-	Roles    map[string]Role          `yaml:"roles,omitempty" doc:"What runs in each role. A role that is left out keeps the suite's reference."`
-	Objects  []scenario.Object        `yaml:"objects,omitempty" doc:"Kubernetes objects to create before any node starts, such as CRDs and RBAC."`
-	Timings  map[string]time.Duration `yaml:"timings,omitempty" doc:"How long the suite waits, by the names on its page."`
-	Settings map[string]string        `yaml:"settings,omitempty" doc:"Facts that the suite needs about the target, by the names on its page."`
-	Defects  map[string]string        `yaml:"defects,omitempty" doc:"Bugs that can be switched on, each with a description. They reach the program through ${defects}."`
-	Options  map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
-	Known    map[string]string        `yaml:"known,omitempty" doc:"Invariants that are known to fail, each with the reason."`
+	Version     int                      `yaml:"version" doc:"The version of this format: 1."`
+	Name        string                   `yaml:"name" doc:"A name for reports."`
+	Suite       string                   `yaml:"suite" doc:"The suite whose roles it fills."`
+	Roles       map[string]Role          `yaml:"roles,omitempty" doc:"What runs in each role. A role that is left out keeps the suite's reference."`
+	Objects     []scenario.Object        `yaml:"objects,omitempty" doc:"Kubernetes objects to create before any node starts, such as CRDs and RBAC."`
+	ObjectFiles []string                 `yaml:"object-files,omitempty" doc:"Manifests with more such objects, of up to 64 MiB each. A relative path starts at this file."`
+	Timings     map[string]time.Duration `yaml:"timings,omitempty" doc:"How long the suite waits, by the names on its page."`
+	Settings    map[string]string        `yaml:"settings,omitempty" doc:"Facts that the suite needs about the target, by the names on its page."`
+	Defects     map[string]string        `yaml:"defects,omitempty" doc:"Bugs that can be switched on, each with a description. They reach the program through ${defects}."`
+	Options     map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
+	Known       map[string]string        `yaml:"known,omitempty" doc:"Invariants that are known to fail, each with the reason."`
 }
 
 // An Option is a setting of the target's own that a fixture may choose.
@@ -43,7 +44,7 @@ type Option struct {
 //	${ca}                        the CA certificate: the cluster's, if the suite has one
 //	${client.cert} ${client.key} for the identity's user and groups
 //	${serving.cert} ${serving.key}
-//	${token}                     for the identity's service account
+//	${token} ${namespace}        of the identity's service account
 //	${kubeconfig}                a whole kubeconfig: the identity, through the link to the cluster
 //	${defects}                   the defects that are on, joined by commas
 //	${option.NAME} ${setting.NAME}
@@ -107,4 +108,6 @@ type RoleShape struct {
 	Replicated bool
 	// Links are those that start at this role.
 	Links []string
+	// PodLink, if set, is the link by which its nodes reach the API server as a pod would.
+	PodLink string
 }

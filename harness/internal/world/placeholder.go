@@ -42,7 +42,7 @@ func (n *node) issue(ctx context.Context, ca *pki.Authority) error {
 		"ca":          string(ca.Cert),
 		"client.cert": string(n.client.Cert), "client.key": string(n.client.Key),
 		"serving.cert": string(serving.Cert), "serving.key": string(serving.Key),
-		"token":   kubeconfig.Token,
+		"token": kubeconfig.Token, "namespace": kubeconfig.Namespace,
 		"defects": strings.Join(spec.Defects, ","),
 	}
 	for name, option := range spec.Target.Options {

@@ -33,6 +33,38 @@ func (n *Node) Value() string {
 	return n.Flow()
 }
 
+// blockWidth is the longest list or mapping that Block leaves on one line.
+const blockWidth = 80
+
+// Block returns a mapping as YAML with a line for each entry. What is short stays between brackets.
+func (n *Node) Block() string {
+	var b strings.Builder
+	n.block(&b, "", "")
+	return b.String()
+}
+
+// block starts its first line with lead, and the others with indent.
+func (n *Node) block(b *strings.Builder, lead, indent string) {
+	short := func(n *Node) bool { return n.Kind < List || len(n.Flow()) <= blockWidth }
+	for _, item := range n.Items {
+		if short(item) {
+			b.WriteString(lead + "- " + item.Value() + "\n")
+		} else {
+			item.block(b, lead+"- ", indent+"  ")
+		}
+		lead = indent
+	}
+	for _, p := range n.Pairs {
+		if short(p.Value) {
+			b.WriteString(lead + p.Key.Flow() + ": " + p.Value.Value() + "\n")
+		} else {
+			b.WriteString(lead + p.Key.Flow() + ":\n")
+			p.Value.block(b, indent+"  ", indent+"  ")
+		}
+		lead = indent
+	}
+}
+
 // JSON returns a node made by Encode as JSON on one line.
 func (n *Node) JSON() string {
 	var b strings.Builder

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// defects are the bugs that are on. The suite's reference.yaml describes each.
+type defects struct {
+	configOnlyWithPassword bool
+	volumeKnownByStatus    bool
+	backupEndsOnlyWhenOff  bool
+	unreadyMeansLeftover   bool
+	cleanupAssumesVolume   bool
+	statusStampedEachPass  bool
+}
+
+func (d *defects) set(list string) error {
+	switches := map[string]*bool{
+		"config-only-with-password": &d.configOnlyWithPassword,
+		"volume-known-by-status":    &d.volumeKnownByStatus,
+		"backup-ends-only-when-off": &d.backupEndsOnlyWhenOff,
+		"unready-means-leftover":    &d.unreadyMeansLeftover,
+		"cleanup-assumes-volume":    &d.cleanupAssumesVolume,
+		"status-stamped-each-pass":  &d.statusStampedEachPass,
+	}
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
+		on, ok := switches[name]
+		if !ok {
+			return fmt.Errorf("there is no defect %q", name)
+		}
+		*on = true
+	}
+	return nil
+}

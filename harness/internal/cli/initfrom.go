@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/plain"
+	"github.com/aftershock/aftershock/harness/internal/target"
+)
+
+// initFrom writes a target that runs a Deployment of a manifest. It leaves a valid one, or no file at all.
+func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) error {
+	s, shape := subject.Suite, subject.Shape()
+	if s.Import == nil {
+		return fmt.Errorf("--from: the suite %s cannot make a target from a manifest; leave the flag out", s.Name)
+	}
+	manifest, err := target.ReadManifest(from)
+	if err != nil {
+		return err
+	}
+	keys, notes, err := s.Import(manifest, deployment)
+	if err != nil {
+		return fmt.Errorf("%s: %w", from, err)
+	}
+	heading := []string{fmt.Sprintf("A target of the suite %s, made from %s.", s.Name, filepath.Base(from))}
+	for _, note := range notes {
+		heading = append(heading, "- "+note)
+	}
+	objectFile := strings.TrimSuffix(file, filepath.Ext(file)) + "-objects.yaml"
+	text, objects, err := target.Imported(shape, keys, heading, filepath.Base(objectFile))
+	if err != nil {
+		return fmt.Errorf("%s: %w", from, err)
+	}
+
+	written := file
+	undo := func() error { return nil }
+	if objects != nil {
+		if file == "-" {
+			return fmt.Errorf("the objects of %s need a file of their own; give a name in place of -", from)
+		}
+		if err := createFile(objectFile, objects); err != nil {
+			return err
+		}
+		written, undo = file+" and "+objectFile, func() error { return os.Remove(objectFile) }
+	}
+	if _, err := target.Parse(file, text, []target.Shape{shape}); err != nil {
+		return errors.Join(fmt.Errorf("%s gives a target that is not valid, so nothing was written; correct the manifest:\n%w", from, err), undo())
+	}
+	if file == "-" {
+		for _, note := range notes {
+			_, _ = fmt.Fprintln(a.stderr, plain.Line(note))
+		}
+		return a.write(text)
+	}
+	if err := createFile(file, text); err != nil {
+		return errors.Join(err, undo())
+	}
+	for _, note := range notes {
+		a.println("%s", note)
+	}
+	a.println("wrote %s; write a workload, then:", written)
+	a.println("  %s", shellescape.QuoteCommand([]string{a.program, "run", "workload.yaml", "--target", file, "--cluster", "lite"}))
+	return nil
+}

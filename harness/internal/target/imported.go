@@ -1,0 +1,47 @@
+package target
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+)
+
+// maxInline is the most that objects may add to a target file which is still pleasant to edit.
+const maxInline = 32 << 10
+
+// Imported returns the text of a commented target file with the keys that a suite made
+// of a manifest. If its objects are too many for that, they come back as a second
+// text, which the first expects to find under the name objectFile.
+func Imported(shape Shape, keys scenario.Object, heading []string, objectFile string) (text, objects []byte, err error) {
+	keys = maps.Clone(keys)
+	given, _ := keys["objects"].([]scenario.Object)
+	delete(keys, "objects")
+	keys["version"], keys["suite"] = Version, shape.Suite
+	var t Target
+	f := &yamlfile.File{Name: "the target", Root: yamlfile.Encode(keys)}
+	if f.Decode(f.Root, "the target", &t); f.Err() != nil {
+		return nil, nil, f.Err()
+	}
+
+	t.Objects = given
+	text = commented(shape, t, heading...)
+	if _, err := yamlfile.Parse("", text, Version); err == nil && len(text) <= maxInline {
+		return text, nil, nil
+	}
+	var b bytes.Buffer
+	for _, o := range given {
+		document, err := yaml.Marshal(o)
+		if err != nil {
+			return nil, nil, fmt.Errorf("the %s %s: %w", identify(o).kind, identify(o).name, err)
+		}
+		b.WriteString("---\n")
+		b.Write(document)
+	}
+	t.Objects, t.ObjectFiles = nil, []string{objectFile}
+	return commented(shape, t, heading...), b.Bytes(), nil
+}

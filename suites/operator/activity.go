@@ -1,0 +1,160 @@
+package operator
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+func resourceOf(q history.Request) schema.GroupVersionResource {
+	if parts := strings.Split(q.Path, "/"); len(parts) > 3 && parts[1] == "apis" {
+		return schema.GroupVersionResource{Group: parts[2], Version: parts[3], Resource: q.Resource}
+	}
+	return schema.GroupVersionResource{Version: "v1", Resource: q.Resource}
+}
+
+func objectOf(q history.Request) id {
+	return id{resourceOf(q).GroupResource().String(), q.Namespace, q.Name}
+}
+
+func succeeded(q history.Request) bool { return q.Status > 0 && q.Status < http.StatusBadRequest }
+
+// isWrite reports whether a request is meant to change an object that is compared.
+func isWrite(q history.Request) bool {
+	return slices.Contains([]string{"create", "update", "patch", "delete"}, q.Verb) && !q.DryRun &&
+		!slices.Contains([]string{"events", "events.events.k8s.io", "leases.coordination.k8s.io"}, objectOf(q).Resource) &&
+		!slices.Contains([]string{"authentication.k8s.io", "authorization.k8s.io"}, resourceOf(q).Group) &&
+		!slices.Contains([]string{"token", "exec", "attach", "portforward", "proxy"}, q.Subresource)
+}
+
+// A watcher is one node's watch of one resource.
+type watcher struct{ node, resource string }
+
+// activity is what the history says so far of the operator's progress.
+type activity struct {
+	masks masks
+	read  int
+	// args are those of the step that is running.
+	args string
+
+	// acts counts writes, new watches and exits: all that shows that it is not at rest.
+	acts               int
+	writes             map[id]int
+	requests, renewals int
+	// exits counts the times that it ended by itself.
+	exits  int
+	leader string
+	// open is false for a watch that a fault has ended and that has not been opened again.
+	open map[watcher]bool
+	// watched holds every resource that it has had a watch of.
+	watched map[string]bool
+}
+
+func newActivity(m masks) *activity {
+	return &activity{masks: m, writes: map[id]int{}, open: map[watcher]bool{}, watched: map[string]bool{}}
+}
+
+// catchUp reads what is new in the history, and returns the writes among it that took effect.
+func (a *activity) catchUp(h *history.History) (writes []history.Request) {
+	for i := a.read; i < len(h.Events); i++ {
+		one := &history.History{Events: h.Events[i : i+1]}
+		for _, e := range history.All[history.Request](one) {
+			if a.request(e.Value) {
+				writes = append(writes, e.Value)
+			}
+		}
+		for _, e := range history.All[history.Step](one) {
+			a.args = e.Value.Args
+		}
+		for _, e := range history.All[history.Fault](one) {
+			a.fault(e.Value)
+		}
+		for _, e := range history.All[history.Exit](one) {
+			if a.forget(e.Lane); !e.Value.Forced {
+				a.exits++
+			}
+		}
+	}
+	a.read = len(h.Events)
+	return writes
+}
+
+func (a *activity) request(q history.Request) (wrote bool) {
+	if isWrite(q) && !a.masks.hideObject(objectOf(q)) {
+		a.acts++
+		a.writes[objectOf(q)]++
+		wrote = succeeded(q)
+	}
+	if !succeeded(q) {
+		return false
+	}
+	a.requests++
+	switch {
+	case q.Verb == "watch":
+		a.acts++
+		a.open[watcher{q.Node, objectOf(q).Resource}], a.watched[objectOf(q).Resource] = true, true
+	case q.Resource == "leases" && (q.Verb == "update" || q.Verb == "patch"):
+		a.renewals++
+		a.leader = q.Node
+	case wrote && a.renewals == 0:
+		a.leader = q.Node
+	}
+	return wrote
+}
+
+func (a *activity) forget(node string) {
+	a.acts++
+	maps.DeleteFunc(a.open, func(w watcher, _ bool) bool { return w.node == node })
+}
+
+func (a *activity) fault(f history.Fault) {
+	if f.Stage == history.Armed {
+		return
+	}
+	a.acts++
+	if f.Stage != history.Injected {
+		return
+	}
+	var only struct{ Resource string }
+	switch {
+	case f.Verb == step.PowerCut{}.Verb():
+		a.forget(f.Node)
+		return
+	case f.Verb == step.EndWatch{}.Verb():
+		// What does not parse leaves every watch to be waited for.
+		_ = yaml.Unmarshal([]byte(a.args), &only)
+	case f.Verb != step.Reset{}.Verb() && f.Mode != "refuse" && !restartsAPIServer(f.Verb):
+		return
+	}
+	for w := range a.open {
+		if (f.Node == "" || f.Node == w.node) && strings.HasPrefix(w.resource+".", strings.TrimPrefix(only.Resource+".", ".")) {
+			a.open[w] = false
+		}
+	}
+}
+
+func restartsAPIServer(verb string) bool {
+	return slices.Contains([]string{step.StopAPIServer{}.Verb(), step.RestoreEtcd{}.Verb(), step.CompactEtcd{}.Verb()}, verb)
+}
+
+// blindTo names a resource that the operator used to watch and does not now, or returns "".
+func (a *activity) blindTo() string {
+	missing := maps.Clone(a.watched)
+	for w, open := range a.open {
+		if !open {
+			return w.resource
+		}
+		delete(missing, w.resource)
+	}
+	for resource := range missing {
+		return resource
+	}
+	return ""
+}

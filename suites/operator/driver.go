@@ -1,0 +1,164 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// tendPeriod is how soon the stand-ins answer a change while no step of the workload waits.
+const tendPeriod = 50 * time.Millisecond
+
+// maxDeadline keeps a wait within the time that the harness gives a step.
+const maxDeadline = 4 * time.Minute
+
+type driver struct {
+	world     harness.World
+	client    dynamic.Interface
+	kinds     *kinds
+	mirror    *mirror
+	baselines []history.Entry[baseline]
+
+	calm, patience, deadline time.Duration
+	maxWrites                int
+
+	// tending guards standIns, and mu activity.
+	tending, mu sync.Mutex
+	standIns    *standIns
+	activity    *activity
+
+	// backlog holds the steps of the workload that a fault has held up.
+	backlog []task
+	settles int
+	// unawaited holds the objects that have been edited since the last wait.
+	unawaited map[id]bool
+}
+
+func open(ctx context.Context, w harness.World) (harness.Driver, error) {
+	d := &driver{
+		world: w, baselines: history.All[baseline](w.History()), unawaited: map[id]bool{}, kinds: &kinds{},
+		calm: w.Timing("calm"), patience: w.Timing("patience"), deadline: w.Timing("deadline"),
+	}
+	if d.calm <= 0 || d.patience < d.calm || d.deadline < 2*d.patience || d.deadline > maxDeadline {
+		return nil, fmt.Errorf("the target's timings are calm %s, patience %s and deadline %s; make patience at least calm, and deadline from twice patience to %s", d.calm, d.patience, d.deadline, maxDeadline)
+	}
+	masks, err := parseMasks(w.Setting("mask"))
+	if err != nil {
+		return nil, err
+	}
+	if d.maxWrites, err = strconv.Atoi(w.Setting("max-writes")); err != nil || d.maxWrites < endlessWrites {
+		return nil, fmt.Errorf("the target's setting max-writes is %q; give a whole number from %d up", w.Setting("max-writes"), endlessWrites)
+	}
+	if d.client, err = dynamic.NewForConfig(w.Cluster()); err != nil {
+		return nil, err
+	}
+	if d.kinds.discovery, err = discovery.NewDiscoveryClientForConfig(w.Cluster()); err != nil {
+		return nil, err
+	}
+	if err := d.kinds.discover(ctx); err != nil {
+		return nil, err
+	}
+	namespaces, err := d.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	d.activity = newActivity(masks)
+	d.mirror = &mirror{
+		world: w, client: d.client, masks: masks, origin: namespaces.GetResourceVersion(),
+		resources: map[schema.GroupResource]*followed{}, generated: map[string]string{},
+	}
+	return d, d.chooseStandIns(ctx)
+}
+
+// chooseStandIns leaves pods and workloads to a cluster that has controllers of its own. The
+// collector runs beside the real one, which takes up to 30 s to learn of a new kind.
+func (d *driver) chooseStandIns(ctx context.Context) error {
+	d.standIns = &standIns{client: d.client, kinds: d.kinds, mirror: d.mirror, handled: map[types.UID]string{}}
+	if err := d.standIns.choose(d.world.Setting("stand-ins")); err != nil {
+		return err
+	}
+	accounts := d.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "serviceaccounts"}).Namespace(metav1.NamespaceSystem)
+	_, err := accounts.Get(ctx, "service-account-controller", metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	d.standIns.pods, d.standIns.workloads = false, false
+	return err
+}
+
+// Begin waits until the operator has started its work, so that a step's count of requests starts at the same place in every run.
+func (d *driver) Begin(ctx context.Context) error {
+	d.world.Go(func(ctx context.Context) error {
+		// A wait for quiet meets any error itself.
+		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = d.tend(ctx) }, tendPeriod)
+		return nil
+	})
+	s := d.newStillness()
+	err := d.world.Await(ctx, "the operator to start work", d.deadline, func(ctx context.Context) (string, bool) {
+		s.round(ctx)
+		if s.requests == 0 {
+			return "the API server has served it no request; see its log", s.crashing()
+		}
+		// An operator that polls never opens a watch.
+		return s.String(), s.restless() || s.crashing() || s.watching && s.calm() || s.exhausted()
+	})
+	if errors.Is(err, harness.ErrUnmet) && s.requests > 0 {
+		return nil
+	} else if err == nil && s.crashing() {
+		return errors.New("the operator keeps exiting at its start; see its log")
+	}
+	return err
+}
+
+// Audit carries out what a fault held up of the workload, and records the state once quiet.
+func (d *driver) Audit(ctx context.Context) error {
+	if err := d.drain(ctx); errors.Is(err, harness.ErrUnmet) {
+		d.world.Record(laneUser, history.Problem{Cause: err.Error(), Unmet: true})
+	} else if err != nil {
+		return err
+	}
+	return d.recordState(ctx, 0)
+}
+
+// Resolve implements harness.Resolver. The leader is whoever last renewed a lease, or else wrote.
+func (d *driver) Resolve(context.Context, string) (string, error) {
+	d.catchUp()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.activity.leader == "" {
+		return d.world.Nodes(roleOperator)[0].Name(), nil
+	}
+	return d.activity.leader, nil
+}
+
+// catchUp reads the link's record, and follows what the operator has written.
+func (d *driver) catchUp() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, q := range d.activity.catchUp(d.world.History()) {
+		d.mirror.follow(resourceOf(q), q.Namespace)
+	}
+}
+
+func (d *driver) tend(ctx context.Context) error {
+	d.catchUp()
+	d.tending.Lock()
+	defer d.tending.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, d.deadline)
+	defer cancel()
+	return d.standIns.act(ctx)
+}

@@ -1,0 +1,141 @@
+package install
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+const shipped = `
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata: {name: widgets.example.com, creationTimestamp: null}
+  spec: {group: example.com, names: {kind: Widget}, conversion: {strategy: Webhook}}
+  status: {storedVersions: []}
+- {apiVersion: example.com/v1, kind: Widget, metadata: {name: first}}
+- {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}}
+- {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: defaults}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {namespace: sys, name: conf}, data: {level: debug, script: "echo ${HOME}"}}
+- {apiVersion: v1, kind: Secret, metadata: {namespace: sys, name: login}, data: {user: Ym9i, blob: /w==}}
+- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: sys, name: operator-webhook}, spec: {template: {spec: {containers: [{name: hook, image: hook}]}}}}
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {namespace: sys, name: controller-manager}
+  spec:
+    replicas: 2
+    template:
+      metadata: {labels: {app: widgets}}
+      spec:
+        serviceAccountName: widgets
+        securityContext: {runAsUser: 1000, runAsGroup: 3000}
+        initContainers: [{name: migrate, image: migrate}]
+        containers:
+          - {name: kube-rbac-proxy, image: proxy}
+          - name: manager
+            image: example/widgets:1
+            securityContext: {runAsUser: 65532}
+            command: [/manager]
+            args: ["--namespace=$(NAMESPACE)", "$$(NAMESPACE) $(UNSET) ${SHELL}"]
+            resources: {limits: {cpu: 1500m, memory: 1Gi}}
+            envFrom: [{prefix: CONF_, configMapRef: {name: conf}}]
+            env:
+              - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+              - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+              - {name: ID, value: $(POD).$(NAMESPACE)}
+              - {name: APP, valueFrom: {fieldRef: {fieldPath: "metadata.labels['app']"}}}
+              - {name: CPUS, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}
+              - {name: MIB, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}
+              - {name: USER, valueFrom: {secretKeyRef: {name: login, key: user}}}
+              - {name: KEY, valueFrom: {secretKeyRef: {name: elsewhere, key: key}}}
+            ports: [{name: probe, containerPort: 8081}]
+            readinessProbe: {httpGet: {port: probe, path: readyz}}
+            volumeMounts:
+              - {name: conf, mountPath: /etc/level, subPath: level}
+              - {name: login, mountPath: /etc/login}
+              - {name: cert, mountPath: /certs}
+              - {name: scratch, mountPath: /scratch/}
+              - {name: host, mountPath: /host}
+        volumes:
+          - {name: conf, configMap: {name: conf}}
+          - {name: login, secret: {secretName: login, items: [{key: user, path: who/name}]}}
+          - {name: cert, secret: {secretName: webhook-server-cert, items: [{key: tls.key, path: key}]}}
+          - {name: scratch, emptyDir: {}}
+          - {name: host, hostPath: {path: /}}
+`
+
+func parse(t *testing.T, text string) (objects []harness.Object) {
+	t.Helper()
+	require.NoError(t, yaml.Unmarshal([]byte(text), &objects))
+	return objects
+}
+
+func assertYAML(t *testing.T, want string, got any) {
+	t.Helper()
+	text, err := yaml.Marshal(got)
+	require.NoError(t, err)
+	assert.YAMLEq(t, want, string(text))
+}
+
+func TestTheRoleIsWhatThePodWouldBe(t *testing.T) {
+	target, _, err := Target(parse(t, shipped), "", "operator")
+	require.NoError(t, err)
+	assertYAML(t, `
+operator:
+  image: example/widgets:1
+  replicas: 2
+  user: "65532:3000"
+  command: [/manager]
+  args: ["--namespace=${namespace}", "$(NAMESPACE) $(UNSET) $${SHELL}"]
+  env:
+    {CONF_level: debug, CONF_script: "echo $${HOME}", NAMESPACE: "${namespace}", POD: "${node}", ID: "${node}.${namespace}",
+     APP: widgets, CPUS: "2", MIB: "1024", USER: bob}
+  identity: {service-account: sys/widgets}
+  ports: {health: 8081}
+  ready: {port: health, path: /readyz}
+  disks: [/scratch]
+  files:
+    - {path: /etc/level, content: debug}
+    - {path: /etc/login/who/name, content: bob}
+    - {path: /certs/key, content: "${serving.key}"}
+`, target["roles"])
+}
+
+func TestWhatIsLeftOutIsSaid(t *testing.T) {
+	target, notes, err := Target(parse(t, shipped), "", "operator")
+	require.NoError(t, err)
+	objects := target["objects"].([]harness.Object)
+	var kinds []any
+	for _, o := range objects {
+		kinds = append(kinds, o["kind"])
+	}
+	assert.Equal(t, []any{"CustomResourceDefinition", "Widget", "ConfigMap", "Secret", "Namespace", "ServiceAccount"}, kinds)
+	assertYAML(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
+spec: {group: example.com, names: {kind: Widget}}}`, objects[0])
+	for _, want := range []string{
+		"chose controller-manager", "container migrate", "container kube-rbac-proxy", "variable KEY", "blob of the Secret login", "volume host",
+		"the node's own certificate", "conversion webhook of widgets.example.com", "Certificate serving", "MutatingWebhookConfiguration defaults",
+		"Deployment operator-webhook", "added the Namespace sys", "added the ServiceAccount widgets",
+	} {
+		assert.Contains(t, strings.Join(notes, "\n"), want)
+	}
+}
+
+func TestChoosingTheDeployment(t *testing.T) {
+	target, _, err := Target(parse(t, shipped), "operator-webhook", "operator")
+	require.NoError(t, err)
+	assert.Equal(t, "operator-webhook", target["name"])
+
+	_, _, err = Target(parse(t, shipped), "other", "operator")
+	require.ErrorContains(t, err, "use one of: operator-webhook, controller-manager")
+	_, _, err = Target(parse(t, shipped)[:3], "", "operator")
+	require.ErrorContains(t, err, "holds no Deployment")
+	for _, spec := range []string{"{}", "{template: 3}", "{template: {spec: {containers: [{args: 3}]}}}"} {
+		_, _, err = Target(parse(t, "[{apiVersion: apps/v1, kind: Deployment, metadata: {name: d}, spec: "+spec+"}]"), "", "operator")
+		require.ErrorContains(t, err, "the pod template of d: ", spec)
+	}
+}

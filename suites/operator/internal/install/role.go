@@ -1,0 +1,186 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// maxReplicas is the most that a target file allows.
+const maxReplicas = 9
+
+// literal keeps a text from being read as holding placeholders.
+func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// role returns the keys of the role that runs the container.
+func (m *importer) role() map[string]any {
+	c, env := m.container, m.env()
+	words := func(list []string) (expanded []string) {
+		for _, word := range list {
+			expanded = append(expanded, expand(word, env))
+		}
+		return expanded
+	}
+	files, disks := m.volumes()
+	role := map[string]any{
+		"image": c.Image, "command": words(c.Command), "args": words(c.Args), "env": env, "files": files, "disks": disks,
+		"identity": map[string]any{"service-account": m.namespace + "/" + m.account()},
+	}
+	if replicas, _, _ := unstructured.NestedNumberAsFloat64(m.chosen.Object, "spec", "replicas"); replicas > 1 {
+		role["replicas"] = min(int(replicas), maxReplicas)
+	}
+	own, pod := cmp.Or(c.SecurityContext, &corev1.SecurityContext{}), cmp.Or(m.template.Spec.SecurityContext, &corev1.PodSecurityContext{})
+	if user, group := cmp.Or(own.RunAsUser, pod.RunAsUser), cmp.Or(own.RunAsGroup, pod.RunAsGroup); user != nil && group != nil {
+		role["user"] = fmt.Sprintf("%d:%d", *user, *group)
+	} else if user != nil {
+		role["user"] = fmt.Sprint(*user)
+	}
+	if c.WorkingDir != "" {
+		m.note("left out the working directory %s: the image's own is used", c.WorkingDir)
+	}
+	if port, ready := m.probe(); ready != nil {
+		role["ports"], role["ready"] = map[string]any{"health": port}, ready
+	}
+	return role
+}
+
+// probe prefers readiness to the other probes.
+func (m *importer) probe() (port int, ready map[string]any) {
+	p := cmp.Or(m.container.ReadinessProbe, m.container.StartupProbe, m.container.LivenessProbe)
+	if p == nil {
+		return 0, nil
+	}
+	ready = map[string]any{"port": "health"}
+	var named intstr.IntOrString
+	switch {
+	case p.HTTPGet != nil && p.HTTPGet.Scheme != corev1.URISchemeHTTPS:
+		named, ready["path"] = p.HTTPGet.Port, "/"+strings.TrimPrefix(p.HTTPGet.Path, "/")
+	case p.HTTPGet != nil:
+		named = p.HTTPGet.Port
+		m.note("changed the HTTPS probe: it only waits for the port to open")
+	case p.TCPSocket != nil:
+		named = p.TCPSocket.Port
+	case p.GRPC != nil:
+		named = intstr.FromInt32(p.GRPC.Port)
+		m.note("changed the gRPC probe: it only waits for the port to open")
+	}
+	port = named.IntValue()
+	for _, declared := range m.container.Ports {
+		if named.Type == intstr.String && declared.Name == named.StrVal {
+			port = int(declared.ContainerPort)
+		}
+	}
+	if port == 0 {
+		m.note("left out the probe: it names no port of the container")
+		return 0, nil
+	}
+	return port, ready
+}
+
+var reference = regexp.MustCompile(`\$\$|\$\([^)]+\)`)
+
+// expand replaces $(NAME) as a kubelet does. The variables are already in the form of a target file, and so is the result.
+func expand(text string, env map[string]string) string {
+	var b strings.Builder
+	plain, done := "", 0
+	for _, at := range reference.FindAllStringIndex(text, -1) {
+		found := text[at[0]:at[1]]
+		plain, done = plain+text[done:at[0]], at[1]
+		if found == "$$" {
+			plain += "$"
+		} else if value, ok := env[found[2:len(found)-1]]; ok {
+			b.WriteString(literal(plain) + value)
+			plain = ""
+		} else {
+			plain += found
+		}
+	}
+	return b.String() + literal(plain+text[done:])
+}
+
+func (m *importer) env() map[string]string {
+	env := map[string]string{}
+	for _, from := range m.container.EnvFrom {
+		var kind, name string
+		if from.ConfigMapRef != nil {
+			kind, name = "ConfigMap", from.ConfigMapRef.Name
+		} else if from.SecretRef != nil {
+			kind, name = "Secret", from.SecretRef.Name
+		}
+		data, ok := m.data(kind, name)
+		if !ok {
+			m.note("left out the variables of the %s %s: it is not in the manifest", kind, name)
+		}
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			env[from.Prefix+key] = data[key]
+		}
+	}
+	for _, v := range m.container.Env {
+		if v.ValueFrom == nil {
+			env[v.Name] = expand(v.Value, env)
+		} else if value, ok := m.valueFrom(v.ValueFrom); ok {
+			env[v.Name] = value
+		} else {
+			m.note("left out the variable %s: the manifest does not give its value", v.Name)
+		}
+	}
+	return env
+}
+
+func (m *importer) valueFrom(from *corev1.EnvVarSource) (string, bool) {
+	key := func(kind, name, key string) (string, bool) {
+		data, _ := m.data(kind, name)
+		value, ok := data[key]
+		return value, ok
+	}
+	switch {
+	case from.ConfigMapKeyRef != nil:
+		return key("ConfigMap", from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key)
+	case from.SecretKeyRef != nil:
+		return key("Secret", from.SecretKeyRef.Name, from.SecretKeyRef.Key)
+	case from.FieldRef != nil:
+		return m.field(from.FieldRef.FieldPath)
+	case from.ResourceFieldRef != nil:
+		return m.resource(from.ResourceFieldRef)
+	}
+	return "", false
+}
+
+var subscript = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.*)'\]$`)
+
+// field gives what the downward API would.
+func (m *importer) field(path string) (string, bool) {
+	switch path {
+	case "metadata.name", "spec.nodeName":
+		return "${node}", true
+	case "metadata.namespace":
+		return "${namespace}", true
+	case "spec.serviceAccountName":
+		return literal(m.account()), true
+	case "status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs":
+		return "${node.address}", true
+	}
+	parts := subscript.FindStringSubmatch(path)
+	if parts == nil {
+		return "", false
+	}
+	return literal(map[string]map[string]string{"labels": m.template.Labels, "annotations": m.template.Annotations}[parts[1]][parts[2]]), true
+}
+
+func (m *importer) resource(ref *corev1.ResourceFieldSelector) (string, bool) {
+	section, name, _ := strings.Cut(ref.Resource, ".")
+	lists := map[string]corev1.ResourceList{"limits": m.container.Resources.Limits, "requests": m.container.Resources.Requests}
+	amount, ok := lists[section][corev1.ResourceName(name)]
+	divisor := ref.Divisor.MilliValue()
+	if divisor <= 0 {
+		divisor = 1000
+	}
+	return fmt.Sprint((amount.MilliValue() + divisor - 1) / divisor), ok
+}

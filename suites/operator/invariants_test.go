@@ -1,0 +1,202 @@
+package operator
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// story is a history with one record each second.
+func story(records ...history.Record) *history.History {
+	h := &history.History{}
+	for i, r := range records {
+		h.Add(time.Duration(i)*time.Second, "operator-1", r)
+	}
+	return h
+}
+
+func configMap(name string) id { return id{"configmaps", "default", name} }
+
+// made is a ConfigMap with fields given as PATH=VALUE.
+func made(name string, fields ...string) object {
+	o := object{ID: configMap(name), Fields: map[string]string{}}
+	for _, field := range fields {
+		path, value, _ := strings.Cut(field, "=")
+		o.Fields[path] = value
+	}
+	return o
+}
+
+func holding(objects ...object) state { return state{Objects: objects} }
+func usually(s state) baseline        { return baseline{States: []state{s}} }
+
+// said is all that a judgement prints.
+func said(j harness.Judgement) string {
+	var lines []string
+	for _, v := range j.Violations {
+		lines = append(lines, v.Summary)
+		for _, e := range v.Proof {
+			lines = append(lines, e.Text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func assertJudged(t *testing.T, j harness.Judgement, violation string) {
+	t.Helper()
+	if violation == "" {
+		assert.Empty(t, said(j))
+		assert.Positive(t, j.Evidence)
+	} else {
+		assert.Len(t, j.Violations, 1)
+		assert.Contains(t, said(j), violation)
+	}
+}
+
+func TestSameEndState(t *testing.T) {
+	given := made("a", "data.k=1")
+	given.Given = true
+	for name, c := range map[string]struct {
+		first, second, got state
+		violation          string
+	}{
+		"equal": {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), ""},
+		"a field differs": {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a", "data.k=2")),
+			`data.k is "2", and with no fault "1"`},
+		"a field is lost":  {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a")), `data.k is "<absent>"`},
+		"a field is added": {holding(made("a")), holding(made("a")), holding(made("a", "data.k=1")), `and with no fault "<absent>"`},
+		"a field varies":   {holding(made("a", "data.k=1")), holding(made("a", "data.k=2")), holding(made("a", "data.k=3")), ""},
+		"a field that varies hides no other": {
+			holding(made("a", "data.k=1", "data.l=x")), holding(made("a", "data.k=2", "data.l=x")), holding(made("a", "data.k=3", "data.l=y")), `data.l is "y"`},
+		"a key varies": {holding(made("a", "data.n-ab.up=1")), holding(made("a", "data.n-ac.up=1")), holding(made("a", "data.n-zz.up=1")), ""},
+		"missing":      {holding(made("a")), holding(made("a")), holding(), "default/a is missing"},
+		"extra":        {holding(), holding(), holding(made("a")), "default/a is there"},
+		"changed":      {holding(), holding(), holding(given), "default/a was changed"},
+		"a second child": {holding(made("v-*")), holding(made("v-*")), holding(made("v-*"), made("v-*")),
+			"there are 2 of configmaps default/v-*, and with no fault 1"},
+		"children in another order": {
+			holding(made("v-*", "k=1"), made("v-*", "k=2")), holding(made("v-*", "k=1"), made("v-*", "k=2")), holding(made("v-*", "k=2"), made("v-*", "k=1")), ""},
+		"a name varies": {holding(made("job-x1-log")), holding(made("job-x2-log")), holding(made("job-q7-log")), ""},
+		"a second child whose name varies": {holding(made("job-x1")), holding(made("job-x2")), holding(made("job-q7"), made("job-q8")),
+			"there are 2 of configmaps default/job-*"},
+		"a name that varies hides no other": {holding(made("job-x1"), made("job-log")), holding(made("job-x2"), made("job-log")), holding(made("job-q7")),
+			"default/job-log is missing"},
+		"an object is there only sometimes": {holding(made("a"), made("b")), holding(made("a")), holding(made("a")), ""},
+		"a long value shows where it differs": {
+			holding(made("a", "k="+strings.Repeat("é", 300)+"old")), holding(made("a", "k="+strings.Repeat("é", 300)+"old")),
+			holding(made("a", "k="+strings.Repeat("é", 300)+"new")), `éénew", and with no fault "...éé`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assertJudged(t, sameEndState(story(usually(c.first), usually(c.second), c.got)), c.violation)
+		})
+	}
+}
+
+func TestSameEndStateComparesEachSettleWithItsOwn(t *testing.T) {
+	whole := baseline{States: []state{{Settle: 1, Objects: []object{made("a")}}, {Settle: 2, Objects: []object{made("b")}}, {}}}
+	assertJudged(t, sameEndState(story(whole, whole, whole.States[1], state{})), "")
+	assertJudged(t, sameEndState(story(whole, whole, state{Settle: 1}, state{})), "at settle 1, configmaps default/a is missing")
+}
+
+func TestAWaitThatOnlyTheBaselinesMetViolatesSameEndState(t *testing.T) {
+	assertJudged(t, sameEndState(story(letdown{For: "db to be Ready", Seen: "it is False"})), "db to be Ready: it is False")
+}
+
+// lived is a state with these ConfigMaps left, after creations (+NAME) and deletions (-NAME, or !NAME for one that was given).
+func lived(events string, left ...string) state {
+	var s state
+	for _, event := range strings.Fields(events) {
+		s.Lives = append(s.Lives, life{Object: configMap(event[1:]), Ended: event[0] != '+', Given: event[0] == '!'})
+	}
+	for _, name := range left {
+		s.Objects = append(s.Objects, made(name))
+	}
+	return s
+}
+
+func TestNoExtraDestruction(t *testing.T) {
+	for name, c := range map[string]struct {
+		usual, got state
+		violation  string
+	}{
+		"kept":                         {lived("+a", "a"), lived("+a", "a"), ""},
+		"deleted":                      {lived("+a", "a"), lived("+a -a"), "default/a was deleted"},
+		"deleted and made again":       {lived("+a", "a"), lived("+a -a +a", "a"), "default/a was deleted"},
+		"replaced with no fault too":   {lived("+a -a +a", "a"), lived("+a -a +a", "a"), ""},
+		"replaced once more":           {lived("+a -a +a", "a"), lived("+a -a +a -a +a", "a"), "default/a was deleted"},
+		"what goes anyway":             {lived("+a +b -b", "a"), lived("+a +b -b +b -b", "a"), ""},
+		"a surplus child":              {lived("+v-*", "v-*"), lived("+v-* +v-* -v-*", "v-*"), ""},
+		"the only child":               {lived("+v-*", "v-*"), lived("+v-* -v-* +v-*", "v-*"), "default/v-* was deleted"},
+		"what was there before":        {lived("+a", "a"), lived("+a !b", "a"), "default/b was deleted"},
+		"what was there, and goes too": {lived("+a !b", "a"), lived("+a !b", "a"), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assertJudged(t, noExtraDestruction(story(usually(c.usual), usually(c.usual), c.got)), c.violation)
+		})
+	}
+}
+
+func request(verb, resource, name string, status int) history.Request {
+	path := "/api/v1/namespaces/default/"
+	if resource == "leases" {
+		path = "/apis/coordination.k8s.io/v1/namespaces/default/"
+	}
+	return history.Request{Link: link, Node: "operator-1", Verb: verb, Resource: resource, Namespace: "default", Name: name, Path: path + resource + "/" + name, Status: status}
+}
+
+func TestWritesCease(t *testing.T) {
+	write := request("update", "configmaps", "a", 200)
+	assertJudged(t, writesCease(story(write, write, write, state{})), "")
+	never := state{Restless: &restless{Object: configMap("a"), Since: time.Second}}
+	assertJudged(t, writesCease(story(write, write, write, write, never)), "wrote configmaps default/a 3 times in 3.0s")
+	assertJudged(t, writesCease(story(write, write, write, request("update", "leases", "a", 200), never)), "")
+}
+
+func TestDeletionsFinish(t *testing.T) {
+	assertJudged(t, deletionsFinish(story(lived("+a -a"))), "")
+	stuck := lived("+a -a", "a")
+	stuck.Objects[0].Awaits = []string{"example.com/volume"}
+	assertJudged(t, deletionsFinish(story(stuck)), "still waits for the finalizer example.com/volume")
+	stuck.Settle = 1
+	assertJudged(t, deletionsFinish(story(stuck, lived("+a -a"))), "")
+}
+
+func TestNoPanic(t *testing.T) {
+	for record, violation := range map[history.Record]string{
+		history.Log("panic: runtime error: index out of range"):         "operator-1 panicked",
+		history.Log("fatal error: concurrent map writes"):               "operator-1 panicked",
+		history.Log(`{"level":"error","msg":"Observed a panic"}`):       "operator-1 panicked",
+		history.Log("thread 'main' panicked at src/main.rs:2:5:"):       "operator-1 panicked",
+		history.Exit{Status: 139}:                                       "operator-1 died of SIGSEGV",
+		history.Log("panic: leader election lost"):                      "",
+		history.Log("starting with recoverPanic: true, no panic: good"): "",
+		history.Exit{Status: 1}:                                         "",
+		history.Exit{Status: 137, Forced: true}:                         "",
+	} {
+		t.Run(record.String(), func(t *testing.T) { assertJudged(t, noPanic(story(history.Start{}, record)), violation) })
+	}
+}
+
+func TestTooLittleEvidence(t *testing.T) {
+	one := usually(lived("+a", "a"))
+	never := lived("+b", "b")
+	never.Restless = &restless{}
+	for _, inv := range invariants {
+		for name, h := range map[string]*history.History{
+			"nothing":           story(),
+			"cut short":         story(one, one, request("update", "configmaps", "a", 200)),
+			"no baseline":       story(lived("+b", "b")),
+			"only one baseline": story(one, lived("+b", "b")),
+		} {
+			assert.Zero(t, inv.Check(h), "%s: %s", inv.Name, name)
+			require.NoError(t, h.Err())
+		}
+	}
+	assert.Zero(t, sameEndState(story(one, one, never)), "a state that was not quiet")
+}

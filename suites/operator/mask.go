@@ -1,0 +1,58 @@
+package operator
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A mask is a line of the setting of that name: RESOURCE[/NAME] [FIELD].
+type mask struct {
+	// field is nil for a mask of whole objects.
+	resource, name, field *regexp.Regexp
+}
+
+type masks []mask
+
+var maskedObjects = regexp.MustCompile(`^[a-z0-9.*-]+(/[^/]+)?$`)
+
+func parseMasks(text string) (masks, error) {
+	var all masks
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		if !maskedObjects.MatchString(words[0]) {
+			return nil, fmt.Errorf("the target's setting mask has the line %q; write RESOURCE[/NAME] [FIELD] with a plural in lower case, as in: deployments status.replicas", strings.TrimSpace(line))
+		}
+		resource, name, named := strings.Cut(words[0], "/")
+		if !named {
+			name = "*"
+		}
+		m := mask{resource: glob(resource, `(\..*)?`), name: glob(name, "")}
+		if len(words) > 1 {
+			m.field = glob(strings.TrimPrefix(strings.Join(words[1:], " "), "."), `([.\[].*)?`)
+		}
+		all = append(all, m)
+	}
+	return all, nil
+}
+
+// glob matches a whole text, in which "*" stands for anything, followed by what rest matches.
+func glob(pattern, rest string) *regexp.Regexp {
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + rest + "$")
+}
+
+func (m mask) covers(o id) bool {
+	return m.resource.MatchString(o.Resource) && m.name.MatchString(o.Name)
+}
+
+func (all masks) hideObject(o id) bool {
+	return slices.ContainsFunc(all, func(m mask) bool { return m.field == nil && m.covers(o) })
+}
+
+func (all masks) hideField(o id, path string) bool {
+	return slices.ContainsFunc(all, func(m mask) bool { return m.field != nil && m.covers(o) && m.field.MatchString(path) })
+}

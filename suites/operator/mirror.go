@@ -1,0 +1,264 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+const rewatchPeriod = 100 * time.Millisecond
+
+// A mirror follows each resource that the workload or the operator writes. It learns of one
+// only at the first write, and then replays it from the start of the run.
+type mirror struct {
+	world  harness.World
+	client dynamic.Interface
+	masks  masks
+	// origin is the cluster's resource version before any node started.
+	origin string
+
+	mu        sync.Mutex
+	resources map[schema.GroupResource]*followed
+	changes   int
+	lives     []life
+	generated map[string]string
+}
+
+type followed struct {
+	resource schema.GroupVersionResource
+	objects  map[types.UID]*sighting
+	// written holds the namespaces in which it has been written.
+	written map[string]bool
+	listed  bool
+}
+
+// A sighting is an object as it was last seen.
+type sighting struct {
+	*unstructured.Unstructured
+	resource schema.GroupVersionResource
+	// given is set for an object that was there before the run, and touched once it has been made or changed.
+	given, touched, ended bool
+}
+
+func (s *sighting) id() id {
+	return id{s.resource.GroupResource().String(), s.GetNamespace(), s.GetName()}
+}
+
+func (m *mirror) follow(resource schema.GroupVersionResource, namespace string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f := m.resources[resource.GroupResource()]
+	if f == nil {
+		f = &followed{resource: resource, objects: map[types.UID]*sighting{}, written: map[string]bool{}}
+		m.resources[resource.GroupResource()] = f
+		m.changes++
+		m.world.Go(func(ctx context.Context) error {
+			from := m.origin
+			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				m.watch(ctx, f, from)
+				from = ""
+			}, rewatchPeriod)
+			return nil
+		})
+	}
+	f.written[namespace] = true
+}
+
+// list takes a resource that is not served, or cannot be listed, for an empty one.
+func (m *mirror) list(ctx context.Context, f *followed, version string) (*unstructured.UnstructuredList, error) {
+	options := metav1.ListOptions{ResourceVersion: version}
+	if version != "" {
+		options.ResourceVersionMatch = metav1.ResourceVersionMatchExact
+	}
+	list, err := m.client.Resource(f.resource).List(ctx, options)
+	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
+		return &unstructured.UnstructuredList{}, nil
+	}
+	return list, err
+}
+
+// watch lists at a version, or else at the present, and follows from there until the watch
+// breaks. What came and went in the gap before the next list is not seen.
+func (m *mirror) watch(ctx context.Context, f *followed, from string) {
+	list, err := m.list(ctx, f, from)
+	if err != nil {
+		return
+	}
+	m.replace(f, list, from != "")
+	w, err := m.client.Resource(f.resource).Watch(ctx, metav1.ListOptions{ResourceVersion: cmp.Or(from, list.GetResourceVersion())})
+	if err != nil {
+		return
+	}
+	defer w.Stop()
+	for event := range w.ResultChan() {
+		if o, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
+			m.mu.Lock()
+			m.see(f, o, event.Type == watch.Deleted)
+			m.mu.Unlock()
+		}
+	}
+}
+
+func (m *mirror) replace(f *followed, list *unstructured.UnstructuredList, atOrigin bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	present := map[types.UID]bool{}
+	for i := range list.Items {
+		present[list.Items[i].GetUID()] = true
+	}
+	for uid, s := range f.objects {
+		if !present[uid] {
+			m.see(f, s.Unstructured, true)
+		}
+	}
+	for i := range list.Items {
+		o := &list.Items[i]
+		if atOrigin || !f.listed && !newer(o.GetResourceVersion(), m.origin) {
+			f.objects[o.GetUID()] = &sighting{Unstructured: o, resource: f.resource, given: true}
+		} else {
+			m.see(f, o, false)
+		}
+	}
+	f.listed = true
+}
+
+// newer compares resource versions, which are whole numbers.
+func newer(a, b string) bool { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) > 0 }
+
+func (m *mirror) see(f *followed, o *unstructured.Unstructured, gone bool) {
+	s, known := f.objects[o.GetUID()]
+	if !known {
+		s = &sighting{resource: f.resource}
+		f.objects[o.GetUID()] = s
+	} else if !gone && s.GetResourceVersion() == o.GetResourceVersion() {
+		return
+	}
+	s.Unstructured, s.touched = o, true
+	if gone {
+		delete(f.objects, o.GetUID())
+	}
+	// The API server adds five characters, to no more than 58 of the generateName.
+	if name, prefix := o.GetName(), o.GetGenerateName(); prefix != "" && len(name) == min(len(prefix), 58)+5 && strings.HasPrefix(prefix, name[:len(name)-5]) {
+		m.generated[name] = prefix
+	}
+	if !m.compared(f, s) {
+		return
+	}
+	m.changes++
+	if !known {
+		m.record(life{Object: s.id()})
+	}
+	if !s.ended && (gone || o.GetDeletionTimestamp() != nil) {
+		s.ended = true
+		m.record(life{Object: s.id(), Ended: true, Given: s.given})
+	}
+}
+
+func (m *mirror) record(l life) {
+	l.At = m.world.Record(laneCluster, l).At
+	m.lives = append(m.lives, l)
+}
+
+// compared leaves out what a control plane makes by itself, and what the target masks whole.
+func (m *mirror) compared(f *followed, s *sighting) bool {
+	o := s.id()
+	system := strings.HasPrefix(o.Namespace, "kube-") && !f.written[o.Namespace] ||
+		o.Resource == "configmaps" && o.Name == "kube-root-ca.crt" || o.Resource == "serviceaccounts" && o.Name == "default"
+	return !system && !m.masks.hideObject(o)
+}
+
+// count returns a number that grows whenever something that is compared changes.
+func (m *mirror) count() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.changes
+}
+
+// touched returns the objects that were made or changed in this run, and the UIDs of all that exist.
+func (m *mirror) touched() (objects []sighting, living map[string]id) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	living = map[string]id{}
+	for _, f := range m.resources {
+		for uid, s := range f.objects {
+			living[string(uid)] = s.id()
+			if s.touched && (!strings.HasPrefix(s.GetNamespace(), "kube-") || f.written[s.GetNamespace()]) {
+				objects = append(objects, *s)
+			}
+		}
+	}
+	return objects, living
+}
+
+// current returns an error unless the API server holds just what the watches have brought.
+func (m *mirror) current(ctx context.Context) error {
+	var lists errgroup.Group
+	m.mu.Lock()
+	for _, f := range m.resources {
+		lists.Go(func() error {
+			list, err := m.list(ctx, f, "")
+			if err == nil && !m.agrees(f, list) {
+				return fmt.Errorf("the suite's watch of %s is behind", f.resource.GroupResource())
+			}
+			return err
+		})
+	}
+	m.mu.Unlock()
+	return lists.Wait()
+}
+
+func (m *mirror) agrees(f *followed, list *unstructured.UnstructuredList) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return f.listed && len(list.Items) == len(f.objects) && !slices.ContainsFunc(list.Items, func(o unstructured.Unstructured) bool {
+		s := f.objects[o.GetUID()]
+		return s == nil || s.GetResourceVersion() != o.GetResourceVersion() && m.compared(f, s)
+	})
+}
+
+func (m *mirror) state(settle int) state {
+	sp := &speller{masks: m.masks, living: map[string]id{}}
+	for _, n := range m.world.Nodes(roleOperator) {
+		sp.nodes = append(sp.nodes, n.Name())
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	sp.generated = m.generated
+	// Runs may follow different resources, so only what this run has made or changed is known by its UID.
+	var compared []*sighting
+	for _, f := range m.resources {
+		for uid, s := range f.objects {
+			if s.touched && m.compared(f, s) {
+				compared, sp.living[string(uid)] = append(compared, s), s.id()
+			}
+		}
+	}
+	st := state{Settle: settle}
+	for _, s := range compared {
+		o := sp.object(s.id(), s.Unstructured)
+		o.Given = s.given
+		st.Objects = append(st.Objects, o)
+	}
+	slices.SortFunc(st.Objects, func(a, b object) int { return strings.Compare(a.ID.String(), b.ID.String()) })
+	for _, l := range m.lives {
+		l.Object = sp.id(l.Object)
+		st.Lives = append(st.Lives, l)
+	}
+	return st
+}

@@ -1,0 +1,70 @@
+version: 1
+name: reference
+suite: operator
+
+roles:
+  operator:
+    image: localhost/aftershock/example-operator
+    args: ["--defects=${defects}"]
+    ports: {health: 8081}
+    ready: {port: health, path: /healthz}
+    identity: {service-account: database-system/operator}
+
+settings:
+  mask: ""
+  max-writes: "100"
+  stand-ins: garbage-collector pods workloads
+
+timings:
+  calm: 250ms
+  patience: 1s
+  deadline: 60s
+
+defects:
+  config-only-with-password: The config is written only in the pass that made the password, so a crash between the two leaves it missing for ever.
+  volume-known-by-status: A volume is looked for only in the status, so a create whose reply is lost is made a second time.
+  backup-ends-only-when-off: The backup plan is deleted only on seeing enabled set to false, and stays if the next spec has no such section.
+  unready-means-leftover: The password of a database with no status is taken for a leftover and replaced.
+  cleanup-assumes-volume: The clean-up takes the first volume without looking whether one is left, and panics.
+  status-stamped-each-pass: Each pass writes the time into the status, which starts the next pass.
+
+objects:
+  - apiVersion: v1
+    kind: Namespace
+    metadata: {name: database-system}
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: databases.example.aftershock.test}
+    spec:
+      group: example.aftershock.test
+      scope: Namespaced
+      names: {kind: Database, listKind: DatabaseList, plural: databases, singular: database}
+      versions:
+        - name: v1
+          served: true
+          storage: true
+          subresources: {status: {}}
+          schema:
+            openAPIV3Schema:
+              type: object
+              properties:
+                spec:
+                  type: object
+                  properties:
+                    backup: {type: object, properties: {enabled: {type: boolean}}}
+                status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata: {namespace: database-system, name: operator}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: database-operator}
+    rules:
+      - {apiGroups: [example.aftershock.test], resources: [databases, databases/status], verbs: [get, list, watch, update]}
+      - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, delete]}
+      - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: database-operator}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: database-operator}
+    subjects: [{kind: ServiceAccount, namespace: database-system, name: operator}]

@@ -1,0 +1,193 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+// fieldManager owns what the workload writes.
+const fieldManager = "workload"
+
+// A task is a step of the workload. Every edit is made, in order, whatever the faults, so
+// that the run stays comparable. A wait that a fault holds up gives way to the next edit.
+type task struct {
+	isEdit bool
+	run    func(context.Context) error
+	// heldUp is set once a fault has held it up.
+	heldUp bool
+}
+
+func (d *driver) enqueue(ctx context.Context, t task) error {
+	d.backlog = append(d.backlog, t)
+	return d.drain(ctx)
+}
+
+// drain carries out the backlog as far as the faults allow.
+func (d *driver) drain(ctx context.Context) error {
+	var unmet error
+	for ; len(d.backlog) > 0; d.backlog = d.backlog[1:] {
+		t := &d.backlog[0]
+		err := errHeldUp
+		if !t.heldUp || !slices.ContainsFunc(d.world.InForce(), hinders) {
+			err = t.run(ctx)
+		}
+		switch {
+		case errors.Is(err, errHeldUp):
+			t.heldUp = true
+			if t.isEdit || !slices.ContainsFunc(d.backlog, func(later task) bool { return later.isEdit }) {
+				return unmet
+			}
+		case errors.Is(err, harness.ErrUnmet):
+			unmet = errors.Join(unmet, err)
+		case err != nil:
+			return err
+		}
+	}
+	return unmet
+}
+
+// pursue tries until it succeeds, a fault holds it up, or the operator has come to rest without
+// it. Where the baselines succeeded, that last is for an invariant to judge, and no error.
+func (d *driver) pursue(ctx context.Context, want string, within time.Duration, try func(context.Context) (seen string, ok bool)) error {
+	s := d.newStillness()
+	var seen string
+	var met, heldUp bool
+	err := d.world.Await(ctx, want, max(d.deadline, within+d.calm), func(ctx context.Context) (string, bool) {
+		if heldUp = d.outage(); heldUp {
+			return "", true
+		}
+		// The round comes first, so that what the try sees is no older than the stillness.
+		s.round(ctx)
+		if seen, met = try(ctx); met {
+			return seen, true
+		}
+		heldUp = s.heldUp()
+		return seen, heldUp || s.crashing() || !s.hindered() && s.exhausted() && d.world.Now()-s.began >= within
+	})
+	switch {
+	case err != nil || met:
+		return err
+	case heldUp:
+		return errHeldUp
+	case len(d.baselines) == 0 || s.crashing():
+		return fmt.Errorf("%w for %s, and the operator does no more; last seen: %s", harness.ErrUnmet, want, seen)
+	}
+	d.world.Record(laneUser, letdown{For: want, Seen: seen})
+	return nil
+}
+
+// edit repeats a write until the API server takes it: the object or its kind may be the operator's to make.
+func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string, write func(context.Context, dynamic.ResourceInterface) error) error {
+	return d.enqueue(ctx, task{isEdit: true, run: func(ctx context.Context) error {
+		// Only a fault may hide a state from the operator, or runs with none would differ by chance.
+		if p, err := d.kinds.locate(ctx, ref, version); err == nil && d.unawaited[p.id()] {
+			if err := d.awaitCalm(ctx); err != nil {
+				return err
+			}
+		}
+		var refused error
+		err := d.pursue(ctx, fmt.Sprintf("the %s of %s", verb, ref.words()), 0, func(ctx context.Context) (string, bool) {
+			p, err := d.kinds.locate(ctx, ref, version)
+			if err == nil {
+				d.mirror.follow(p.resource, p.namespace)
+				err = write(ctx, p.in(d.client))
+			}
+			switch {
+			case err == nil:
+				d.unawaited[p.id()] = true
+				d.world.Record(laneUser, edit{Verb: verb, Object: p.id()})
+			case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+				refused = fmt.Errorf("the API server refuses the %s of %s; correct the step: %w", verb, ref.words(), err)
+			default:
+				return err.Error(), false
+			}
+			return "", true
+		})
+		return errors.Join(err, refused)
+	}})
+}
+
+func (d *driver) apply(ctx context.Context, s Apply) error {
+	body, err := json.Marshal(s.Object)
+	if err != nil {
+		return err
+	}
+	ref := s.ref()
+	return d.edit(ctx, s.Verb(), ref, s.object().GroupVersionKind().Version, func(ctx context.Context, client dynamic.ResourceInterface) error {
+		old, err := client.Get(ctx, ref.Name, metav1.GetOptions{})
+		if err == nil && old.GetDeletionTimestamp() != nil {
+			return errors.New("one of that name is still being deleted")
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		options := metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict}
+		_, err = client.Patch(ctx, ref.Name, types.ApplyPatchType, body, options)
+		return err
+	})
+}
+
+func (d *driver) patch(ctx context.Context, s Patch) error {
+	body, err := json.Marshal(s.Merge)
+	if err != nil {
+		return err
+	}
+	var subresources []string
+	if s.Subresource != "" {
+		subresources = []string{s.Subresource}
+	}
+	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) error {
+		options := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+		_, err := client.Patch(ctx, s.Name, types.MergePatchType, body, options, subresources...)
+		return err
+	})
+}
+
+func (d *driver) delete(ctx context.Context, s Delete) error {
+	// A try that failed in any other way than by finding nothing may have taken effect.
+	unsure := false
+	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) error {
+		err := client.Delete(ctx, s.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		if unsure && apierrors.IsNotFound(err) {
+			return nil
+		}
+		unsure = !apierrors.IsNotFound(err)
+		return err
+	})
+}
+
+func (d *driver) await(ctx context.Context, s Await) error {
+	return d.enqueue(ctx, task{run: func(ctx context.Context) error {
+		clear(d.unawaited)
+		return d.pursue(ctx, s.wanted(), s.Within, func(ctx context.Context) (string, bool) {
+			p, err := d.kinds.locate(ctx, s.Ref, "")
+			if err != nil {
+				return err.Error(), false
+			}
+			o, err := p.in(d.client).Get(ctx, s.Name, metav1.GetOptions{})
+			if err != nil {
+				return err.Error(), s.Gone && apierrors.IsNotFound(err)
+			}
+			return s.metBy(o)
+		})
+	}})
+}
+
+func (d *driver) settle(ctx context.Context, _ Settle) error {
+	d.settles++
+	number := d.settles
+	return d.enqueue(ctx, task{run: func(ctx context.Context) error {
+		clear(d.unawaited)
+		return d.recordState(ctx, number)
+	}})
+}

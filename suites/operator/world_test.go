@@ -1,0 +1,36 @@
+package operator
+
+import (
+	"testing"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+func TestFixtures(t *testing.T) { harness.Verify(t, Suite()) }
+
+// The operator is cut off while the workload deletes a database and makes it again, which it can
+// do only once the finalizer has gone. Meanwhile the stand-ins serve objects that are not the operator's.
+func TestAHeldUpWorkloadGoesOnAndTheStandInsServeIt(t *testing.T) {
+	apply := func(text string) Apply { return Apply{Object: manifest(t, text).Object} }
+	db := apply("metadata: {name: db}\nspec: {}")
+	db.Object["apiVersion"], db.Object["kind"] = "example.aftershock.test/v1", "Database"
+	set := apply(`
+metadata: {name: idle}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: idle}}
+  template: {metadata: {labels: {app: idle}}, spec: {containers: [{name: idle, image: localhost/none}]}}`)
+	set.Object["apiVersion"], set.Object["kind"] = "apps/v1", "StatefulSet"
+	config := Ref{Kind: "configmaps", Name: "db-config"}
+	harness.Run(t, Suite(), harness.Scenario{Steps: []harness.Step{
+		set, Await{Ref: set.ref(), Field: "status.observedGeneration", Equals: "1"},
+		db, Await{Ref: db.ref(), Condition: "Ready"},
+		// This is what a deletion in the foreground adds.
+		Patch{Ref: config, Merge: harness.Object{"metadata": map[string]any{"finalizers": []any{"foregroundDeletion"}}}},
+		Settle{},
+		step.Partition{Link: link},
+		Delete{Ref: db.ref()}, Await{Ref: db.ref(), Gone: true},
+		db, Await{Ref: db.ref(), Condition: "Ready"},
+	}})
+}
