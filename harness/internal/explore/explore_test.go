@@ -178,6 +178,14 @@ func TestASoakKeepsOnlyWhatFailed(t *testing.T) {
 	assert.ErrorContains(t, Gaps([]Shard{shard}), "shard 1/2 of s, seed 0, did not end")
 }
 
+func TestProgress(t *testing.T) {
+	s := Soak{Plan: Plan{Runs: 100, Shard: 1, Shards: 1}}
+	assert.Equal(t, "10 runs, 600 an hour, 1 violated, 9m0s left", s.progress(10, 1, time.Minute))
+	s.FailFast = true
+	assert.Equal(t, "10 runs, 600 an hour, 0 violated, 9m0s left if none violates", s.progress(10, 0, time.Minute))
+	assert.Equal(t, "10 runs, 600 an hour, 1 violated, ending with the runs under way", s.progress(10, 1, time.Minute))
+}
+
 func TestSummary(t *testing.T) {
 	run := func(name string, steps int, violated ...string) *judge.Result {
 		return &judge.Result{
@@ -190,6 +198,7 @@ func TestSummary(t *testing.T) {
 		"s: 6 runs, 1 inconclusive, 2 findings",
 		"  finding    c in 1 runs, such as 2",
 		"  finding    b, a in 4 runs, such as 5",
+		"  median     5 steps, and 1 kinds of fault that bit",
 		"  fault      crash                      bit 5 of 10 times",
 		"  fault      reset                      bit 0 of 5 times  <- NEVER BIT",
 		"  invariant  a                          had evidence in 5 runs",

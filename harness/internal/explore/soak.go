@@ -79,5 +79,12 @@ func (s Soak) progress(runs, findings int, spent time.Duration) string {
 	if s.Runs > 0 {
 		left = spent / time.Duration(runs) * time.Duration(s.count()-runs)
 	}
-	return fmt.Sprintf("%d runs, %.0f an hour, %d violated, %s left", runs, float64(runs)/spent.Hours(), findings, max(left, 0).Round(time.Second))
+	outlook := max(left, 0).Round(time.Second).String() + " left"
+	switch {
+	case s.FailFast && findings > 0:
+		outlook = "ending with the runs under way"
+	case s.FailFast:
+		outlook += " if none violates"
+	}
+	return fmt.Sprintf("%d runs, %.0f an hour, %d violated, %s", runs, float64(runs)/spent.Hours(), findings, outlook)
 }

@@ -71,6 +71,8 @@ func Summary(results []*judge.Result) []string {
 	for _, g := range groups {
 		lines = append(lines, fmt.Sprintf("  finding    %s in %d runs, such as %s", strings.Join(g.Invariants, ", "), len(g.Runs), g.Example().Fixture))
 	}
+	lines = append(lines, fmt.Sprintf("  median     %d steps, and %d kinds of fault that bit",
+		median(results, func(r *judge.Result) int { return r.Steps }), median(results, kindsThatBit)))
 	callOut := func(n int, text string) string {
 		if n == 0 {
 			return "  <- " + text
@@ -85,6 +87,23 @@ func Summary(results []*judge.Result) []string {
 		lines = append(lines, fmt.Sprintf("  invariant  %-26s had evidence in %d runs%s", name, evidence[name], callOut(evidence[name], "NEVER CHECKED")))
 	}
 	return lines
+}
+
+// median takes the lower of two middle values.
+func median(results []*judge.Result, of func(*judge.Result) int) int {
+	values := make([]int, len(results))
+	for i, r := range results {
+		values[i] = of(r)
+	}
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
+
+func kindsThatBit(r *judge.Result) (n int) {
+	for _, t := range r.Faults {
+		n += min(t.Bit, 1)
+	}
+	return n
 }
 
 // Inconclusive counts the runs that call for exit code 3.
