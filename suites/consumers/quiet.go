@@ -59,9 +59,12 @@ func (d *driver) bounds() (calm, patience int) {
 func (d *driver) settle(ctx context.Context, _ Settle) error { return d.awaitQuiet(ctx, false) }
 
 // awaitQuiet records the view once it is right or has stopped changing. At the
-// audit a right view must also last, with no write, for the calm beats.
+// audit a right view must also last, with no write, for the calm beats. In the
+// first settle after a fault it must last for one, or it could be a view that the
+// recovered controller has not yet had its say on.
 func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 	calm, patience := d.bounds()
+	recovering := d.recovering()
 	var s stillness
 	// A fault that is armed can fire during the wait, so this is asked at each look.
 	briefly := d.world.Now() + d.world.Timing("settle-under-fault")
@@ -76,7 +79,7 @@ func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 		n := len(s.beats)
 		done := n >= max(patience, calm+1) || hindered()
 		if !done && s.view.right() {
-			done = !audit || n > calm && d.idleSince(s.beats[n-1-calm], calm)
+			done = !audit && (n > 0 || !recovering) || n > calm && d.idleSince(s.beats[n-1-calm], calm)
 		}
 		return fmt.Sprintf("no change for %d beats", n), done
 	})
@@ -97,6 +100,16 @@ func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 		d.world.Record(laneCluster, q)
 	}
 	return nil
+}
+
+// recovering reports whether no fault is in force, and one has ended since the last quiet that lasted for a beat.
+func (d *driver) recovering() bool {
+	h := d.world.History()
+	var since time.Duration
+	if last := latest(h, history.Never, func(q quiet) bool { return q.Beats > 0 }); len(last) > 0 {
+		since = last[0].At
+	}
+	return len(d.world.InForce()) == 0 && slices.ContainsFunc(h.Faults(), func(f history.Span) bool { return f.Overlaps(since, d.world.Now()) })
 }
 
 // idleSince reports whether the controller has written nothing through the given
@@ -122,12 +135,20 @@ func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {
 			return err.Error(), false
 		}
 		missing = s.view.lacksVerdict(who)
-		return missing, missing == "" || len(s.beats) >= patience
+		return missing, missing == "" || len(s.beats) >= patience || d.allPaused()
 	})
 	if err == nil && missing != "" {
 		return fmt.Errorf("%w for a verdict on %s: after %d beats of the controller with no change, %s", harness.ErrUnmet, who, len(s.beats), missing)
 	}
 	return err
+}
+
+// allPaused reports whether no replica is left to take over, as when the target has only one.
+func (d *driver) allPaused() bool {
+	faults := d.world.InForce()
+	return !slices.ContainsFunc(d.world.Nodes(roleController), func(n harness.Node) bool {
+		return !slices.ContainsFunc(faults, func(f history.Span) bool { return f.Verb == step.Pause{}.Verb() && f.Node == n.Name() })
+	})
 }
 
 // lacksVerdict says what await-verdict still waits for, or "".

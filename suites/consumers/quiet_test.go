@@ -70,6 +70,25 @@ func TestTheAuditWaitsForTheLeaderToMakePasses(t *testing.T) {
 	}
 }
 
+func TestTheFirstSettleAfterAFaultWaitsForAPass(t *testing.T) {
+	d, w, _ := newFakeDriver()
+	w.tick = func() {
+		if w.now >= 10*time.Second {
+			w.Record(linkController, listBy("controller-1", http.StatusOK))
+		}
+	}
+	takes := func() time.Duration {
+		began := w.now
+		require.NoError(t, d.settle(t.Context(), Settle{}))
+		return w.now - began
+	}
+	assert.Equal(t, time.Second, takes(), "with no fault, one look at a right view")
+	w.Record("controller-1", history.Fault{ID: 1, Verb: "crash", Stage: history.Injected})
+	w.Record("controller-1", history.Fault{ID: 1, Verb: "crash", Stage: history.Healed})
+	assert.Equal(t, 9*time.Second, takes())
+	assert.Equal(t, time.Second, takes(), "the next settle")
+}
+
 func TestEveryBeatCountsForAControllerThatNeverLists(t *testing.T) {
 	d, w, _ := newFakeDriver()
 	d.beatsPerList = 0
