@@ -82,8 +82,6 @@ func exchange(ctx context.Context, client *http.Client, method, address string, 
 	if err != nil {
 		return nil, err
 	}
-	// A connection that is kept across a power cut would hang, not fail.
-	request.Close = true
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
 	if err != nil {

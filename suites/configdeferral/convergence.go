@@ -42,38 +42,26 @@ func lacking(want config, have sight) []string {
 	return items
 }
 
-func deletionsApplied(t *timeline, j *harness.Judgement) {
-	f := t.final
-	if f == nil {
-		return
-	}
-	j.Evidence++
-	if items := surplus(f.desired.Value, f.sight.Value); len(items) > 0 {
-		j.Violatef(proof(f.desired.Event, latest(t.polls, f.audit.At).Event, f.sight.Event, f.audit.Event),
-			"deleted, but still on the device: %s", strings.Join(items, ", "))
+var (
+	deletionsApplied = onceQuiet(nothingIs(surplus, "deleted, but still on the device"))
+	configConverges  = onceQuiet(nothingIs(lacking, "not as the config wants"))
+	updateCompletes  = onceQuiet(updateEnded)
+)
+
+// nothingIs checks that the device does not differ from the config in one way.
+func nothingIs(differing func(config, sight) []string, complaint string) func(*timeline, outcome, *harness.Judgement) {
+	return func(t *timeline, f outcome, j *harness.Judgement) {
+		j.Evidence++
+		if items := differing(f.desired.Value, f.sight.Value); len(items) > 0 {
+			j.Violatef(proof(f.desired.Event, latest(t.polls, f.end.At).Event, f.sight.Event, f.end), "%s: %s", complaint, strings.Join(items, ", "))
+		}
 	}
 }
 
-func configConverges(t *timeline, j *harness.Judgement) {
-	f := t.final
-	if f == nil {
-		return
-	}
-	j.Evidence++
-	if items := lacking(f.desired.Value, f.sight.Value); len(items) > 0 {
-		j.Violatef(proof(f.desired.Event, latest(t.polls, f.audit.At).Event, f.sight.Event, f.audit.Event),
-			"not as the config wants: %s", strings.Join(items, ", "))
-	}
-}
-
-func updateCompletes(t *timeline, j *harness.Judgement) {
-	f := t.final
-	if f == nil {
-		return
-	}
+func updateEnded(t *timeline, f outcome, j *harness.Judgement) {
 	j.Evidence++
 	want, u := f.desired.Value.BaseOS, f.report.Value.OS.Update
-	events := proof(f.desired.Event, f.report.Event, f.sight.Event, f.audit.Event)
+	events := proof(f.desired.Event, f.report.Event, f.sight.Event, f.end)
 	switch {
 	case want == "":
 	case u.Version != want:
@@ -82,15 +70,15 @@ func updateCompletes(t *timeline, j *harness.Judgement) {
 		j.Violatef(events, "the update to %s neither took nor was reported as failed: the device runs %s", want, f.sight.Value.OS)
 	case u.underWay():
 		j.Violatef(events, "the update to %s never ended: its state is still %q", want, u.State)
-	case u.State == "failed" && !t.bearsOut(u):
+	case u.State == "failed" && !t.bearsOut(f):
 		j.Violatef(events, "the update to %s failed with %q, which neither the desired config nor a fault explains", want, u.Reason)
 	}
 }
 
 // bearsOut reports whether the reason for a failed update is true. A refused write is none once
 // the disk has healed.
-func (t *timeline) bearsOut(u update) bool {
-	f := t.final
+func (t *timeline) bearsOut(f outcome) bool {
+	u := f.report.Value.OS.Update
 	first := slices.IndexFunc(t.configs, func(c history.Entry[config]) bool { return c.Value.BaseOS == u.Version })
 	ordered := t.configs[first].At
 	switch u.Reason {
@@ -98,7 +86,7 @@ func (t *timeline) bearsOut(u update) bool {
 		return len(f.desired.Value.Volumes) > 0 && flavour(u.Version) != flavour(f.sight.Value.OS)
 	case "trial-interrupted":
 		// A device whose disk fails cannot note why it is about to fall back.
-		return t.faulted(ordered, f.audit.At, onDevice("reboot", "power-cut")) || t.faulted(ordered, f.audit.At, diskRefuses)
+		return t.faulted(ordered, f.end.At, onDevice("reboot", "power-cut")) || t.faulted(ordered, f.end.At, diskRefuses)
 	case "contact-lost":
 		return slices.ContainsFunc(t.trials(u.Version, ordered), t.lostContact)
 	}

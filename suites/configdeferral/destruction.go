@@ -35,7 +35,7 @@ func noUnorderedDestruction(t *timeline, j *harness.Judgement) {
 		}
 		before = after
 	}
-	if t.final != nil && t.final.audit.Value.Ending != restless {
+	if t.final != nil && t.final.ending != restless {
 		j.Evidence++
 		appsStoppedForGood(t, j)
 	}

@@ -2,10 +2,10 @@ package configdeferral
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -66,7 +66,8 @@ func (d *driver) await(ctx context.Context, want string, met func(view) bool) er
 	mark := d.observer.mark(ctx)
 	done := func(v view) bool { return v.sight.Ready && met(v) }
 	var hopeless string
-	err := d.world.Await(ctx, want, d.world.Timing("step"), func(ctx context.Context) (string, bool) {
+	promising := func(ctx context.Context) bool { return d.observer.promising(ctx, mark, done) }
+	err := d.awaitSparingly(ctx, want, d.world.Timing("step"), promising, func(ctx context.Context) (string, bool) {
 		faults := d.world.InForce()
 		v, err := d.observer.look(ctx, mark, done)
 		if err == nil && done(v) {
@@ -79,6 +80,20 @@ func (d *driver) await(ctx context.Context, want string, met func(view) bool) er
 		return fmt.Errorf("%w for %s: %s", harness.ErrUnmet, want, hopeless)
 	}
 	return err
+}
+
+// awaitSparingly looks at the observer's pace, and sooner only when that is promising. A look takes
+// many requests, which would slow the very device that is waited for.
+func (d *driver) awaitSparingly(ctx context.Context, want string, within time.Duration, promising func(context.Context) bool, look func(context.Context) (string, bool)) error {
+	var seen string
+	var next time.Time
+	return d.world.Await(ctx, want, within, func(ctx context.Context) (_ string, done bool) {
+		if !time.Now().Before(next) || promising(ctx) {
+			seen, done = look(ctx)
+			next = time.Now().Add(lookInterval)
+		}
+		return seen, done
+	})
 }
 
 // hopeless says why nothing more will happen until another step, given the faults in force before a look.
@@ -101,40 +116,4 @@ func describe(v view, err error) string {
 		return err.Error()
 	}
 	return fmt.Sprintf("after %d answered polls the device %s and %s", v.answered, v.sight, v.report)
-}
-
-// Audit makes no edit, for any edit would free deferred work. It waits until the device has
-// answered enough polls with nothing changing, so a slow machine only makes it longer.
-func (d *driver) Audit(ctx context.Context) error {
-	mark, marked := 0, false
-	var last view
-	var result audited
-	err := d.world.Await(ctx, "a quiet device", d.world.Timing("audit"), func(ctx context.Context) (string, bool) {
-		v, err := d.observer.look(ctx, mark, func(v view) bool { return !marked || d.ending(v) != "" })
-		switch {
-		case err != nil || v.sight.Blind:
-		case !marked:
-			mark, marked = v.polls, true
-		default:
-			last, result = v, audited{Ending: d.ending(v), Polls: v.answered}
-		}
-		return describe(v, err), result.Ending != ""
-	})
-	if errors.Is(err, harness.ErrUnmet) && last.sight.Ready && last.answered == 0 {
-		result.Ending, err = silent, nil
-	}
-	if err == nil {
-		d.world.Record(deviceRole, result)
-	}
-	return err
-}
-
-func (d *driver) ending(v view) ending {
-	switch {
-	case v.sight.Ready && v.unchanged >= d.quietPolls && !v.report.OS.Update.underWay():
-		return quiet
-	case v.answered >= d.maxPolls:
-		return restless
-	}
-	return ""
 }

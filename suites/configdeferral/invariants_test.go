@@ -34,6 +34,19 @@ func TestConfigConverges(t *testing.T) {
 	})
 }
 
+func TestASettleIsJudgedAsTheAuditIs(t *testing.T) {
+	missed := func() *story { return newStory().want("", "db", "web").polls(4).sees("db") }
+	mended := func(s *story) *story { return s.want("", "db", "web", "log").polls(4).sees("db", "web", "log").audit() }
+	judge(t, configConverges, stories{
+		"hidden by a later edit": mended(missed()),
+		"a fault fired in it":    mended(missed().fault("crash").add(settled{})),
+		"right, with no audit":   newStory().settle(),
+	}, stories{
+		"seen before the later edit": mended(missed().settle()),
+		"after a fault":              mended(missed().fault("crash").settle()),
+	}, nil)
+}
+
 func TestUpdateCompletes(t *testing.T) {
 	ordered := func(os string, apps ...string) *story { return newStory().want(os, apps...).polls(2) }
 	judge(t, updateCompletes, stories{

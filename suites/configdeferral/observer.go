@@ -30,6 +30,8 @@ type observer struct {
 	last    sight
 	sightAt int
 	stale   bool
+	// lookedAt is when the last look ended.
+	lookedAt time.Time
 
 	// Polls are numbered as they reach the controller. One counts as answered only when the device
 	// acknowledges the reply, so the burst that a healed stall lets through is no sign of progress.
@@ -77,10 +79,37 @@ func (o *observer) watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(lookInterval):
-			_, _ = o.look(ctx, 0, nil) // A node that is down is no failure; the audit must get through.
+		case <-time.After(o.untilNextLook()):
+			if o.untilNextLook() <= 0 {
+				_, _ = o.look(ctx, 0, nil) // A node that is down is no failure; the audit must get through.
+			}
 		}
 	}
+}
+
+// untilNextLook lets the looks of a wait stand in for the observer's own.
+func (o *observer) untilNextLook() time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return time.Until(o.lookedAt.Add(lookInterval))
+}
+
+// promising reads the journal, and reports whether a look could now end a wait: the device has
+// reported something new, or it would be done if it were still as last seen.
+func (o *observer) promising(ctx context.Context, mark int, done func(view) bool) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	before := o.report
+	if o.readJournal(ctx) != nil || o.stale {
+		return false
+	}
+	return !reflect.DeepEqual(before, o.report) || done(o.view(o.last, o.answered, mark))
+}
+
+func (o *observer) view(s sight, answered []numberedPoll, mark int) view {
+	v := view{sight: s, desired: o.desired, report: o.report, polls: o.polls}
+	v.count(answered, mark, o.changedAt)
+	return v
 }
 
 // look inspects the device and then reads the journal. It records the sight if that is news, or
@@ -91,6 +120,7 @@ func (o *observer) look(ctx context.Context, mark int, keep func(view) bool) (vi
 	answered := o.answered
 	s, err := o.device.inspect(ctx, o.last.volumeNames())
 	s.Blind = o.readJournal(ctx) != nil
+	o.lookedAt = time.Now()
 	if err != nil {
 		o.stale = true
 		return view{}, err
@@ -99,8 +129,7 @@ func (o *observer) look(ctx context.Context, mark int, keep func(view) bool) (vi
 	if changed {
 		o.changedAt = o.polls
 	}
-	v := view{sight: s, desired: o.desired, report: o.report, polls: o.polls}
-	v.count(answered, mark, o.changedAt)
+	v := o.view(s, answered, mark)
 	if changed || o.polls-o.sightAt >= pollsPerSight || keep != nil && keep(v) {
 		o.world.Record(deviceRole, s)
 		o.last, o.sightAt, o.stale = s, o.polls, false

@@ -58,6 +58,18 @@ func TestOnlyAcknowledgedConfigsCountAsModified(t *testing.T) {
 	assert.Equal(t, view{answered: 2, unchanged: 1, modified: 1}, v)
 }
 
+func TestALookIsPromisingOnANewReportOrOnEnoughPolls(t *testing.T) {
+	o, r, _ := newReplay(t)
+	after := func(record journalRecord) bool {
+		r.page = journalPage{Epoch: "e", Records: []journalRecord{record}}
+		return o.promising(t.Context(), 0, func(v view) bool { return v.answered > 0 })
+	}
+	assert.False(t, after(journalRecord{Seq: 1, Poll: &poll{Receipt: "first"}}))
+	assert.True(t, after(journalRecord{Seq: 2, Report: &report{Backup: 1}}))
+	assert.False(t, after(journalRecord{Seq: 3, Report: &report{Backup: 1}}))
+	assert.True(t, after(journalRecord{Seq: 4, Poll: &poll{Ack: "first", Receipt: "second"}}))
+}
+
 func TestLostRecordsLeaveAGap(t *testing.T) {
 	_, r, read := newReplay(t)
 	gaps := func() int { return len(history.All[gap](&r.recorded)) }

@@ -55,11 +55,18 @@ type audited struct {
 	Polls  int    `json:"polls"`
 }
 
+// settled closes a settle that found the device quiet.
+type settled struct {
+	Began time.Duration `json:"began"`
+	Polls int           `json:"polls"`
+}
+
 func (terms) Kind() string      { return "configdeferral.terms" }
 func (sight) Kind() string      { return "configdeferral.sight" }
 func (gap) Kind() string        { return "configdeferral.gap" }
 func (failedEdit) Kind() string { return "configdeferral.failed-edit" }
 func (audited) Kind() string    { return "configdeferral.audited" }
+func (settled) Kind() string    { return "configdeferral.settled" }
 
 func (t terms) String() string {
 	return fmt.Sprintf("quiet means %d answered polls with no change", t.QuietPolls)
@@ -79,6 +86,8 @@ func (f failedEdit) String() string { return "edit not acknowledged: " + f.Cause
 func (a audited) String() string {
 	return fmt.Sprintf("the device is %s, %d answered polls after the last fault and edit", a.Ending, a.Polls)
 }
+
+func (s settled) String() string { return audited{Ending: quiet, Polls: s.Polls}.String() }
 
 func (s sight) volumeNames() []string { return slices.Sorted(maps.Keys(s.Volumes)) }
 

@@ -55,7 +55,7 @@ options:
       - forget-hash
   trial-period:
     doc: How long a new OS must stay in contact with the controller to be committed.
-    default: 200ms
+    default: 400ms
   contact-limit:
     doc: How long an OS on trial may be out of contact before it falls back.
     default: 3s

@@ -56,14 +56,15 @@ func deferralIsReported(t *timeline, j *harness.Judgement) {
 	}
 }
 
-func statusIsTrue(t *timeline, j *harness.Judgement) {
-	f := t.final
-	if f == nil || f.audit.Value.Ending == restless {
+var statusIsTrue = onceQuiet(reportIsTrue)
+
+func reportIsTrue(_ *timeline, f outcome, j *harness.Judgement) {
+	if f.ending == restless {
 		return
 	}
 	j.Evidence++
 	said, have := f.report.Value, f.sight.Value
-	events := proof(f.report.Event, f.sight.Event, f.audit.Event)
+	events := proof(f.report.Event, f.sight.Event, f.end)
 	if f.report.Kind == "" {
 		j.Violatef(events, "the device never reported")
 		return

@@ -61,6 +61,9 @@ type AwaitPolls struct {
 	Modified bool `yaml:"modified,omitempty" doc:"Count only those that were answered with the whole config."`
 }
 
+// Settle waits until the device is quiet, and has it judged as at the audit.
+type Settle struct{}
+
 func (DeployApp) Verb() string   { return "deploy-app" }
 func (UpgradeApp) Verb() string  { return "upgrade-app" }
 func (DeleteApp) Verb() string   { return "delete-app" }
@@ -71,6 +74,7 @@ func (AwaitBackup) Verb() string { return "await-backup" }
 func (AwaitBoot) Verb() string   { return "await-boot" }
 func (AwaitOS) Verb() string     { return "await-os" }
 func (AwaitPolls) Verb() string  { return "await-polls" }
+func (Settle) Verb() string      { return "settle" }
 
 // Validate rejects a name or a version that could not be a file name.
 func (s DeployApp) Validate() error {

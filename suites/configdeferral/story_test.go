@@ -127,6 +127,8 @@ func (s *story) wait(d time.Duration) *story {
 
 func (s *story) audit() *story { return s.add(audited{Ending: quiet}) }
 
+func (s *story) settle() *story { return s.add(settled{Began: s.now + time.Nanosecond}) }
+
 type stories map[string]*story
 
 // judge checks that each story gets the verdict under which it is listed.

@@ -39,6 +39,7 @@ func Suite() *harness.Suite {
 			harness.Define("Waits until the device has booted, and records what it runs.", (*driver).awaitBoot),
 			harness.Define("Waits until the device has booted a version of the OS.", (*driver).awaitOS),
 			harness.Define("Waits until the device has received the replies to further polls.", (*driver).awaitPolls),
+			harness.Define("Waits until the device is quiet, and has it judged as at the audit. End every fault first.", (*driver).settle),
 		},
 		Invariants: invariants(),
 		Reference:  reference,

@@ -20,13 +20,16 @@ type timeline struct {
 	starts []history.Entry[history.Start]
 	exits  []history.Entry[history.Exit]
 	faults []history.Span
-	// final is nil unless the audit finished.
+	// outcomes are those of each settle that no fault disturbed, and then the audit's.
+	outcomes []outcome
+	// final is the audit's outcome, or nil if that did not finish.
 	final *outcome
 }
 
-// outcome is the state in which the audit ended. Its report is zero if there never was one.
+// outcome is the state in which a settle or the audit ended. Its report is zero if there never was one.
 type outcome struct {
-	audit   history.Entry[audited]
+	end     history.Event
+	ending  ending
 	desired history.Entry[config]
 	sight   history.Entry[sight]
 	report  history.Entry[report]
@@ -52,11 +55,35 @@ func newTimeline(h *history.History) *timeline {
 		exits:   slices.DeleteFunc(history.All[history.Exit](h), func(e history.Entry[history.Exit]) bool { return e.Lane != deviceRole }),
 		faults:  h.Faults(),
 	}
-	if audits := history.All[audited](h); len(audits) > 0 && len(t.configs) > 0 && len(t.sights) > 0 {
-		at := audits[0].At
-		t.final = &outcome{audits[0], latest(t.configs, at), latest(t.sights, at), latest(t.reports, at)}
+	if len(t.configs) == 0 || len(t.sights) == 0 {
+		return t
+	}
+	for _, s := range history.All[settled](h) {
+		// An armed fault can fire during the wait.
+		if !t.faulted(s.Value.Began, s.At, func(history.Span) bool { return true }) {
+			t.outcomes = append(t.outcomes, t.outcomeAt(s.Event, quiet))
+		}
+	}
+	if audits := history.All[audited](h); len(audits) > 0 {
+		t.final = new(t.outcomeAt(audits[0].Event, audits[0].Value.Ending))
+		t.outcomes = append(t.outcomes, *t.final)
 	}
 	return t
+}
+
+func (t *timeline) outcomeAt(end history.Event, how ending) outcome {
+	return outcome{end, how, latest(t.configs, end.At), latest(t.sights, end.At), latest(t.reports, end.At)}
+}
+
+// onceQuiet makes an invariant of a check of one outcome. It stops at the first that is wrong, as the rest would repeat it.
+func onceQuiet(check func(*timeline, outcome, *harness.Judgement)) func(*timeline, *harness.Judgement) {
+	return func(t *timeline, j *harness.Judgement) {
+		for _, o := range t.outcomes {
+			if check(t, o, j); len(j.Violations) > 0 {
+				return
+			}
+		}
+	}
 }
 
 // between returns the entries from one time to another, both included.
