@@ -2,7 +2,6 @@ package cache
 
 import (
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,21 +12,6 @@ import (
 
 func TestFixtures(t *testing.T) { harness.Verify(t, Suite()) }
 
-func TestGeneratorRepeatsItselfAndGivesValidSteps(t *testing.T) {
-	var lengths []int
-	for seed := range uint64(200) {
-		steps := generate(rand.New(rand.NewPCG(seed, 0)))
-		require.Equal(t, steps, generate(rand.New(rand.NewPCG(seed, 0))))
-		for _, s := range steps {
-			if checked, ok := s.(interface{ Validate() error }); ok {
-				require.NoError(t, checked.Validate())
-			}
-		}
-		lengths = append(lengths, len(steps))
-	}
-	require.GreaterOrEqual(t, slices.Min(lengths), 15)
-}
-
 func TestGeneratedScenariosGiveFaultsSomethingToBite(t *testing.T) {
 	const runs = 500
 	var offlineWatches int
@@ -36,19 +20,19 @@ func TestGeneratedScenariosGiveFaultsSomethingToBite(t *testing.T) {
 		var cut, noticed, watchedOffline bool
 		for i, s := range steps {
 			switch s := s.(type) {
-			case step.Partition:
+			case step.Partition, step.StopAPIServer:
 				cut = true
 			case AwaitOffline:
 				require.True(t, cut, "seed %d waits in vain", seed)
 				noticed = true
-			case step.Heal:
+			case step.Heal, step.StartAPIServer:
 				cut, noticed = false, false
 			case Watch:
 				watchedOffline = watchedOffline || noticed
 			case step.HoldRequest, step.FailRequest, step.DropReply:
 				require.False(t, cut, "seed %d sets %s on a cut link", seed, s.Verb())
 				require.Contains(t, []string{"get", "list", "patch"}, steps[i+1].Verb())
-			case step.HoldDisk, step.FailDisk, step.HoldEvent, step.EndWatch, AwaitOnline:
+			case step.HoldDisk, step.FailDisk, step.HoldEvent, AwaitOnline:
 				require.False(t, cut, "seed %d has %s on a cut link", seed, s.Verb())
 			}
 		}

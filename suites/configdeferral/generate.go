@@ -7,98 +7,117 @@ import (
 	"strconv"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/draw"
 )
 
-// generator draws a scenario, keeping track of just enough to make each step a sensible one.
+// A generator keeps to a few apps, so that a name comes back after its deletion and the config is often empty.
 type generator struct {
-	rand  *rand.Rand
-	steps []harness.Step
-	// apps are those in the desired config.
-	apps   []string
+	*draw.Script
+	// apps are those in the desired config, and free the names that are not.
+	apps, free []string
+	// edits are the kinds that this run has.
+	edits  []draw.Kind
 	serial int
-	// blocked counts the faults in force that stop polls, during which none is waited for.
-	blocked int
-	// lasting names the faults in force, so that none is nested in itself.
-	lasting []string
+	// effect waits until the device has acted on the last edit, and for no longer. It is nil once that has happened.
+	effect harness.Step
 }
 
-// generate alternates work with faults. Each run draws on a random subset of both, so that rare
-// combinations come up.
 func generate(r *rand.Rand) []harness.Step {
-	g := &generator{rand: r}
-	edits := subset(r, 2, []func(){g.deploy, g.upgrade, g.delete, g.updateOS})
-	var instant []func()
-	inner := func() {
-		for range 1 + r.IntN(3) {
-			pick(r, pick(r, edits, instant)...)()
-			g.maybeWait()
-		}
-	}
-	instant = subset(r, 2, g.instantFaults())
-	lasting := subset(r, 2, g.lastingFaults())
+	g := &generator{Script: draw.NewScript(r)}
+	g.free = []string{"db", "web", "log"}[:1+g.IntN(3)]
+	empty := func() bool { return len(g.apps) == 0 }
+	g.edits = append(g.Subset(2+g.IntN(2), []draw.Kind{
+		{Weight: 1, Add: g.upgrade, Unless: empty},
+		{Weight: 3, Add: g.delete, Unless: empty},
+		{Weight: 3, Add: g.updateOS},
+	}), draw.Kind{Add: g.deploy, Unless: func() bool { return len(g.free) == 0 }})
 
 	g.deploy()
-	g.add(AwaitBackup{})
-	for rounds := 0; rounds < 2 || len(g.steps) < 15; rounds++ {
-		pick(r, edits...)()
-		g.maybeWait()
-		switch outer := pick(r, lasting...); r.IntN(4) {
-		case 0:
-			pick(r, instant...)()
-		case 1:
-			outer(func() { pick(r, lasting...)(inner) })
-		default:
-			outer(inner)
-		}
-		g.maybeWait()
+	g.Add(AwaitBackup{})
+	g.Play(draw.Plot{Faults: g.faults(), Work: g.work, Restart: g.restart, Dwell: g.awaitEffect, Observe: g.observe})
+	// The audit does not boot the device.
+	if g.Chance(0.5) {
+		g.Add(Settle{})
+		g.bootOffline()
 	}
-	return g.steps
+	return g.Steps()
 }
 
-func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
-
-func subset[T any](r *rand.Rand, atLeast int, from []T) []T {
-	r.Shuffle(len(from), func(i, j int) { from[i], from[j] = from[j], from[i] })
-	return from[:atLeast+r.IntN(len(from)-atLeast+1)]
+// work makes an edit. Edits with no wait between them may reach the device as one.
+func (g *generator) work() {
+	if g.controllerPaused() {
+		return
+	}
+	g.edit()
+	if g.Chance(0.6) {
+		g.awaitEffect()
+	}
 }
 
-func (g *generator) add(steps ...harness.Step) { g.steps = append(g.steps, steps...) }
+func (g *generator) edit() { g.One(g.edits) }
+
+func (g *generator) awaitEffect() {
+	switch {
+	case g.effect == nil || g.silenced():
+	case len(g.InForce()) > 0: // A fault may keep the edit from having any effect.
+		g.Await(AwaitPolls{})
+	default:
+		g.Add(g.effect)
+		g.effect = nil
+	}
+}
+
+// observe looks at what the device runs and at what it has stored, in that order: a boot would mend the first.
+func (g *generator) observe() {
+	if g.Chance(0.75) {
+		g.Add(Settle{})
+		g.effect = nil
+	}
+	if g.Chance(0.6) {
+		g.bootOffline()
+	}
+}
+
+// bootOffline shows what the device has stored, at times with an edit still under way.
+func (g *generator) bootOffline() {
+	if g.Chance(0.35) {
+		g.edit()
+	}
+	g.awaitEffect()
+	g.Inject(step.Partition{Link: link, Mode: "refuse"}, step.Heal{Link: link})
+	watchdog := step.Reboot{Node: deviceRole, Reason: "watchdog"}
+	g.Add(draw.Pick[harness.Step](g.Script, watchdog, watchdog, step.Reboot{Node: deviceRole}, g.PowerCut(deviceRole, nil)), AwaitBoot{})
+	g.Cure()
+	g.Add(AwaitPolls{})
+}
 
 func (g *generator) next() int {
 	g.serial++
 	return g.serial
 }
 
-func (g *generator) maybeWait() {
-	if g.blocked == 0 && g.rand.IntN(3) > 0 {
-		g.add(AwaitPolls{Count: pick(g.rand, 1, 1, 2, 6)})
-	}
-}
-
 func (g *generator) deploy() {
-	name := fmt.Sprintf("app%d", g.next())
-	g.apps = append(g.apps, name)
-	g.add(DeployApp{Name: name, Volumes: pick(g.rand, 0, 1, 1, 2)})
+	name := g.Move(&g.free, &g.apps)
+	g.Add(DeployApp{Name: name, Volumes: draw.Pick(g.Script, 0, 1, 1, 1, 2)})
+	g.effect = AwaitApp{Name: name, State: "running"}
 }
 
 func (g *generator) upgrade() {
-	if len(g.apps) == 0 {
-		g.deploy()
-		return
-	}
-	g.add(UpgradeApp{Name: pick(g.rand, g.apps...), Version: strconv.Itoa(1 + g.next())})
+	g.Add(UpgradeApp{Name: draw.Pick(g.Script, g.apps...), Version: strconv.Itoa(1 + g.next())})
+	g.effect = AwaitPolls{}
 }
 
 func (g *generator) delete() {
-	if len(g.apps) == 0 {
-		g.deploy()
-		return
-	}
-	i := g.rand.IntN(len(g.apps))
-	g.add(DeleteApp{Name: g.apps[i]})
-	g.apps = slices.Delete(g.apps, i, i+1)
+	g.Add(DeleteApp{Name: g.Move(&g.apps, &g.free)})
+	g.effect = AwaitPolls{}
 }
 
 func (g *generator) updateOS() {
-	g.add(UpdateOS{Version: fmt.Sprintf("16.%d.0-%s-amd64", g.next(), pick(g.rand, "kvm", "k"))})
+	g.Add(UpdateOS{Version: fmt.Sprintf("16.%d.0-%s-amd64", g.next(), draw.Pick(g.Script, "kvm", "k"))})
+	g.effect = AwaitPolls{}
+}
+
+func (g *generator) controllerPaused() bool {
+	return slices.Contains(g.InForce(), harness.Step(step.Pause{Node: controllerRole}))
 }

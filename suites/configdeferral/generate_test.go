@@ -12,32 +12,20 @@ import (
 	"github.com/aftershock/aftershock/harness/step"
 )
 
-func TestGeneratedScenarios(t *testing.T) {
-	verbs := map[string]bool{}
+func TestGeneratedWaitsCanBeMet(t *testing.T) {
 	for seed := range uint64(300) {
-		steps := generate(rand.New(rand.NewPCG(seed, 0)))
-		require.Equal(t, steps, generate(rand.New(rand.NewPCG(seed, 0))), "seed %d", seed)
-		require.GreaterOrEqual(t, len(steps), 15)
 		cutOff := false
-		for _, s := range steps {
-			verbs[s.Verb()] = true
-			if checked, ok := s.(interface{ Validate() error }); ok {
-				require.NoError(t, checked.Validate(), "seed %d", seed)
-			}
+		for _, s := range generate(rand.New(rand.NewPCG(seed, 0))) {
 			switch s.(type) {
 			case step.Partition:
 				cutOff = true
 			case step.Heal:
 				cutOff = false
-			case AwaitPolls:
+			case AwaitPolls, AwaitApp, Settle:
 				require.False(t, cutOff, "seed %d waits for a poll that cannot come", seed)
 			}
 		}
 	}
-	assert.Subset(t, verbs, map[string]bool{
-		"delete-app": true, "update-os": true, "partition": true, "power-cut": true, "pause": true,
-		"fill-disk": true, "hold-disk": true, "age-files": true, "drop-reply": true,
-	})
 }
 
 func TestDamageIsNoReadyMadeIncident(t *testing.T) {

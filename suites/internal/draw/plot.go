@@ -1,0 +1,96 @@
+package draw
+
+import "slices"
+
+const (
+	minSteps = 15
+	// maxWindows is how many faults may be in force at once. Under more, little still runs that could go wrong.
+	maxWindows = 3
+)
+
+// A Kind is one sort of work or of fault.
+type Kind struct {
+	// Weight is its share of the runs, against the other kinds.
+	Weight int
+	// Add adds its steps.
+	Add func()
+	// Unless, if set, reports that it would be of no use at this point.
+	Unless func() bool
+}
+
+// Subset returns n of the kinds, favouring the heavy ones. A run that keeps to a few kinds repeats and combines them,
+// which a run that may use all seldom does.
+func (s *Script) Subset(n int, kinds []Kind) []Kind {
+	kinds = slices.Clone(kinds)
+	var chosen []Kind
+	for len(chosen) < n && len(kinds) > 0 {
+		var lots []int
+		for i, k := range kinds {
+			lots = append(lots, slices.Repeat([]int{i}, k.Weight)...)
+		}
+		i := Pick(s, lots...)
+		chosen = append(chosen, kinds[i])
+		kinds = slices.Delete(kinds, i, i+1)
+	}
+	return chosen
+}
+
+// One adds one of the kinds that are of use at this point, if there is any.
+func (s *Script) One(kinds []Kind) {
+	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool { return k.Unless != nil && k.Unless() })
+	if len(kinds) > 0 {
+		Pick(s, kinds...).Add()
+	}
+}
+
+// A Plot is what a suite contributes to the shape that all scenarios have.
+type Plot struct {
+	// Faults are all that the suite has. A run uses a few.
+	Faults []Kind
+	// Work adds one piece of the workload.
+	Work func()
+	// Restart restarts a node, now.
+	Restart func()
+	// Dwell lets the system act on what happened under the faults in force, before they end.
+	Dwell func()
+	// Observe has the recovered system judged, since later work would mend most damage before the audit could see it.
+	Observe func()
+}
+
+// Play adds a few episodes. Each is some work, a fault that comes while that may still be under way, work and further
+// faults within its window, and the end of them all. The system is observed between episodes, and audited after the last.
+func (s *Script) Play(p Plot) {
+	faults := s.Subset(3+s.IntN(2), p.Faults)
+	// A program's start is the part of it that has least often met a fault.
+	restarts := Pick(s, 0, 0.5, 0.7)
+	for left := 3 + s.IntN(2); ; left-- {
+		p.Work()
+		s.One(faults)
+		for range s.room() {
+			switch {
+			case len(s.windows) == 0 || len(s.windows) >= maxWindows || s.Chance(0.6):
+				p.Work()
+			case s.Chance(restarts):
+				p.Restart()
+			default:
+				s.One(faults)
+			}
+		}
+		if len(s.windows) > 0 {
+			p.Dwell()
+			s.Cure()
+		}
+		if left <= 1 && len(s.steps) >= minSteps {
+			return
+		}
+		p.Observe()
+	}
+}
+
+// room returns how many things happen within a fault's window or, if it has none, on its heels.
+func (s *Script) room() int {
+	if len(s.windows) == 0 {
+		return Pick(s, 0, 0, 1)
+	}
+	return Pick(s, 1, 2, 2, 3)
+}
