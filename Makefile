@@ -3,9 +3,10 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 CLUSTER ?= kind
+BENCH ?= .
 
 .DEFAULT_GOAL := help
-.PHONY: help e2e test test-short test-race lint vulncheck build images soak soak-report bench-find docs chromium kill-test
+.PHONY: help e2e test test-short test-race lint vulncheck build images soak soak-report bench bench-find docs chromium kill-test
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -46,6 +47,9 @@ soak: build ## Soak SUITE=NAME; also SEED, SHARD, DURATION, CLUSTER, TARGET, IMA
 
 soak-report: build ## Merge the soaks under runs/; SUMMARY=FILE also writes Markdown
 	bin/aftershock report runs --max-inconclusive "$${MAX_INCONCLUSIVE:-2}" --junit runs/junit.xml $${SUMMARY:+--markdown "$$SUMMARY"}
+
+bench: images ## Measure speed and memory against their baselines; BENCH=World picks one
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./harness/internal/worldtest ./bench
 
 bench-find: images ## Count the soak runs to the first finding of each defect
 	scripts/bench-find.sh $(DEFECTS)
