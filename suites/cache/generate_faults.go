@@ -21,7 +21,7 @@ func (g *generator) faults() []draw.Kind {
 		{Weight: 3, Add: g.armedRestart, Unless: g.diskIdle},
 		{Weight: 1, Add: func() { g.Inject(step.Pause{Node: role}, step.Resume{Node: role}) }, Unless: g.frozen},
 		{Weight: 6, Add: func() { g.HoldDisk(role, g.write) }, Unless: g.diskIdle},
-		{Weight: 5, Add: func() { g.FailDisk(role, g.write) }, Unless: g.diskIdle},
+		{Weight: 6, Add: func() { g.FailDisk(role, g.write) }, Unless: g.diskIdle},
 		{Weight: 1, Add: func() { g.FillDisk(role, g.write) }, Unless: g.diskIdle},
 		{Weight: 3, Add: g.tamper},
 		g.ControlPlane(1),

@@ -44,7 +44,7 @@ func (s *Script) Restart(node string, at *step.Trigger) harness.Step {
 
 // DiskOp returns a match for one of the next few operations that change a disk. It knows no program's layout.
 func (s *Script) DiskOp() step.DiskMatch {
-	if s.Chance(0.4) {
+	if s.Chance(0.3) {
 		return step.DiskMatch{Nth: 1 + s.IntN(Pick(s, 5, 5, 12))}
 	}
 	return step.DiskMatch{Op: Pick(s, "create", "write", "fsync", "rename", "fsync-dir"), Nth: Pick(s, 1, 1, 1, 2)}
@@ -59,9 +59,18 @@ func (s *Script) HoldDisk(node string, cause func()) {
 
 // FailDisk fails disk operations that the cause brings about.
 func (s *Script) FailDisk(node string, cause func()) {
-	s.Trap(func(name string) harness.Step {
-		return step.FailDisk{Name: name, Node: node, DiskMatch: s.DiskOp(), Error: Pick(s, "EIO", "ENOSPC"), Times: Pick(s, 1, 1, 3)}
+	s.fail(func(name string, times int) harness.Step {
+		return step.FailDisk{Name: name, Node: node, DiskMatch: s.DiskOp(), Error: Pick(s, "EIO", "ENOSPC"), Times: times}
 	}, cause)
+}
+
+// fail sets a failure that happens once or, less often, also to the next tries.
+func (s *Script) fail(fault func(name string, times int) harness.Step, cause func()) {
+	if s.Chance(0.75) {
+		s.Trip(func(name string) harness.Step { return fault(name, 0) }, cause)
+	} else {
+		s.Trap(func(name string) harness.Step { return fault(name, 2+s.IntN(3)) }, cause)
+	}
 }
 
 // FillDisk leaves no room for a write that the cause brings about.
@@ -80,10 +89,12 @@ func (s *Script) HoldRequest(m step.RequestMatch, cause func()) {
 
 // BreakRequest loses the reply to a request that the cause brings about, or answers it with one of the statuses.
 func (s *Script) BreakRequest(m step.RequestMatch, cause func(), statuses ...int) {
-	s.Trap(func(name string) harness.Step {
-		return Pick[harness.Step](s,
-			step.DropReply{Name: name, RequestMatch: m},
-			step.FailRequest{Name: name, RequestMatch: m, Status: Pick(s, statuses...), Times: Pick(s, 1, 1, 3)})
+	if s.Chance(0.4) {
+		s.Trip(func(name string) harness.Step { return step.DropReply{Name: name, RequestMatch: m} }, cause)
+		return
+	}
+	s.fail(func(name string, times int) harness.Step {
+		return step.FailRequest{Name: name, RequestMatch: m, Status: Pick(s, statuses...), Times: times}
 	}, cause)
 }
 

@@ -68,7 +68,7 @@ func (s *Script) Play(p Plot) {
 		s.One(faults)
 		for range s.room() {
 			switch {
-			case len(s.windows) == 0 || len(s.windows) >= maxWindows || s.Chance(0.6):
+			case len(s.windows) >= maxWindows || s.Chance(0.6):
 				p.Work()
 			case s.Chance(restarts):
 				p.Restart()

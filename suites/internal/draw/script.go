@@ -120,11 +120,19 @@ func (s *Script) Trap(fault func(name string) harness.Step, cause func()) {
 	s.Spring(name, cause)
 }
 
+// Trip is Trap for a fault that its first catch uses up. It leaves no window, in which more work would mend the damage.
+func (s *Script) Trip(fault func(name string) harness.Step, cause func()) {
+	name := s.TrapName()
+	s.Add(fault(name))
+	s.Spring(name, cause)
+	s.Add(step.Release{Name: name})
+}
+
 // Arm adds a fault of a node that fires at an operation, and springs it. If it misses it is disarmed, so that no later
 // wait meets a node that has just gone down.
 func (s *Script) Arm(at step.Trigger, fault func(*step.Trigger) harness.Step, cause func()) {
-	at.Name, at.When = s.TrapName(), s.When()
-	s.Add(fault(&at))
-	s.Spring(at.Name, cause)
-	s.Add(step.Release{Name: at.Name})
+	s.Trip(func(name string) harness.Step {
+		at.Name, at.When = name, s.When()
+		return fault(&at)
+	}, cause)
 }
