@@ -16,6 +16,10 @@ roles:
 settings:
   # Deployments are the controllers' own to report on.
   stand-ins: garbage-collector pods
+  # A template that a stall has hidden gets no revision.
+  mask: |
+    deployments metadata.annotations.deployment.kubernetes.io/revision
+    replicasets metadata.annotations.deployment.kubernetes.io/revision
 
 timings:
   calm: 500ms

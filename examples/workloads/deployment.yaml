@@ -10,6 +10,8 @@ steps:
         metadata: {name: web}
         spec:
           replicas: 1
+          # An old ReplicaSet is a record of what the controller saw, which a stall rightly changes.
+          revisionHistoryLimit: 0
           selector: {matchLabels: {app: web}}
           template:
             metadata: {labels: {app: web}}

@@ -11,7 +11,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
-// maxInline is the most that objects may add to a target file which is still pleasant to edit.
+// maxInline is the size of the largest target file that is still pleasant to edit.
 const maxInline = 32 << 10
 
 // Imported returns the text of a commented target file with the keys that a suite made
@@ -19,8 +19,6 @@ const maxInline = 32 << 10
 // text, which the first expects to find under the name objectFile.
 func Imported(shape Shape, keys scenario.Object, heading []string, objectFile string) (text, objects []byte, err error) {
 	keys = maps.Clone(keys)
-	given, _ := keys["objects"].([]scenario.Object)
-	delete(keys, "objects")
 	keys["version"], keys["suite"] = Version, shape.Suite
 	var t Target
 	f := &yamlfile.File{Name: "the target", Root: yamlfile.Encode(keys)}
@@ -28,13 +26,12 @@ func Imported(shape Shape, keys scenario.Object, heading []string, objectFile st
 		return nil, nil, f.Err()
 	}
 
-	t.Objects = given
 	text = commented(shape, t, heading...)
-	if _, err := yamlfile.Parse("", text, Version); err == nil && len(text) <= maxInline {
+	if _, err := yamlfile.Parse("", text, Version); err == nil && len(text) <= maxInline || len(t.Objects) == 0 {
 		return text, nil, nil
 	}
 	var b bytes.Buffer
-	for _, o := range given {
+	for _, o := range t.Objects {
 		document, err := yaml.Marshal(o)
 		if err != nil {
 			return nil, nil, fmt.Errorf("the %s %s: %w", identify(o).kind, identify(o).name, err)

@@ -39,6 +39,7 @@ func Target(manifest []harness.Object, deployment, role string) (harness.Object,
 	if err := m.choose(deployment); err != nil {
 		return nil, nil, err
 	}
+	m.place()
 	filled := m.role()
 	return harness.Object{
 		"name":    m.chosen.GetName(),
@@ -88,7 +89,6 @@ func (m *importer) choose(name string) error {
 		}
 	}
 
-	m.namespace = namespaceOf(m.chosen)
 	template, _, err := unstructured.NestedMap(m.chosen.Object, "spec", "template")
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(template, &m.template)
@@ -113,6 +113,34 @@ func (m *importer) choose(name string) error {
 		}
 	}
 	return nil
+}
+
+// place finds the operator's namespace. A manifest that is meant for kubectl apply -n names it only
+// in the subjects of its cluster-wide bindings, and its other objects are then put there.
+func (m *importer) place() {
+	m.namespace = namespaceOf(m.chosen)
+	if m.chosen.GetNamespace() != "" {
+		return
+	}
+	for _, o := range m.all {
+		subjects, _, _ := unstructured.NestedSlice(o.Object, "subjects")
+		for _, item := range subjects {
+			subject, _ := item.(map[string]any)
+			if namespace, _ := subject["namespace"].(string); namespace != "" && subject["kind"] == "ServiceAccount" && subject["name"] == m.account() {
+				m.namespace = namespace
+			}
+		}
+	}
+	if m.namespace == metav1.NamespaceDefault {
+		return
+	}
+	m.note("put the objects that name no namespace in %s, where the bindings expect the service account", m.namespace)
+	for _, o := range m.all {
+		// The harness takes the namespace off again for any other kind that has none.
+		if kind := o.GetKind(); o.GetNamespace() == "" && !slices.Contains([]string{"Namespace", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"}, kind) {
+			o.SetNamespace(m.namespace)
+		}
+	}
 }
 
 func namespaceOf(o *unstructured.Unstructured) string {

@@ -139,3 +139,28 @@ func TestChoosingTheDeployment(t *testing.T) {
 		require.ErrorContains(t, err, "the pod template of d: ", spec)
 	}
 }
+
+func TestAManifestWithNoNamespaceGoesWhereItsBindingsExpect(t *testing.T) {
+	target, notes, err := Target(parse(t, `
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: app}, subjects: [{kind: ServiceAccount, name: app, namespace: sys}]}
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: app}
+  spec:
+    template:
+      spec:
+        serviceAccountName: app
+        containers:
+          - name: app
+            env: [{name: OPTIONAL, valueFrom: {configMapKeyRef: {name: conf, key: k, optional: true}}}]
+            volumeMounts: [{name: tls, mountPath: /tls}]
+        volumes: [{name: tls, secret: {secretName: tls, optional: true}}]
+`), "", "operator")
+	require.NoError(t, err)
+	role := target["roles"].(map[string]any)["operator"].(map[string]any)
+	assertYAML(t, "{service-account: sys/app}", role["identity"])
+	assertYAML(t, "{name: app, namespace: sys}", target["objects"].([]harness.Object)[0]["metadata"])
+	assert.Empty(t, role["files"], "what is optional stays absent, as in a pod")
+	assert.NotContains(t, strings.Join(notes, "\n"), "OPTIONAL")
+}

@@ -109,13 +109,14 @@ func (m *importer) env() map[string]string {
 	env := map[string]string{}
 	for _, from := range m.container.EnvFrom {
 		var kind, name string
-		if from.ConfigMapRef != nil {
-			kind, name = "ConfigMap", from.ConfigMapRef.Name
-		} else if from.SecretRef != nil {
-			kind, name = "Secret", from.SecretRef.Name
+		var optional *bool
+		if ref := from.ConfigMapRef; ref != nil {
+			kind, name, optional = "ConfigMap", ref.Name, ref.Optional
+		} else if ref := from.SecretRef; ref != nil {
+			kind, name, optional = "Secret", ref.Name, ref.Optional
 		}
 		data, ok := m.data(kind, name)
-		if !ok {
+		if !ok && !isSet(optional) {
 			m.note("left out the variables of the %s %s: it is not in the manifest", kind, name)
 		}
 		for _, key := range slices.Sorted(maps.Keys(data)) {
@@ -127,11 +128,18 @@ func (m *importer) env() map[string]string {
 			env[v.Name] = expand(v.Value, env)
 		} else if value, ok := m.valueFrom(v.ValueFrom); ok {
 			env[v.Name] = value
-		} else {
+		} else if !mayLack(v.ValueFrom) {
 			m.note("left out the variable %s: the manifest does not give its value", v.Name)
 		}
 	}
 	return env
+}
+
+func isSet(flag *bool) bool { return flag != nil && *flag }
+
+// mayLack reports whether a pod would do without the variable too.
+func mayLack(from *corev1.EnvVarSource) bool {
+	return from.ConfigMapKeyRef != nil && isSet(from.ConfigMapKeyRef.Optional) || from.SecretKeyRef != nil && isSet(from.SecretKeyRef.Optional)
 }
 
 func (m *importer) valueFrom(from *corev1.EnvVarSource) (string, bool) {

@@ -74,10 +74,10 @@ func (m *importer) content(v corev1.Volume, dir string) map[string]string {
 	var sources []corev1.VolumeProjection
 	switch {
 	case v.ConfigMap != nil:
-		sources = append(sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items}})
+		sources = append(sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items, Optional: v.ConfigMap.Optional}})
 	case v.Secret != nil:
 		name := corev1.LocalObjectReference{Name: v.Secret.SecretName}
-		sources = append(sources, corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: v.Secret.Items}})
+		sources = append(sources, corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: v.Secret.Items, Optional: v.Secret.Optional}})
 	case v.DownwardAPI != nil:
 		sources = append(sources, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}})
 	case v.Projected != nil:
@@ -87,11 +87,13 @@ func (m *importer) content(v corev1.Volume, dir string) map[string]string {
 	}
 
 	files := map[string]string{}
-	project := func(kind, name string, items []corev1.KeyToPath) {
+	project := func(kind, name string, items []corev1.KeyToPath, optional bool) {
 		data, found := m.data(kind, name)
 		switch {
 		case !found && name == "kube-root-ca.crt":
 			data = map[string]string{"ca.crt": "${ca}"}
+		case len(data) == 0 && optional && !strings.Contains(name+dir, "webhook"):
+			// A pod does without it too. But a webhook's certificate is optional only because the operator makes it.
 		case len(data) == 0 && kind == "Secret" && certificates.MatchString(name+dir):
 			data = map[string]string{"tls.crt": "${serving.cert}", "tls.key": "${serving.key}", "ca.crt": "${ca}"}
 			m.note("changed the volume %s: the Secret %s is filled elsewhere, so %s has the node's own certificate", v.Name, name, dir)
@@ -110,9 +112,9 @@ func (m *importer) content(v corev1.Volume, dir string) map[string]string {
 	for _, s := range sources {
 		switch {
 		case s.ConfigMap != nil:
-			project("ConfigMap", s.ConfigMap.Name, s.ConfigMap.Items)
+			project("ConfigMap", s.ConfigMap.Name, s.ConfigMap.Items, isSet(s.ConfigMap.Optional))
 		case s.Secret != nil:
-			project("Secret", s.Secret.Name, s.Secret.Items)
+			project("Secret", s.Secret.Name, s.Secret.Items, isSet(s.Secret.Optional))
 		case s.ServiceAccountToken != nil:
 			files[s.ServiceAccountToken.Path] = "${token}"
 		case s.DownwardAPI != nil:
