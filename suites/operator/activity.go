@@ -61,7 +61,7 @@ func newActivity(m masks) *activity {
 	return &activity{masks: m, writes: map[id]int{}, open: map[watcher]bool{}, watched: map[string]bool{}}
 }
 
-// catchUp reads what is new in the history, and returns the writes among it that took effect.
+// catchUp reads what is new in the history, and returns the writes among it that may have taken effect.
 func (a *activity) catchUp(h *history.History) (writes []history.Request) {
 	for i := a.read; i < len(h.Events); i++ {
 		one := &history.History{Events: h.Events[i : i+1]}
@@ -90,10 +90,11 @@ func (a *activity) request(q history.Request) (wrote bool) {
 	if isWrite(q) && !a.masks.hideObject(objectOf(q)) {
 		a.acts++
 		a.writes[objectOf(q)]++
-		wrote = succeeded(q)
+		// A write that got no reply may have landed all the same.
+		wrote = succeeded(q) || q.Status == 0
 	}
 	if !succeeded(q) {
-		return false
+		return wrote
 	}
 	a.requests++
 	switch {

@@ -46,3 +46,8 @@ func TestLeasesEventsAndReadsAreNoActivity(t *testing.T) {
 	assert.Equal(t, 1, a.renewals)
 	assert.Equal(t, "operator-1", a.leader)
 }
+
+func TestAWriteWithNoReplyMayHaveLanded(t *testing.T) {
+	cutOff := request("create", "pods", "p", 0)
+	assert.Equal(t, []history.Request{cutOff}, newActivity(nil).catchUp(story(cutOff, request("create", "secrets", "s", 403))))
+}

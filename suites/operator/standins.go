@@ -57,6 +57,10 @@ func (s *standIns) act(ctx context.Context) (failed error) {
 
 func (s *standIns) tend(ctx context.Context, o sighting, all []sighting, living map[string]id) (acted bool, err error) {
 	if o.GetDeletionTimestamp() != nil {
+		// A pod's deletion is only begun if the pod has a node, or if the client that asked for it died meanwhile.
+		if s.pods && o.id().Resource == "pods" && len(o.GetFinalizers()) == 0 {
+			return true, s.of(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: &metav1.Preconditions{UID: new(o.GetUID())}})
+		}
 		if !s.collector {
 			return false, nil
 		}

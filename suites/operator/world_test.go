@@ -12,6 +12,7 @@ func TestFixtures(t *testing.T) { harness.Verify(t, Suite()) }
 // The operator is cut off while the workload deletes a database and makes it again, which it can
 // do only once the finalizer has gone. Meanwhile the stand-ins serve objects that are not the operator's.
 func TestAHeldUpWorkloadGoesOnAndTheStandInsServeIt(t *testing.T) {
+	t.Setenv("AFTERSHOCK_CLUSTER", "lite")
 	apply := func(text string) Apply { return Apply{Object: manifest(t, text).Object} }
 	db := apply("metadata: {name: db}\nspec: {}")
 	db.Object["apiVersion"], db.Object["kind"] = "example.aftershock.test/v1", "Database"
@@ -22,9 +23,12 @@ spec:
   selector: {matchLabels: {app: idle}}
   template: {metadata: {labels: {app: idle}}, spec: {containers: [{name: idle, image: localhost/none}]}}`)
 	set.Object["apiVersion"], set.Object["kind"] = "apps/v1", "StatefulSet"
+	pod := apply("metadata: {name: placed}\nspec: {nodeName: nowhere, containers: [{name: idle, image: localhost/none}]}")
+	pod.Object["kind"] = "Pod"
 	config := Ref{Kind: "configmaps", Name: "db-config"}
 	harness.Run(t, Suite(), harness.Scenario{Steps: []harness.Step{
 		set, Await{Ref: set.ref(), Field: "status.observedGeneration", Equals: "1"},
+		pod, Await{Ref: pod.ref(), Condition: "Ready"}, Delete{Ref: pod.ref()}, Await{Ref: pod.ref(), Gone: true},
 		db, Await{Ref: db.ref(), Condition: "Ready"},
 		// This is what a deletion in the foreground adds.
 		Patch{Ref: config, Merge: harness.Object{"metadata": map[string]any{"finalizers": []any{"foregroundDeletion"}}}},
