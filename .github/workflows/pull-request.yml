@@ -19,6 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
+        with: {images: "false"}
       - run: make lint
       - run: make vulncheck
 

@@ -59,6 +59,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {repository: "${{ inputs.repository }}", ref: "${{ inputs.ref }}"}
       - uses: ./.github/actions/setup
+        with: {images: "false"}
       - uses: actions/download-artifact@v4
         with: {pattern: shard-*, path: runs, merge-multiple: true}
       - run: make soak-report SUMMARY="$GITHUB_STEP_SUMMARY"

@@ -1,19 +1,30 @@
 name: Set up Aftershock
-description: Installs Go and restores the images that earlier runs built.
+description: Installs Go, and builds the images or restores those that earlier runs built.
 inputs:
-  path:
-    description: Where Aftershock is checked out.
-    default: .
+  images:
+    description: Whether the job needs the images.
+    default: "true"
 runs:
   using: composite
   steps:
     - uses: actions/setup-go@v5
       with:
-        go-version-file: ${{ inputs.path }}/go.mod
-        cache-dependency-path: ${{ inputs.path }}/**/*.sum
+        go-version-file: go.mod
+        cache-dependency-path: "**/*.sum"
     # The cache is addressed by content, so an older one is never wrong.
-    - uses: actions/cache@v4
+    - if: inputs.images == 'true'
+      id: cache
+      uses: actions/cache/restore@v4
       with:
         path: ~/.cache/aftershock
-        key: images-${{ runner.arch }}-${{ hashFiles(format('{0}/go.mod', inputs.path), format('{0}/images/**', inputs.path), format('{0}/internal/**', inputs.path)) }}
+        key: images-${{ runner.arch }}-${{ hashFiles('go.mod', 'images/**', 'internal/**', 'examples/operator/**') }}
         restore-keys: images-${{ runner.arch }}-
+    - if: inputs.images == 'true'
+      run: make images
+      shell: bash
+    # It is saved at once, because a job that finds a bug ends red and would save nothing.
+    - if: inputs.images == 'true' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ~/.cache/aftershock
+        key: ${{ steps.cache.outputs.cache-primary-key }}
