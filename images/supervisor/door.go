@@ -75,5 +75,5 @@ func place(f nodeapi.Placed) error {
 	}
 	// What the image has there gives way, with its owner and mode. A file that the engine mounts cannot, and is overwritten.
 	_ = os.Remove(f.Path)
-	return os.WriteFile(f.Path, f.Data, 0o644)
+	return errors.Join(os.WriteFile(f.Path, f.Data, 0o644), os.Chmod(f.Path, 0o644))
 }

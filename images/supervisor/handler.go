@@ -28,7 +28,6 @@ func newHandler(n *node) http.Handler {
 		nodeapi.RouteShutdown:  serve(n.shutdown),
 		nodeapi.RoutePause:     serve(func(ctx context.Context, _ none) ([]nodeapi.Process, error) { return n.app.Pause(ctx) }),
 		nodeapi.RouteResume:    query(n.app.Resume),
-		nodeapi.RouteProbe:     serve(probe),
 		nodeapi.RouteListFiles: immediate(n.files.List),
 		nodeapi.RouteReadFile:  immediate(n.files.ReadFile),
 		nodeapi.RouteAddRule:   serve(n.addRule),

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -132,20 +131,4 @@ func (n *node) powerCut(ctx context.Context, request nodeapi.PowerCutRequest) (n
 	var err error
 	cut.Exit, err = ending.Wait(ctx)
 	return cut, err
-}
-
-func probe(ctx context.Context, request nodeapi.ProbeRequest) (nodeapi.Probe, error) {
-	// A malformed request must not pass for an unreachable peer.
-	if _, _, err := net.SplitHostPort(request.Address); err != nil {
-		return nodeapi.Probe{}, err
-	}
-	if request.Timeout <= 0 {
-		return nodeapi.Probe{}, fmt.Errorf("a probe needs a positive timeout, not %v", request.Timeout)
-	}
-	dialer := net.Dialer{Timeout: request.Timeout}
-	conn, err := dialer.DialContext(ctx, "tcp", request.Address)
-	if err != nil {
-		return nodeapi.Probe{Failure: err.Error()}, nil //nolint:nilerr // That is the probe's finding.
-	}
-	return nodeapi.Probe{Connected: true}, conn.Close()
 }

@@ -56,11 +56,6 @@ func (c *Client) Processes(ctx context.Context) ([]Process, error) {
 	return call[[]Process](ctx, c, RouteProcesses, nil)
 }
 
-// Probe dials a TCP address from inside the node. A failed dial is not an error.
-func (c *Client) Probe(ctx context.Context, address string, timeout time.Duration) (Probe, error) {
-	return call[Probe](ctx, c, RouteProbe, ProbeRequest{Address: address, Timeout: timeout})
-}
-
 // ListFiles lists all that is below an absolute directory, on a disk or not,
 // sorted by path. No rule sees it and no hold delays it.
 func (c *Client) ListFiles(ctx context.Context, dir string) ([]File, error) {

@@ -30,7 +30,6 @@ const (
 	RoutePause     Route = "/v1/pause"
 	RouteResume    Route = "/v1/resume"
 	RouteProcesses Route = "/v1/processes"
-	RouteProbe     Route = "/v1/probe"
 	RouteListFiles Route = "/v1/list-files"
 	RouteReadFile  Route = "/v1/read-file"
 	RouteAddRule   Route = "/v1/add-rule"

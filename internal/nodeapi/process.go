@@ -68,16 +68,3 @@ type Process struct {
 	// State is the letter from /proc: R running, S sleeping, D in the kernel, T stopped.
 	State string `json:"state"`
 }
-
-// ProbeRequest is the body of a Probe call.
-type ProbeRequest struct {
-	Address string        `json:"address"`
-	Timeout time.Duration `json:"timeout"`
-}
-
-// Probe is the outcome of a TCP dial from inside the node.
-type Probe struct {
-	Connected bool `json:"connected"`
-	// Failure says why the dial did not connect.
-	Failure string `json:"failure,omitempty"`
-}

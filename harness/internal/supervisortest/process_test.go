@@ -149,20 +149,10 @@ func TestStopping(t *testing.T) {
 	assert.Equal(t, "SIGKILL", stopped.Exit.Signal)
 }
 
-func TestProbesAndRefusals(t *testing.T) {
+func TestAWrongTokenIsRefused(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, nil)
-	probe, err := n.Probe(n.ctx, fmt.Sprintf("127.0.0.1:%d", nodeapi.DefaultPort), time.Minute)
-	require.NoError(t, err)
-	assert.True(t, probe.Connected)
-	probe, err = n.Probe(n.ctx, "127.0.0.1:1", time.Minute)
-	require.NoError(t, err)
-	assert.False(t, probe.Connected)
-	assert.Contains(t, probe.Failure, "refused")
-	_, err = n.Probe(n.ctx, "127.0.0.1", time.Minute)
-	require.ErrorContains(t, err, "missing port")
-
-	_, err = nodeapi.NewClient(n.dial, "wrong").Info(n.ctx)
+	_, err := nodeapi.NewClient(n.dial, "wrong").Info(n.ctx)
 	var refusal *nodeapi.Error
 	require.ErrorAs(t, err, &refusal)
 	assert.Equal(t, http.StatusUnauthorized, refusal.Status)

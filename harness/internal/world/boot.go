@@ -28,7 +28,11 @@ type boot struct {
 }
 
 // attach boots the supervisor of a container that has just started, and follows its events.
-func (n *node) attach(ctx context.Context, reason string, files ...nodeapi.Placed) error {
+func (n *node) attach(ctx context.Context, reason string) error {
+	files, err := n.bootFiles(n.supervisor == nil)
+	if err != nil {
+		return err
+	}
 	if n.supervisor == nil {
 		n.supervisor = nodeapi.NewClient(func(ctx context.Context) (net.Conn, error) {
 			return n.world.links.Dial(ctx, n.address(nodeapi.DefaultPort))
@@ -37,7 +41,7 @@ func (n *node) attach(ctx context.Context, reason string, files ...nodeapi.Place
 	if err := awaitContainer(ctx, n.container, "the supervisor of "+n.name, n.supervisor.Ping); err != nil {
 		return err
 	}
-	info, err := n.supervisor.Boot(ctx, append(n.networkFiles(), files...))
+	info, err := n.supervisor.Boot(ctx, files)
 	if err != nil {
 		return fmt.Errorf("booting %s: %w", n.name, err)
 	}

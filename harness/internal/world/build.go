@@ -64,13 +64,7 @@ func (w *World) Build(ctx context.Context) error {
 	if err := each(w.routes, func(r *route) error { return r.open(ctx, ca) }); err != nil {
 		return err
 	}
-	return each(w.nodes, func(n *node) error {
-		files, err := n.targetFiles()
-		if err != nil {
-			return err
-		}
-		return n.attach(ctx, "first", files...)
-	})
+	return each(w.nodes, func(n *node) error { return n.attach(ctx, "first") })
 }
 
 // seenThrough is the context for making something in the engine, which would finish

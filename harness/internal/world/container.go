@@ -59,10 +59,13 @@ func (n *node) networkFiles() []nodeapi.Placed {
 	}
 }
 
-// targetFiles are those that the target places, before the first boot.
-func (n *node) targetFiles() ([]nodeapi.Placed, error) {
-	var files []nodeapi.Placed
+// bootFiles are those to write at a boot. The target's are written at the first, unless they replace one of the network's.
+func (n *node) bootFiles(first bool) ([]nodeapi.Placed, error) {
+	files := n.networkFiles()
 	for _, f := range n.spec.Files {
+		if !first && !slices.ContainsFunc(files, func(ours nodeapi.Placed) bool { return ours.Path == f.Path }) {
+			continue
+		}
 		content, err := n.expand(f.Content)
 		if err != nil {
 			return nil, fmt.Errorf("%s of %s: %w", f.Path, n.name, err)

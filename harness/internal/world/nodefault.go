@@ -97,7 +97,7 @@ func (n *node) endHolds(ctx context.Context, letGo release) error {
 // bootAfter boots the node again, and takes the new boot id as the fault's proof.
 func (n *node) bootAfter(ctx context.Context, f *fault, reason, detail string, paths ...string) error {
 	before := n.currentBoot().id
-	if err := n.darken(ctx); err != nil {
+	if err := errors.Join(n.darken(ctx), n.drain(ctx)); err != nil {
 		return err
 	}
 	f.allDown()
