@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,16 +49,31 @@ func findSaved(paths []string) (dirs []string, shards []explore.Shard, err error
 		}
 		dirs, soaks = append(dirs, foundRuns...), append(soaks, foundSoaks...)
 	}
-	slices.Sort(dirs)
-	slices.Sort(soaks)
-	for _, dir := range slices.Compact(soaks) {
+	soaks = distinct(soaks)
+	// What a shrink kept is one of its soak's findings over again.
+	dirs = slices.DeleteFunc(distinct(dirs), func(dir string) bool {
+		r, err := rundir.ReadResult(dir)
+		return err == nil && !r.Generated && slices.ContainsFunc(soaks, func(soak string) bool { return absolute(soak) == filepath.Dir(absolute(dir)) })
+	})
+	for _, dir := range soaks {
 		shard, err := explore.ReadLedger(dir)
 		if err != nil {
 			return nil, nil, err
 		}
 		shards = append(shards, shard)
 	}
-	return slices.Compact(dirs), shards, nil
+	return dirs, shards, nil
+}
+
+// distinct sorts paths, and keeps one spelling of each.
+func distinct(paths []string) []string {
+	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(absolute(a), absolute(b)) })
+	return slices.CompactFunc(paths, func(a, b string) bool { return absolute(a) == absolute(b) })
+}
+
+func absolute(path string) string {
+	abs, _ := filepath.Abs(path) // It fails only with no working directory, in which nothing relative was found.
+	return abs
 }
 
 func (a *app) report(ctx context.Context, paths []string) error {

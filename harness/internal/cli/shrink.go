@@ -105,10 +105,12 @@ func (a *app) shrink(ctx context.Context, lab *explore.Lab, c *console.Console, 
 	if err != nil {
 		return shrunk, err
 	}
-	c.Printf("shrunk %s from %d steps to %d in %s; it violated %s in %d of %d runs", sc.Name, len(sc.Steps), len(shrunk.Scenario.Steps),
-		time.Since(began).Round(time.Second), shrunk.Scenario.Reproduces.Violates[0], shrunk.Reproduced, len(shrunk.Results))
+	c.Printf("shrunk %s from %d steps to %d in %s; %s", sc.Name, len(sc.Steps), len(shrunk.Scenario.Steps), time.Since(began).Round(time.Second), shrunk.Rate())
 	if !shrunk.Minimal {
-		c.Printf("  the time ran out; shrinking it again may take more away")
+		c.Printf("  the search was cut short; shrinking it again may take more away")
+	}
+	if shrunk.Doubt != "" {
+		c.Printf("  mend it before you commit it, for verify would be inconclusive: %s", shrunk.Doubt)
 	}
 	return shrunk, a.saveFixture(c, shrunk.Scenario)
 }

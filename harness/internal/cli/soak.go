@@ -20,6 +20,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/suite"
 )
 
 const defaultRuns = 100
@@ -68,6 +69,7 @@ func (a *app) soakCommand() *cobra.Command {
 	flags.DurationVar(&f.Duration, "duration", 0, "begin runs for this `TIME`, such as 2h")
 	flags.StringVar(&f.shard, "shard", "1/1", "take the Ith of every N runs, as `I/N`")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the scenarios, and run nothing")
+	flags.BoolVar(&f.RestoreEtcd, "restore-etcd", false, "end each scenario by taking etcd back to a snapshot")
 	flags.BoolVar(&f.FailFast, "fail-fast", false, "begin no run after the first violation")
 	flags.DurationVar(&f.shrink, "shrink", defaultBudget, "the `TIME` for shrinking each finding afterwards; 0 for none")
 	cmd.MarkFlagsMutuallyExclusive("runs", "duration")
@@ -122,6 +124,8 @@ func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
 		return nil, fmt.Errorf("--suite: %w", err)
 	case !slices.Contains(subjects, subject):
 		return nil, fmt.Errorf("%s is a target of the suite %s; leave --suite out", a.flags.target, subjects[0].Suite.Name)
+	case f.RestoreEtcd && !suite.NeedsCluster(subject.Suite):
+		return nil, fmt.Errorf("the suite %s has no cluster; leave --restore-etcd out", f.Suite)
 	case f.Workload != nil && f.Workload.Suite != f.Suite:
 		return nil, fmt.Errorf("--workload: %s is a fixture of the suite %s; give one of %s", f.workload, f.Workload.Suite, f.Suite)
 	case f.Workload == nil && subject.Suite.Mix != nil && (a.flags.target != "" || subject.Suite.Generate == nil):
@@ -180,15 +184,15 @@ func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) (
 	return a.withLab(ctx, subject, func(lab *explore.Lab, c *console.Console) error {
 		c.Printf("soaking %s with --seed %d", f.Suite, f.Seed)
 		var results []*judge.Result
-		failed := map[*judge.Result]*scenario.Scenario{}
+		failed, seen := map[*judge.Result]*scenario.Scenario{}, map[string]bool{}
 		f.Done = func(sc *scenario.Scenario, r *judge.Result) error {
-			known := len(explore.Groups(results))
 			results = append(results, r)
-			if len(r.New()) > 0 {
-				failed[r] = sc
-			}
 			// The same bug again is only counted.
-			if len(explore.Groups(results)) > known || r.Code() == judge.ExitInconclusive {
+			news := len(r.New()) > 0 && !slices.ContainsFunc(r.New(), func(name string) bool { return seen[name] })
+			for _, name := range r.New() {
+				failed[r], seen[name] = sc, true
+			}
+			if news || r.Code() == judge.ExitInconclusive {
 				c.Result(r)
 			} else {
 				c.JSON(r)

@@ -123,6 +123,32 @@ func TestShrinkWithNoTimeKeepsTheScenario(t *testing.T) {
 	assert.False(t, shrunk.Minimal)
 }
 
+func TestAnInterruptedShrinkClaimsNoRate(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	lab := newLab(t, func(lines []scenario.Line) bool {
+		if len(lines) < len(longScenario().Steps) {
+			interrupt()
+		}
+		return cutDuringHold(lines)
+	})
+	shrunk, err := lab.Shrink(ctx, longScenario(), "", time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, "Shrunk from 39 steps; its rate was not measured.", shrunk.Scenario.Summary)
+}
+
+func TestASoakKeepsFewExamplesOfOneBug(t *testing.T) {
+	kept := 0
+	soak := Soak{Plan: Plan{Runs: 2 * maxExamples, Shard: 1, Shards: 1}, Done: func(_ *scenario.Scenario, r *judge.Result) error {
+		if r.Dir != "" {
+			kept++
+		}
+		return nil
+	}}
+	require.NoError(t, newLab(t, func([]scenario.Line) bool { return true }).Soak(t.Context(), soak))
+	assert.Equal(t, maxExamples, kept)
+}
+
 func TestShrinkOfWhatHolds(t *testing.T) {
 	_, err := newLab(t, func([]scenario.Line) bool { return false }).Shrink(t.Context(), longScenario(), "", time.Hour)
 	assert.ErrorIs(t, err, ErrNotReproduced)
@@ -165,6 +191,11 @@ func TestASoakKeepsOnlyWhatFailed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, kept, left)
 	shard, err := ReadLedger(dir)
+	require.NoError(t, err)
+	assert.Len(t, shard.Bare, 6, "the run's directory is not beside the ledger")
+	require.NoError(t, os.WriteFile(filepath.Join(kept[0], "verdict.json"), nil, 0o644))
+	require.NoError(t, os.Rename(kept[0], filepath.Join(dir, filepath.Base(kept[0]))))
+	shard, err = ReadLedger(dir)
 	require.NoError(t, err)
 	assert.Len(t, shard.Bare, 5)
 	require.EqualError(t, Gaps([]Shard{shard}), "shard 2/2 of s, seed 0, is missing")
@@ -220,6 +251,8 @@ func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
 		history.Request{Node: "db", Verb: "get"}, history.Request{Node: "other", Verb: "update"},
 		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l"},
 		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l"},
+		history.Request{Node: "db", Verb: "update", Resource: "secrets", Method: "PUT", Path: "/refused", Status: 409},
+		history.Request{Node: "db", Verb: "update", Resource: "secrets", Method: "PUT", Path: "/s"},
 		history.Healing,
 	} {
 		h.Add(time.Duration(i), "db", r)
@@ -242,6 +275,8 @@ func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
 		"power cut that keeps names just after the sync of the directory d",
 		"crash just before PUT /l (number 1 of its kind)",
 		"crash just after PUT /l (number 1 of its kind)",
+		"crash just before PUT /s (number 2 of its kind)",
+		"crash just after PUT /s (number 2 of its kind)",
 	}, words)
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
 
 // LedgerFile is a soak's own file: its plan, a line for each run, and a line that says that it ended.
@@ -54,7 +55,7 @@ func (l *Ledger) Close() error { return l.file.Close() }
 type Shard struct {
 	Plan
 	Ended bool
-	// Bare are the runs of which the line is all that was kept.
+	// Bare are the runs of which the line is all that is left.
 	Bare []*judge.Result
 }
 
@@ -79,11 +80,18 @@ func ReadLedger(dir string) (Shard, error) {
 			return Shard{}, fmt.Errorf("%s:1:1: this is format version %d and this Aftershock reads %d; upgrade Aftershock", path, line.Version, ledgerVersion)
 		case n == 1:
 			shard.Plan = *line.Plan
-		case line.Run != nil && line.Run.Dir == "":
+		case line.Run != nil && !kept(dir, line.Run):
+			line.Run.Dir, line.Run.Again = "", ""
 			shard.Bare = append(shard.Bare, line.Run)
 		}
 		shard.Ended = line.Ended
 	}
+}
+
+// kept reports whether a run's directory is beside its ledger, wherever that has been moved.
+func kept(soak string, r *judge.Result) bool {
+	_, err := os.Stat(filepath.Join(soak, filepath.Base(r.Dir), rundir.VerdictFile))
+	return r.Dir != "" && err == nil
 }
 
 // Gaps says which shards of the soaks are missing or did not end.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // A Plan fixes the scenarios of a soak.
@@ -20,6 +22,8 @@ type Plan struct {
 	Shards int `json:"shards"`
 	// Workload, if set, is the fixture into which the suite mixes its faults.
 	Workload *scenario.Scenario `json:"-"`
+	// RestoreEtcd ends each scenario by taking etcd back to some moment of it.
+	RestoreEtcd bool `json:"restoreEtcd,omitempty"`
 }
 
 // count returns how many of the runs fall to this shard.
@@ -40,6 +44,10 @@ func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
 					workload = append(workload, line.Step)
 				}
 				sc.Steps, sc.Options = scenario.Lines(s.Suite.Mix(r, workload)...), p.Workload.Options
+			}
+			if p.RestoreEtcd {
+				sc.Steps = slices.Insert(sc.Steps, r.IntN(len(sc.Steps)+1), scenario.Line{Step: step.SnapshotEtcd{Name: "earlier"}})
+				sc.Steps = append(sc.Steps, scenario.Line{Step: step.RestoreEtcd{Name: "earlier"}})
 			}
 			if !yield(runnable(s, sc)) {
 				return

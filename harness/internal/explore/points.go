@@ -141,14 +141,15 @@ func requestPoints(h *history.History, name string, nodes []string) []suite.Poin
 	counts, seen := map[counter]int{}, map[step.RequestMatch]bool{}
 	for _, e := range window[history.Request](h) {
 		q := e.Value
-		if !slices.Contains(nodes, q.Node) || q.DryRun || q.Status >= 400 || !slices.Contains([]string{"create", "update", "patch", "delete"}, q.Verb) {
+		if !slices.Contains(nodes, q.Node) || !slices.Contains([]string{"create", "update", "patch", "delete"}, q.Verb) {
 			continue
 		}
 		// A created object's name may be made up afresh in each run.
 		match := step.RequestMatch{Link: q.Link, APIVerb: q.Verb, Resource: q.Resource, Subresource: q.Subresource}
 		c := counter{node: q.Node, match: match}
+		// A write with no effect is no point, but the link counts it.
 		counts[c]++
-		if match.Nth = counts[c]; seen[match] || q.Resource == "leases" && match.Nth > 1 {
+		if match.Nth = counts[c]; q.DryRun || q.Status >= 400 || seen[match] || q.Resource == "leases" && match.Nth > 1 {
 			continue
 		}
 		seen[match] = true

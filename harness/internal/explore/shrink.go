@@ -33,6 +33,8 @@ type Shrunk struct {
 	// Reproduced of the Results violate the invariant. Only one such keeps its directory.
 	Results    []*judge.Result
 	Reproduced int
+	// Doubt is why verify would call such a run inconclusive, if it would.
+	Doubt string
 	// Minimal is set if the search ended because nothing more could be taken away.
 	Minimal bool
 }
@@ -165,6 +167,13 @@ func (s *shrinker) measure(ctx context.Context, from int) Shrunk {
 			discard(r)
 		}
 	}
+	var doubt string
+	if ctx.Err() != nil {
+		// Runs that were cut short say nothing of the rate.
+		results, failures = nil, nil
+	} else if i := slices.IndexFunc(failures, func(r *judge.Result) bool { return r.Cause != "" }); i >= 0 {
+		doubt = failures[i].Cause
+	}
 
 	says := &scenario.Reproduces{Defects: s.Defects, Violates: []string{s.invariant}}
 	for _, inv := range s.Subject.Suite.Invariants {
@@ -174,6 +183,15 @@ func (s *shrinker) measure(ctx context.Context, from int) Shrunk {
 		}
 	}
 	sc.Reproduces = says
-	sc.Summary = strings.TrimSpace(fmt.Sprintf("%s Shrunk from %d steps; it violated %s in %d of %d runs.", sc.Summary, from, s.invariant, len(failures), len(results)))
-	return Shrunk{Scenario: sc, Results: results, Reproduced: len(failures)}
+	shrunk := Shrunk{Scenario: sc, Results: results, Reproduced: len(failures), Doubt: doubt}
+	sc.Summary = strings.TrimSpace(fmt.Sprintf("%s Shrunk from %d steps; %s.", sc.Summary, from, shrunk.Rate()))
+	return shrunk
+}
+
+// Rate says how often the fixture failed.
+func (s Shrunk) Rate() string {
+	if len(s.Results) == 0 {
+		return "its rate was not measured"
+	}
+	return fmt.Sprintf("it violated %s in %d of %d runs", s.Scenario.Reproduces.Violates[0], s.Reproduced, len(s.Results))
 }

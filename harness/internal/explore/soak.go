@@ -32,7 +32,7 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 		runs, findings, broken int
 		err                    error
 	)
-	began := time.Now()
+	began, kept := time.Now(), examples{}
 	over := func() bool {
 		mu.Lock()
 		defer mu.Unlock()
@@ -60,6 +60,9 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 		runs++
 		if found {
 			findings++
+			if kept.enough(r) {
+				discard(r)
+			}
 		}
 		if broken++; r.Verdict != judge.Inconclusive {
 			broken = 0
@@ -72,6 +75,22 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 		l.Status(s.progress(runs, findings, time.Since(began)))
 	})
 	return err
+}
+
+// maxExamples is how many runs keep their directories for one invariant, so that a common bug cannot fill the disk.
+const maxExamples = 20
+
+// examples counts the violations of each invariant.
+type examples map[string]int
+
+// enough counts a run, and reports whether there were enough of all that it violated.
+func (e examples) enough(r *judge.Result) bool {
+	enough := true
+	for _, name := range r.New() {
+		e[name]++
+		enough = enough && e[name] > maxExamples
+	}
+	return enough
 }
 
 func (s Soak) progress(runs, findings int, spent time.Duration) string {

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/aftershock/aftershock/harness/history"
@@ -112,9 +113,14 @@ func scenarioFaults(h *history.History) []history.Span {
 	return faults
 }
 
+// tally counts armed faults apart, or one that never fires would hide among those that need not wait.
 func tally(faults []history.Span) map[string]Tally {
 	tallies := map[string]Tally{}
 	for _, f := range faults {
+		var first history.Fault
+		if json.Unmarshal(f.Event.Data, &first) == nil && first.Stage == history.Armed {
+			f.Verb = "armed " + f.Verb
+		}
 		t := tallies[f.Verb]
 		t.Tried++
 		if f.Bit {

@@ -127,7 +127,7 @@ func TestAnImageThatDoesNotStartIsInconclusive(t *testing.T) {
 	for name, test := range map[string]struct{ role, want string }{
 		"missing":     {"image: localhost/no-such-image", "localhost/no-such-image"},
 		"exits":       {"image: IMAGE, args: [--nonsense], ready: {port: http}", `(?s)back exited at start \(exit status 1\).*unknown argument "--nonsense"`},
-		"never ready": {"image: IMAGE, ready: {port: http, path: /absent, within: 5s}", `(?s)back to become ready.*404.*listening`},
+		"never ready": {"image: IMAGE, ready: {port: http, path: /absent, within: 5s}", `(?s)back to become ready; last seen: .*/absent`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCommand(t, "", "--target", "target.yaml")
@@ -145,6 +145,19 @@ func TestARunSeesNothingOfTheOneBefore(t *testing.T) {
 	c.write("root.yaml", strings.NewReplacer("IMAGE", notesImage(), "reboot-status: 75", `user: "0"`).Replace(reference))
 	c.finish(judge.ExitHeld)
 	assert.Contains(t, c.stderr.String(), "2 held")
+}
+
+func TestASweepFindsAMissingSync(t *testing.T) {
+	t.Parallel()
+	// Only a power cut that keeps the rename and loses the data leaves the note empty.
+	c := newCommand(t, `call: {node: back, path: "/write?name=shipped&text=new"}`, "--node", "back", "--parallel", "1")
+	c.Args[1] = "sweep"
+	c.finish(judge.ExitViolated)
+	assert.Regexp(t, `VIOLATED  answers-are-right: power cut that keeps names just after the rename of shipped.new to shipped`, c.stderr.String())
+	assert.Regexp(t, `points tried, .*: 1 failed, 0 inconclusive`, c.stderr.String())
+	found, err := filepath.Glob(filepath.Join(c.Dir, "runs", "findings", "*.yaml"))
+	require.NoError(t, err)
+	assert.Len(t, found, 1)
 }
 
 func TestInterruptLeavesNothing(t *testing.T) {

@@ -40,7 +40,7 @@ func TestLinkFaults(t *testing.T) {
 		step.Partition{Link: link, Direction: "to-client"},
 		send(front("/peer?to=/write&name=a&text=one-way", "200 ok")),
 		poll(back("/read?name=a", "[one-way]")),
-		step.Heal{Link: link},
+		step.Heal{Link: link}, join{},
 
 		step.Partition{Link: link, Mode: "refuse"},
 		front("/peer?to=/user", "unreachable"),
@@ -56,7 +56,7 @@ func TestLinkFaults(t *testing.T) {
 		step.HoldDisk{Name: "open", Node: "back", DiskMatch: step.DiskMatch{Op: "create"}},
 		send(front("/peer?to=/write&name=b", "unreachable")),
 		step.AwaitHit{Name: "open"},
-		step.Reset{Link: link},
+		step.Reset{Link: link}, join{},
 	)
 }
 
@@ -79,7 +79,7 @@ func TestRequestFaults(t *testing.T) {
 		step.AwaitHit{Name: "late"},
 		back("/read?name=a", "[landed]"),
 		step.Release{Name: "late"},
-		poll(back("/read?name=a", "[late]")),
+		poll(back("/read?name=a", "[late]")), join{},
 	)
 }
 
@@ -117,11 +117,10 @@ func TestNoNodeOfARoleComesBackBeforeAllAreDown(t *testing.T) {
 	s.Roles[1].Replicated = true
 	s.Reference = append(s.Reference, "    replicas: 2\n"...)
 	s.Invariants = append(s.Invariants, harness.Invariant{Name: "all-are-down", Check: func(h *history.History) (j harness.Judgement) {
-		exits := history.All[history.Exit](h)
-		for _, start := range history.All[history.Start](h) {
-			if start.Value.Reason == "reboot" && (len(exits) != 2 || start.At < exits[1].At) {
-				j.Violatef([]history.Event{start.Event}, "it came back early")
-			}
+		// Three nodes start, and then two of them again.
+		exits, starts := history.All[history.Exit](h), history.All[history.Start](h)
+		if len(exits) != 2 || len(starts) != 3+2 || starts[3].At < exits[1].At {
+			j.Violatef(nil, "the exits were %v and the starts %v", exits, starts)
 		}
 		return j
 	}})
@@ -196,6 +195,6 @@ func TestArmedFaults(t *testing.T) {
 		fired,
 		back("/read?name=a", "[6]"),
 		step.Resume{Node: "front"},
-		poll(back("/read?name=a", "[7]")),
+		poll(back("/read?name=a", "[7]")), join{},
 	)
 }

@@ -41,11 +41,12 @@ func notesSuite() *harness.Suite {
 		Steps: []harness.StepKind{
 			harness.Define("Calls a node.", (*driver).call),
 			harness.Define("Calls a node in the background.", (*driver).send),
+			harness.Define("Waits for the answers to those calls.", (*driver).join),
 			harness.Define("Calls a node until it gives an answer.", (*driver).poll),
 			harness.Define("Has the front dial the back's own address.", (*driver).bypass),
 		},
 		Invariants: []harness.Invariant{{Name: "answers-are-right", Check: answersAreRight}},
-		Open:       func(_ context.Context, w harness.World) (harness.Driver, error) { return &driver{w}, nil },
+		Open:       func(_ context.Context, w harness.World) (harness.Driver, error) { return &driver{world: w}, nil },
 	}
 }
 
@@ -59,12 +60,14 @@ type call struct {
 type (
 	send   call
 	poll   call
+	join   struct{}
 	bypass struct{}
 )
 
 func (call) Verb() string   { return "call" }
 func (send) Verb() string   { return "send" }
 func (poll) Verb() string   { return "poll" }
+func (join) Verb() string   { return "join" }
 func (bypass) Verb() string { return "bypass" }
 
 type answer struct{ Path, Want, Got string }
@@ -82,11 +85,18 @@ func answersAreRight(h *history.History) (j harness.Judgement) {
 	return j
 }
 
-type driver struct{ world harness.World }
+type driver struct {
+	world harness.World
+	sent  []chan struct{}
+}
 
 func (*driver) Begin(context.Context) error { return nil }
 
 func (d *driver) Audit(ctx context.Context) error {
+	// Whatever happened to it, the note that the image came with is never empty.
+	if got := d.get(ctx, "back", "/read?name=shipped"); got == "[]" {
+		d.world.Record("back", answer{Path: "/read?name=shipped", Want: "some text", Got: got})
+	}
 	return d.call(ctx, call{Node: "front", Path: "/peer?to=/user", Want: "200 1234"})
 }
 
@@ -116,7 +126,23 @@ func (d *driver) call(ctx context.Context, c call) error {
 }
 
 func (d *driver) send(_ context.Context, s send) error {
-	d.world.Go(func(ctx context.Context) error { return d.call(ctx, call(s)) })
+	answered := make(chan struct{})
+	d.sent = append(d.sent, answered)
+	d.world.Go(func(ctx context.Context) error {
+		defer close(answered)
+		return d.call(ctx, call(s))
+	})
+	return nil
+}
+
+func (d *driver) join(ctx context.Context, _ join) error {
+	for _, answered := range d.sent {
+		select {
+		case <-answered:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	return nil
 }
 
