@@ -2,7 +2,9 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +24,24 @@ func TestAnOperatorRunsFromItsInstallManifest(t *testing.T) {
 		t.Skip("it needs Docker")
 	}
 	target := filepath.Join(t.TempDir(), "target.yaml")
-	require.NoError(t, os.WriteFile(target, aftershock(t, "init", "--suite", "operator", "--from", inCheckout(t, "examples/operator/install.yaml"), "-"), 0o644))
+	text := aftershock(t, "init", "--suite", "operator", "--from", inCheckout(t, "examples/operator/install.yaml"), "-")
+	// Without its timings it has the reference's, which are shorter.
+	require.NoError(t, os.WriteFile(target, regexp.MustCompile(`(?m)^timings: .*`).ReplaceAll(text, nil), 0o644))
 	out := aftershock(t, "run", inCheckout(t, "examples/workloads/operator.yaml"), "--target", target, "--cluster", "lite")
 	assert.Regexp(t, `^held +operator/databases `, string(out))
+}
+
+// The share is the one that holds the lost reply to the create of the volume.
+func TestASweepOfAnOperatorFindsASecondChild(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs Docker")
+	}
+	cmd := exec.CommandContext(t.Context(), "aftershock", "sweep", inCheckout(t, "examples/workloads/operator.yaml"),
+		"--defect", "volume-known-by-status", "--shard", "7/20", "--cluster", "lite", "--parallel", "1")
+	cmd.Dir = t.TempDir()
+	out, _ := cmd.CombinedOutput()
+	require.Equal(t, 1, cmd.ProcessState.ExitCode(), "%s", out)
+	found := regexp.MustCompile(`VIOLATED  same-end-state: lost reply to the create of configmaps default/\* .*\n  fixture (.*)`).FindSubmatch(out)
+	require.NotNil(t, found, "%s", out)
+	assert.Contains(t, string(aftershock(t, "validate", filepath.Join(cmd.Dir, string(found[1])))), "ok  operator/databases-point-")
 }

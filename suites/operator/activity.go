@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -37,6 +38,12 @@ func isWrite(q history.Request) bool {
 // A watcher is one node's watch of one resource.
 type watcher struct{ node, resource string }
 
+// A tally is how often an object has been written, and when last.
+type tally struct {
+	count int
+	last  time.Duration
+}
+
 // activity is what the history says so far of the operator's progress.
 type activity struct {
 	masks masks
@@ -44,10 +51,12 @@ type activity struct {
 	// args are those of the step that is running.
 	args string
 
-	// acts counts writes, new watches and exits: all that shows that it is not at rest.
-	acts               int
-	writes             map[id]int
+	// upsets counts new watches, exits and faults, and attempts the writes, whatever came of them.
+	upsets, attempts   int
+	writes             map[id]tally
 	requests, renewals int
+	// reads counts its gets and lists of anything but a lease.
+	reads int
 	// exits counts the times that it ended by itself.
 	exits  int
 	leader string
@@ -58,7 +67,7 @@ type activity struct {
 }
 
 func newActivity(m masks) *activity {
-	return &activity{masks: m, writes: map[id]int{}, open: map[watcher]bool{}, watched: map[string]bool{}}
+	return &activity{masks: m, writes: map[id]tally{}, open: map[watcher]bool{}, watched: map[string]bool{}}
 }
 
 // catchUp reads what is new in the history, and returns the writes among it that may have taken effect.
@@ -66,7 +75,7 @@ func (a *activity) catchUp(h *history.History) (writes []history.Request) {
 	for i := a.read; i < len(h.Events); i++ {
 		one := &history.History{Events: h.Events[i : i+1]}
 		for _, e := range history.All[history.Request](one) {
-			if a.request(e.Value) {
+			if a.request(e.Value, e.At) {
 				writes = append(writes, e.Value)
 			}
 		}
@@ -86,12 +95,15 @@ func (a *activity) catchUp(h *history.History) (writes []history.Request) {
 	return writes
 }
 
-func (a *activity) request(q history.Request) (wrote bool) {
+func (a *activity) request(q history.Request, at time.Duration) (wrote bool) {
 	if isWrite(q) && !a.masks.hideObject(objectOf(q)) {
-		a.acts++
-		a.writes[objectOf(q)]++
+		a.attempts++
+		a.writes[objectOf(q)] = tally{a.writes[objectOf(q)].count + 1, at}
 		// A write that got no reply may have landed all the same.
 		wrote = succeeded(q) || q.Status == 0
+	}
+	if (q.Verb == "get" || q.Verb == "list") && q.Resource != "leases" {
+		a.reads++
 	}
 	if !succeeded(q) {
 		return wrote
@@ -99,7 +111,7 @@ func (a *activity) request(q history.Request) (wrote bool) {
 	a.requests++
 	switch {
 	case q.Verb == "watch":
-		a.acts++
+		a.upsets++
 		a.open[watcher{q.Node, objectOf(q).Resource}], a.watched[objectOf(q).Resource] = true, true
 	case q.Resource == "leases" && (q.Verb == "update" || q.Verb == "patch"):
 		a.renewals++
@@ -111,7 +123,7 @@ func (a *activity) request(q history.Request) (wrote bool) {
 }
 
 func (a *activity) forget(node string) {
-	a.acts++
+	a.upsets++
 	maps.DeleteFunc(a.open, func(w watcher, _ bool) bool { return w.node == node })
 }
 
@@ -119,7 +131,7 @@ func (a *activity) fault(f history.Fault) {
 	if f.Stage == history.Armed {
 		return
 	}
-	a.acts++
+	a.upsets++
 	if f.Stage != history.Injected {
 		return
 	}

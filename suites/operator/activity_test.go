@@ -42,7 +42,7 @@ func TestLeasesEventsAndReadsAreNoActivity(t *testing.T) {
 	a := newActivity(nil)
 	written := a.catchUp(story(request("update", "leases", "l", 200), request("create", "events", "e", 201), request("list", "pods", "", 200)))
 	assert.Empty(t, written)
-	assert.Zero(t, a.acts)
+	assert.Zero(t, a.upsets+a.attempts)
 	assert.Equal(t, 1, a.renewals)
 	assert.Equal(t, "operator-1", a.leader)
 }

@@ -212,12 +212,15 @@ func fieldDifferences(have []object, baselines [][]object) []string {
 		byRun = append(byRun, pathsOf(objects))
 	}
 	shared, patterns := learn(byRun)
+	present := pathsOf(have)
 	var details []string
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(pathsOf(have), shared...)))) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(present, shared)))) {
 		got, want := valueAt(have, path), valueAt(baselines[0], path)
 		varies := slices.ContainsFunc(baselines, func(other []object) bool { return valueAt(other, path) != want }) ||
 			!slices.Contains(shared, path) && slices.ContainsFunc(patterns, func(p pattern) bool { return p.fits(path) })
-		if got == want || varies {
+		// A value that varies must still be there.
+		lost := slices.Contains(shared, path) && !slices.Contains(present, path)
+		if got == want || varies && !lost {
 			continue
 		}
 		same := 0

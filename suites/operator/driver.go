@@ -3,8 +3,6 @@ package operator
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -23,18 +21,13 @@ import (
 // tendPeriod is how soon the stand-ins answer a change while no step of the workload waits.
 const tendPeriod = 50 * time.Millisecond
 
-// maxDeadline keeps a wait within the time that the harness gives a step.
-const maxDeadline = 4 * time.Minute
-
 type driver struct {
+	config
 	world     harness.World
 	client    dynamic.Interface
 	kinds     *kinds
 	mirror    *mirror
 	baselines []history.Entry[baseline]
-
-	calm, patience, deadline time.Duration
-	maxWrites                int
 
 	// tending guards standIns, and mu activity.
 	tending, mu sync.Mutex
@@ -49,19 +42,13 @@ type driver struct {
 }
 
 func open(ctx context.Context, w harness.World) (harness.Driver, error) {
-	d := &driver{
-		world: w, baselines: history.All[baseline](w.History()), unawaited: map[id]bool{}, kinds: &kinds{},
-		calm: w.Timing("calm"), patience: w.Timing("patience"), deadline: w.Timing("deadline"),
-	}
-	if d.calm <= 0 || d.patience < d.calm || d.deadline < 2*d.patience || d.deadline > maxDeadline {
-		return nil, fmt.Errorf("the target's timings are calm %s, patience %s and deadline %s; make patience at least calm, and deadline from twice patience to %s", d.calm, d.patience, d.deadline, maxDeadline)
-	}
-	masks, err := parseMasks(w.Setting("mask"))
+	c, _, err := readConfig(w.Timing, w.Setting)
 	if err != nil {
 		return nil, err
 	}
-	if d.maxWrites, err = strconv.Atoi(w.Setting("max-writes")); err != nil || d.maxWrites < endlessWrites {
-		return nil, fmt.Errorf("the target's setting max-writes is %q; give a whole number from %d up", w.Setting("max-writes"), endlessWrites)
+	d := &driver{config: c, world: w, baselines: history.All[baseline](w.History()), unawaited: map[id]bool{}, kinds: &kinds{}}
+	if len(c.masks) > 0 {
+		w.Record(laneUser, masking(w.Setting("mask")))
 	}
 	if d.client, err = dynamic.NewForConfig(w.Cluster()); err != nil {
 		return nil, err
@@ -76,10 +63,10 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.activity = newActivity(masks)
+	d.activity = newActivity(c.masks)
 	d.mirror = &mirror{
-		world: w, client: d.client, masks: masks, origin: namespaces.GetResourceVersion(),
-		resources: map[schema.GroupResource]*followed{}, generated: map[string]string{},
+		world: w, client: d.client, masks: c.masks, origin: namespaces.GetResourceVersion(),
+		resources: map[schema.GroupResource]*followed{}, generated: map[string]string{}, seen: map[id]bool{},
 	}
 	return d, d.chooseStandIns(ctx)
 }
@@ -87,9 +74,9 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 // chooseStandIns leaves pods and workloads to a cluster that has controllers of its own. The
 // collector runs beside the real one, which takes up to 30 s to learn of a new kind.
 func (d *driver) chooseStandIns(ctx context.Context) error {
-	d.standIns = &standIns{client: d.client, kinds: d.kinds, mirror: d.mirror, handled: map[types.UID]string{}}
-	if err := d.standIns.choose(d.world.Setting("stand-ins")); err != nil {
-		return err
+	d.standIns = &standIns{
+		collector: d.collector, pods: d.pods, workloads: d.workloads,
+		client: d.client, kinds: d.kinds, mirror: d.mirror, handled: map[types.UID]string{},
 	}
 	accounts := d.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "serviceaccounts"}).Namespace(metav1.NamespaceSystem)
 	_, err := accounts.Get(ctx, "service-account-controller", metav1.GetOptions{})

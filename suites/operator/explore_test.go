@@ -43,6 +43,14 @@ func TestPoints(t *testing.T) {
 	assert.Contains(t, all[4].After[2], step.EndWatch{Link: link, Resource: "secrets"})
 }
 
+func TestAMaskedObjectMakesNoPointAndShiftsNone(t *testing.T) {
+	lock := request("update", "configmaps", "lock", 200)
+	all := points(story(masking("configmaps/lock"), history.Scenario, history.Step{Number: 1}, lock, request("update", "configmaps", "a", 200), lock, history.Healing), roleOperator)
+	require.Len(t, all, 3)
+	match := step.RequestMatch{Link: link, APIVerb: "update", Resource: "configmaps", Subresource: "-", Namespace: "default", Object: "a", Nth: 1}
+	assert.Equal(t, []harness.Step{step.DropReply{Name: pointName, RequestMatch: match}}, all[2].After[0])
+}
+
 func TestMixKeepsTheWorkloadAndAddsOnlyFaults(t *testing.T) {
 	db := Ref{Kind: "Database", Name: "db"}
 	verbs := map[string]bool{}

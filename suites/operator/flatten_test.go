@@ -59,6 +59,10 @@ func TestASecretsDataStaysOutOfTheHistory(t *testing.T) {
 		return (&speller{}).object(id{Resource: "secrets"}, manifest(t, "data: {password: "+value+"}")).Fields["data.password"]
 	}
 	assert.NotContains(t, spell("aHVudGVyMg=="), "aHVudGVy")
+	secret := manifest(t, "data: {password: aHVudGVyMg==}")
+	secret.SetKind("Secret")
+	seen, _ := Await{Field: "data.password", Equals: "other"}.metBy(secret)
+	assert.NotContains(t, seen, "aHVudGVy")
 	assert.NotEqual(t, spell("aHVudGVyMg=="), spell("aHVudGVyMw=="))
 }
 

@@ -69,9 +69,10 @@ func TestSameEndState(t *testing.T) {
 		"equal": {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), ""},
 		"a field differs": {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a", "data.k=2")),
 			`data.k is "2", and with no fault "1"`},
-		"a field is lost":  {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a")), `data.k is "<absent>"`},
-		"a field is added": {holding(made("a")), holding(made("a")), holding(made("a", "data.k=1")), `and with no fault "<absent>"`},
-		"a field varies":   {holding(made("a", "data.k=1")), holding(made("a", "data.k=2")), holding(made("a", "data.k=3")), ""},
+		"a field is lost":             {holding(made("a", "data.k=1")), holding(made("a", "data.k=1")), holding(made("a")), `data.k is "<absent>"`},
+		"a field is added":            {holding(made("a")), holding(made("a")), holding(made("a", "data.k=1")), `and with no fault "<absent>"`},
+		"a field varies":              {holding(made("a", "data.k=1")), holding(made("a", "data.k=2")), holding(made("a", "data.k=3")), ""},
+		"a field that varies is lost": {holding(made("a", "data.k=1")), holding(made("a", "data.k=2")), holding(made("a")), `data.k is "<absent>"`},
 		"a field that varies hides no other": {
 			holding(made("a", "data.k=1", "data.l=x")), holding(made("a", "data.k=2", "data.l=x")), holding(made("a", "data.k=3", "data.l=y")), `data.l is "y"`},
 		"a key varies": {holding(made("a", "data.n-ab.up=1")), holding(made("a", "data.n-ac.up=1")), holding(made("a", "data.n-zz.up=1")), ""},

@@ -25,7 +25,7 @@ func parseMasks(text string) (masks, error) {
 			continue
 		}
 		if !maskedObjects.MatchString(words[0]) {
-			return nil, fmt.Errorf("the target's setting mask has the line %q; write RESOURCE[/NAME] [FIELD] with a plural in lower case, as in: deployments status.replicas", strings.TrimSpace(line))
+			return nil, fmt.Errorf("mask has the line %q; write RESOURCE[/NAME] [FIELD] with a plural in lower case, as in: deployments status.replicas", strings.TrimSpace(line))
 		}
 		resource, name, named := strings.Cut(words[0], "/")
 		if !named {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +36,10 @@ type mirror struct {
 
 	mu        sync.Mutex
 	resources map[schema.GroupResource]*followed
-	changes   int
+	// changes counts all that happens to compared objects, and news only what shows in a state.
+	changes, news int
+	// seen holds every object that has been made, changed or deleted.
+	seen      map[id]bool
 	lives     []life
 	generated map[string]string
 }
@@ -149,7 +153,9 @@ func (m *mirror) see(f *followed, o *unstructured.Unstructured, gone bool) {
 	} else if !gone && s.GetResourceVersion() == o.GetResourceVersion() {
 		return
 	}
+	before := s.Unstructured
 	s.Unstructured, s.touched = o, true
+	m.seen[s.id()] = true
 	if gone {
 		delete(f.objects, o.GetUID())
 	}
@@ -161,6 +167,9 @@ func (m *mirror) see(f *followed, o *unstructured.Unstructured, gone bool) {
 		return
 	}
 	m.changes++
+	if sp := (&speller{masks: m.masks}); !known || gone || !maps.Equal(sp.object(s.id(), before).Fields, sp.object(s.id(), o).Fields) {
+		m.news++
+	}
 	if !known {
 		m.record(life{Object: s.id()})
 	}
@@ -183,11 +192,17 @@ func (m *mirror) compared(f *followed, s *sighting) bool {
 	return !system && !m.masks.hideObject(o)
 }
 
-// count returns a number that grows whenever something that is compared changes.
-func (m *mirror) count() int {
+func (m *mirror) counts() (changes, news int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.changes
+	return m.changes, m.news
+}
+
+// neverSaw reports whether an object that does not exist has not existed in this run, as far as the mirror can tell.
+func (m *mirror) neverSaw(p place) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.resources[p.resource.GroupResource()] != nil && !m.seen[p.id()]
 }
 
 // touched returns the objects that were made or changed in this run, and the UIDs of all that exist.

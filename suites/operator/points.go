@@ -25,6 +25,8 @@ type recording struct {
 	// writes are the node's attempts since the first step, and watched what it ever watched.
 	writes  []history.Entry[history.Request]
 	watched map[string]bool
+	// crowded holds the resources in which it also wrote objects that are masked whole.
+	crowded map[string]bool
 	// trail is how long a point waits to be reached after the last step.
 	trail time.Duration
 }
@@ -34,6 +36,12 @@ func points(h *history.History, node string) []harness.Point {
 	if node != roleOperator {
 		r.from = node
 	}
+	var hidden masks
+	for _, m := range history.All[masking](h) {
+		// The run would not have begun with a mask that does not parse.
+		hidden, _ = parseMasks(string(m.Value))
+	}
+	r.crowded = map[string]bool{}
 	began, _ := h.Began(history.Scenario)
 	ended, _ := h.Began(history.Healing)
 	for _, q := range history.All[history.Request](h) {
@@ -41,6 +49,8 @@ func points(h *history.History, node string) []harness.Point {
 		case r.from != "" && q.Value.Node != r.from:
 		case q.Value.Verb == "watch" && succeeded(q.Value):
 			r.watched[objectOf(q.Value).Resource] = true
+		case isWrite(q.Value) && hidden.hideObject(objectOf(q.Value)):
+			r.crowded[objectOf(q.Value).Resource] = true
 		case isWrite(q.Value) && q.At >= began:
 			r.writes, r.trail = append(r.writes, q), max(r.trail, (2*(q.At-ended)).Round(time.Second))
 		}
@@ -56,6 +66,10 @@ func (r recording) writePoints() (points []harness.Point) {
 	for _, e := range r.writes {
 		q := e.Value
 		kind := step.RequestMatch{Link: link, From: r.from, APIVerb: q.Verb, Resource: objectOf(q).Resource, Subresource: cmp.Or(q.Subresource, "-")}
+		if r.crowded[kind.Resource] {
+			// The link would count the masked writes too, such as the renewals of a lock.
+			kind.Namespace, kind.Object = q.Namespace, q.Name
+		}
 		if attempts[kind]++; !succeeded(q) {
 			continue
 		}

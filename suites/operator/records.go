@@ -99,6 +99,14 @@ type letdown struct {
 func (letdown) Kind() string     { return "operator.letdown" }
 func (l letdown) String() string { return fmt.Sprintf("waited in vain for %s: %s", l.For, l.Seen) }
 
+// masking is the target's setting mask, for a sweep to go by.
+type masking string
+
+func (masking) Kind() string { return "operator.mask" }
+func (m masking) String() string {
+	return "masked: " + strings.ReplaceAll(strings.TrimSpace(string(m)), "\n", "; ")
+}
+
 // A baseline is the states of the same workload run with no fault.
 type baseline struct {
 	States []state `json:"states"`

@@ -17,7 +17,7 @@ settings:
 
 timings:
   calm: 250ms
-  patience: 1s
+  patience: 750ms
   deadline: 60s
 
 defects:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,17 +24,6 @@ type standIns struct {
 	mirror *mirror
 	// handled holds the resource version of each object at which there is nothing more to do for it.
 	handled map[types.UID]string
-}
-
-func (s *standIns) choose(setting string) error {
-	switches := map[string]*bool{"garbage-collector": &s.collector, "pods": &s.pods, "workloads": &s.workloads, "none": new(bool)}
-	for _, name := range strings.Fields(strings.ReplaceAll(setting, ",", " ")) {
-		if switches[name] == nil {
-			return fmt.Errorf("the target's setting stand-ins has %q; use any of garbage-collector, pods and workloads, or none", name)
-		}
-		*switches[name] = true
-	}
-	return nil
 }
 
 // act makes one pass. What fails is tried again at the next, and the error only keeps the cluster from counting as quiet.

@@ -157,7 +157,11 @@ func (s Await) metBy(o *unstructured.Unstructured) (seen string, met bool) {
 		if err != nil {
 			return err.Error(), false
 		}
-		return fmt.Sprintf("it is %q", clip(value.String(), 0)), value.Len() > 0 && (s.Equals == "" || value.String() == s.Equals)
+		seen = clip(value.String(), 0)
+		if o.GetKind() == "Secret" && seen != "" {
+			seen = digest(value.String())
+		}
+		return fmt.Sprintf("it is %q", seen), value.Len() > 0 && (s.Equals == "" || value.String() == s.Equals)
 	}
 	conditions, _ := status["conditions"].([]any)
 	for _, item := range conditions {

@@ -72,7 +72,9 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 		if seen, met = try(ctx); met {
 			return seen, true
 		}
-		heldUp = s.heldUp()
+		if heldUp = s.heldUp(); s.trouble != nil {
+			return seen + "; " + s.String(), heldUp
+		}
 		return seen, heldUp || s.crashing() || !s.hindered() && s.exhausted() && d.world.Now()-s.began >= within
 	})
 	switch {
@@ -175,7 +177,10 @@ func (d *driver) await(ctx context.Context, s Await) error {
 				return err.Error(), false
 			}
 			o, err := p.in(d.client).Get(ctx, s.Name, metav1.GetOptions{})
-			if err != nil {
+			// In a run with faults, a stall may rightly have kept the object from ever being made.
+			if s.Gone && apierrors.IsNotFound(err) && len(d.baselines) == 0 && d.mirror.neverSaw(p) {
+				return "no object of that name has existed in this run", false
+			} else if err != nil {
 				return err.Error(), s.Gone && apierrors.IsNotFound(err)
 			}
 			return s.metBy(o)

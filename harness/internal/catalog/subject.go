@@ -34,7 +34,7 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 
 // Shape returns what the suite asks of its targets.
 func (s *Subject) Shape() target.Shape {
-	shape := target.Shape{Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(), Reference: s.Reference}
+	shape := target.Shape{Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(), Reference: s.Reference, Check: s.Suite.CheckTarget}
 	for _, r := range s.Suite.Roles {
 		role := target.RoleShape{Name: r.Name, Ports: r.Ports, Replicated: r.Replicated}
 		for _, l := range s.Suite.Links {

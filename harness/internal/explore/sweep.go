@@ -110,10 +110,13 @@ func withPoint(base *scenario.Scenario, p suite.Point, number int) *scenario.Sce
 }
 
 // Share returns the points that fall to one of several shards, counting from 1. Each shard
-// makes its own recording, so a point goes by its steps and not by its place in the list.
+// makes its own recording, so a point goes by its first step and not by its place in the list.
 func Share(points []suite.Point, shard, shards int) []suite.Point {
 	return slices.DeleteFunc(slices.Clone(points), func(p suite.Point) bool {
-		steps := withPoint(&scenario.Scenario{}, suite.Point{After: p.After}, 0)
-		return int(crc32.ChecksumIEEE(scenario.Format(steps))%uint32(shards)) != shard-1
+		var fault string
+		if steps := withPoint(&scenario.Scenario{}, p, 0).Steps; len(steps) > 0 {
+			fault = steps[0].Step.Verb() + scenario.Args(steps[0].Step)
+		}
+		return int(crc32.ChecksumIEEE([]byte(fault))%uint32(shards)) != shard-1
 	})
 }

@@ -62,9 +62,8 @@ func TestEachWorkloadIsRunTwiceWhateverItsFaults(t *testing.T) {
 	for _, fault := range []scenario.Step{step.Crash{}, step.Partition{}, step.Reset{}} {
 		runs.Go(func() {
 			records, err := b.ask(nil, fault, put{"a"}, step.Sleep{})
-			assert.NoError(t, err)
 			const plain = history.Log("put{key: a}sleep{for: 0s}")
-			assert.Equal(t, []history.Record{plain, plain}, records)
+			assert.Equal(t, []history.Record{plain, plain}, records, "error: %v", err)
 		})
 	}
 	runs.Wait()

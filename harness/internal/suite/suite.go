@@ -5,6 +5,7 @@ import (
 	"context"
 	"io/fs"
 	"math/rand/v2"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -36,6 +37,9 @@ type Suite struct {
 	Open func(context.Context, World) (Driver, error)
 	// Generate draws one scenario for a soak, using no other randomness. It may be nil.
 	Generate func(*rand.Rand) []scenario.Step
+	// CheckTarget refuses timings and settings that no run could use, while a target
+	// file is read. It names the one at fault, and its error gives the remedy. It may be nil.
+	CheckTarget func(timing func(string) time.Duration, setting func(string) string) (name string, err error)
 
 	// The rest serves a suite whose workload and program are the user's. Each may be nil.
 

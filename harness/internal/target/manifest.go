@@ -45,7 +45,7 @@ func ReadManifest(path string) ([]scenario.Object, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s:%d:1: after this line: %.200v; put --- on a line of its own", path, line, err)
+			return nil, fmt.Errorf("%s:%d:1: after this line: %.200s; put --- on a line of its own", path, line, err.Error())
 		}
 		var value any
 		if err := yaml.Unmarshal(document, &value); err != nil {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
@@ -39,6 +40,7 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 	c.objects()
 	c.switches()
 	c.names()
+	c.values()
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
@@ -139,6 +141,20 @@ func (c *checker) switches() {
 		if option := c.own.Options[name]; len(option.Values) > 0 {
 			c.Known(c.Root.At("options", name, "default"), "default", option.Default, option.Values)
 		}
+	}
+}
+
+// values has the suite check the timings and settings.
+func (c *checker) values() {
+	if c.shape.Check == nil {
+		return
+	}
+	t := c.whole
+	name, err := c.shape.Check(func(name string) time.Duration { return t.Timings[name] }, func(name string) string { return t.Settings[name] })
+	if _, timing := t.Timings[name]; err != nil && timing {
+		c.Errorf(c.Root.At("timings", name), "%v", err)
+	} else if err != nil {
+		c.Errorf(c.Root.At("settings", name), "%v", err)
 	}
 }
 

@@ -97,6 +97,8 @@ type Shape struct {
 	// and names the timings and settings that exist. It is nil while the
 	// reference itself is read.
 	Reference *Target
+	// Check, if set, is the suite's own check of the timings and settings.
+	Check func(timing func(string) time.Duration, setting func(string) string) (name string, err error)
 }
 
 // A RoleShape is what a suite asks of one role.

@@ -119,7 +119,7 @@ spec: {group: example.com, names: {kind: Widget}}}`, objects[0])
 	for _, want := range []string{
 		"chose controller-manager", "container migrate", "container kube-rbac-proxy", "variable KEY", "blob of the Secret login", "volume host",
 		"the node's own certificate", "conversion webhook of widgets.example.com", "Certificate serving", "MutatingWebhookConfiguration defaults",
-		"Deployment operator-webhook", "added the Namespace sys", "added the ServiceAccount widgets",
+		"Deployment operator-webhook", "copied the Secret login", "added the Namespace sys", "added the ServiceAccount widgets",
 	} {
 		assert.Contains(t, strings.Join(notes, "\n"), want)
 	}
