@@ -103,10 +103,12 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	}
 }
 
-func TestTheTutorialsFixtureIsValid(t *testing.T) {
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, "docs/tutorial.md"), -1)
-	require.NotEmpty(t, blocks)
-	file := filepath.Join(t.TempDir(), "tutorial.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(blocks[0][1]), 0o644))
-	assert.Contains(t, string(aftershock(t, "validate", file)), "ok  configdeferral/")
+func TestEachTutorialsFixtureIsValid(t *testing.T) {
+	for page, suite := range map[string]string{"docs/tutorial.md": "configdeferral", "docs/operator-tutorial.md": "operator"} {
+		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
+		require.NotEmpty(t, blocks)
+		file := filepath.Join(t.TempDir(), "tutorial.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(blocks[0][1]), 0o644))
+		assert.Contains(t, string(aftershock(t, "validate", file)), "ok  "+suite+"/")
+	}
 }
