@@ -149,6 +149,17 @@ func TestASoakKeepsFewExamplesOfOneBug(t *testing.T) {
 	assert.Equal(t, maxExamples, kept)
 }
 
+func TestTheSlowestStepIsOneThatDidNotWaitInVain(t *testing.T) {
+	h := &history.History{}
+	h.Add(0, "run", history.Setup)
+	h.Add(9*time.Second, "run", history.Step{Number: 1})
+	h.Add(39*time.Second, "run", history.Problem{Unmet: true})
+	h.Add(39*time.Second, "run", history.Step{Number: 2})
+	h.Add(41*time.Second, "run", history.Healing)
+	h.Add(99*time.Second, "run", history.Audit)
+	assert.Equal(t, 2*time.Second, slowestStep(h))
+}
+
 func TestShrinkOfWhatHolds(t *testing.T) {
 	_, err := newLab(t, func([]scenario.Line) bool { return false }).Shrink(t.Context(), longScenario(), "", time.Hour)
 	assert.ErrorIs(t, err, ErrNotReproduced)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -23,12 +24,18 @@ type edit struct {
 // A bar is what a candidate must clear: it has to fail needed times within tries runs.
 type bar struct{ needed, tries int }
 
+// A trial is how a candidate did.
+type trial struct {
+	cleared bool
+	took    time.Duration
+}
+
 // reduce takes away pieces, then single steps, then arguments, until nothing more can go.
 func (s *shrinker) reduce(ctx context.Context) {
 	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
-		s.round(ctx, s.removals(size))
+		s.round(ctx, s.removals(size), s.screen)
 	}
-	for s.round(ctx, s.removals(1)) || s.round(ctx, s.simplifications()) {
+	for s.round(ctx, s.removals(1), s.confirm) || s.round(ctx, s.simplifications(), s.confirm) {
 	}
 }
 
@@ -60,7 +67,10 @@ func (s *shrinker) edited(edits ...edit) *scenario.Scenario {
 }
 
 // round tries each edit alone, all side by side, and then makes as many as it can of those that did no harm.
-func (s *shrinker) round(ctx context.Context, edits []edit) (changed bool) {
+func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool) {
+	ctx, cancel := s.searching(ctx)
+	defer cancel()
+	defer func() { s.cutShort = s.cutShort || ctx.Err() != nil }()
 	var alone []*scenario.Scenario
 	for _, e := range edits {
 		alone = append(alone, s.edited(e))
@@ -80,16 +90,21 @@ func (s *shrinker) round(ctx context.Context, edits []edit) (changed bool) {
 		for n := len(harmless); n > 0; n /= 2 {
 			counts, together = append(counts, n), append(together, s.edited(slices.Concat(taken, harmless[:n])...))
 		}
-		if i := slices.Index(s.try(ctx, together, s.confirm), true); i >= 0 {
+		if i := slices.Index(s.try(ctx, together, b), true); i >= 0 {
 			taken, harmless = append(taken, harmless[:counts[i]]...), harmless[counts[i]:]
 		} else {
 			harmless = harmless[1:]
 		}
 	}
+	// With no time left to try them together, one is sure.
+	if len(taken) == 0 && len(harmless) > 0 && b == s.screen {
+		taken = harmless[:1]
+	}
 	if len(taken) == 0 {
 		return false
 	}
 	s.earlier, s.best = append(s.earlier, s.best), s.edited(taken...)
+	s.typical = s.tried[text(s.best)].took
 	return true
 }
 
@@ -98,32 +113,38 @@ func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b b
 	cleared := make([]bool, len(candidates))
 	var open []int
 	for i, sc := range candidates {
-		if !s.missed[text(sc)] {
+		if earlier, known := s.tried[text(sc)]; known && (!earlier.cleared || b == s.screen) {
+			cleared[i] = earlier.cleared
+		} else {
 			open = append(open, i)
 		}
 	}
 	var mu sync.Mutex
 	runner.Each(ctx, s.Width, slices.Values(open), func(i int) {
-		cleared[i] = s.clears(ctx, candidates[i], b)
+		t := s.clears(ctx, candidates[i], b)
 		mu.Lock()
 		defer mu.Unlock()
-		s.missed[text(candidates[i])] = !cleared[i]
-		s.Status(fmt.Sprintf("shrinking %s: %d steps, %d candidates tried", s.best.Name, len(s.best.Steps), len(s.missed)))
+		if cleared[i] = t.cleared; t.cleared || ctx.Err() == nil {
+			s.tried[text(candidates[i])] = t
+		}
+		s.Status(fmt.Sprintf("shrinking %s: %d steps, %d candidates tried", s.best.Name, len(s.best.Steps), len(s.tried)))
 	})
 	return cleared
 }
 
 func text(sc *scenario.Scenario) string { return string(scenario.Format(sc)) }
 
-func (s *shrinker) clears(ctx context.Context, sc *scenario.Scenario, b bar) bool {
+func (s *shrinker) clears(ctx context.Context, sc *scenario.Scenario, b bar) (t trial) {
 	job := s.job(sc)
-	job.Limit = s.limit
+	job.Patience, job.Limit = s.patience, 2*(s.typical+s.patience)
 	for ; b.needed > 0 && b.tries >= b.needed && ctx.Err() == nil; b.tries-- {
 		r := s.Run(ctx, job)
 		discard(r)
 		if slices.Contains(r.Violated, s.invariant) {
 			b.needed--
+			t.took = max(t.took, took(r))
 		}
 	}
-	return b.needed == 0
+	t.cleared = b.needed == 0
+	return t
 }

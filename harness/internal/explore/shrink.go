@@ -10,7 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
@@ -47,41 +49,43 @@ type shrinker struct {
 	earlier []*scenario.Scenario
 	// sure is set if the scenario failed every time.
 	sure bool
-	// An edit by itself must clear screen, and the edits that are made together confirm.
+	// An edit by itself must clear screen. Single steps and arguments that go together must clear confirm.
 	screen, confirm bar
-	// limit ends the run of a candidate that has lost what its waits wait for.
-	limit time.Duration
-	// missed says of each candidate that was tried whether it missed its bar.
-	missed map[string]bool
+	// typical is how long the best takes to run. patience is well above its slowest
+	// step, and ends the wait of a candidate that has lost what it waits for.
+	typical, patience time.Duration
+	tried             map[string]trial
+	// The search ends at deadline, less the time that the result needs for measuring. cutShort says that it did.
+	deadline time.Time
+	cutShort bool
 }
 
 // Shrink takes steps and arguments away while an invariant is still violated: the
 // named one, or else the one that fails most often. It aims to end within the
 // budget, and gives the best that it has when ctx ends.
 func (l *Lab) Shrink(ctx context.Context, sc *scenario.Scenario, invariant string, budget time.Duration) (Shrunk, error) {
-	began := time.Now()
 	start := withSteps(sc, sc.Steps)
 	start.Reproduces = nil
-	s := &shrinker{Lab: l, invariant: invariant, best: start, missed: map[string]bool{}}
-	typical, err := s.calibrate(ctx)
-	if err != nil {
+	s := &shrinker{Lab: l, invariant: invariant, best: start, tried: map[string]trial{}, deadline: time.Now().Add(budget)}
+	if err := s.calibrate(ctx); err != nil {
 		return Shrunk{}, err
 	}
-	measuring := typical * time.Duration((rateRuns+l.Width-1)/l.Width)
-	search, cancel := context.WithDeadline(ctx, began.Add(max(budget-measuring, budget/2)))
-	defer cancel()
 	for {
-		s.reduce(search)
-		minimal := search.Err() == nil
+		s.reduce(ctx)
 		shrunk := s.measure(ctx, len(sc.Steps))
-		shrunk.Minimal = minimal
-		if !s.sure || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(search) {
+		shrunk.Minimal = !s.cutShort
+		if !s.sure || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(ctx) {
 			return shrunk, nil
 		}
 		for _, r := range shrunk.Results {
 			discard(r)
 		}
 	}
+}
+
+// searching returns a context that ends when it is time to measure the best so far.
+func (s *shrinker) searching(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithDeadline(ctx, s.deadline.Add(-s.typical*time.Duration((rateRuns+s.Width-1)/s.Width)))
 }
 
 func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*judge.Result {
@@ -100,8 +104,8 @@ func (s *shrinker) failures(results []*judge.Result) []*judge.Result {
 	return slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return !slices.Contains(r.Violated, s.invariant) })
 }
 
-// calibrate learns how often the scenario fails, and returns how long a run takes.
-func (s *shrinker) calibrate(ctx context.Context) (time.Duration, error) {
+// calibrate learns how often the scenario fails, and how long it and its steps take.
+func (s *shrinker) calibrate(ctx context.Context) error {
 	var results []*judge.Result
 	defer func() {
 		for _, r := range results {
@@ -111,9 +115,9 @@ func (s *shrinker) calibrate(ctx context.Context) (time.Duration, error) {
 	for len(s.failures(results)) == 0 {
 		if len(results) >= rateRuns || ctx.Err() != nil || len(results) > 0 && Inconclusive(results) == len(results) {
 			if n := len(results); n > 0 && results[n-1].Cause != "" {
-				return 0, errors.New(results[n-1].Cause)
+				return errors.New(results[n-1].Cause)
 			}
-			return 0, errors.Join(fmt.Errorf("%w, %d times", ErrNotReproduced, len(results)), context.Cause(ctx))
+			return errors.Join(fmt.Errorf("%w, %d times", ErrNotReproduced, len(results)), context.Cause(ctx))
 		}
 		s.Status(fmt.Sprintf("shrinking %s: running it as it is", s.best.Name))
 		results = append(results, s.repeat(ctx, s.job(s.best), firstRuns)...)
@@ -130,20 +134,40 @@ func (s *shrinker) calibrate(ctx context.Context) (time.Duration, error) {
 		s.screen.tries = min(int(math.Ceil(math.Log(0.1)/math.Log(1-rate))), maxTries)
 		s.confirm = s.screen
 	}
-	var slowest float64
 	for _, r := range results {
-		slowest = max(slowest, r.Seconds)
+		s.typical = max(s.typical, took(r))
+		if h, err := rundir.ReadHistory(r.Dir); err == nil {
+			s.patience = max(s.patience, slowestStep(h)*3/2+time.Second)
+		}
 	}
-	typical := time.Duration(slowest * float64(time.Second))
-	s.limit = 2*typical + 5*time.Second
-	return typical, nil
+	return nil
+}
+
+func took(r *judge.Result) time.Duration { return time.Duration(r.Seconds * float64(time.Second)) }
+
+// slowestStep leaves out the steps that waited in vain.
+func slowestStep(h *history.History) (slowest time.Duration) {
+	began := history.Never
+	for _, e := range h.Events {
+		switch e.Kind {
+		case history.Step{}.Kind():
+			slowest, began = max(slowest, e.At-began), e.At
+		case history.Healing.Kind():
+			slowest, began = max(slowest, e.At-began), history.Never
+		case history.Problem{}.Kind():
+			began = history.Never
+		}
+	}
+	return slowest
 }
 
 // retreat goes back to the shortest earlier scenario that clears a higher bar. It is
 // for a sure failure that has become a race, because a step that it waited on is gone.
 func (s *shrinker) retreat(ctx context.Context) bool {
 	s.confirm = bar{needed: strictRuns, tries: strictRuns}
-	s.missed[text(s.best)] = true
+	s.tried[text(s.best)] = trial{}
+	ctx, cancel := s.searching(ctx)
+	defer cancel()
 	for i := len(s.earlier) - 1; i >= 0; i-- {
 		if s.try(ctx, s.earlier[i:i+1], s.confirm)[0] {
 			s.earlier, s.best = s.earlier[:i], s.earlier[i]

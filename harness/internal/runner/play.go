@@ -89,6 +89,8 @@ func (p *play) setUp(ctx context.Context) (err error) {
 
 func (p *play) steps(ctx context.Context) error {
 	p.world.Record(runLane, history.Scenario)
+	p.world.Hurry(p.job.Patience)
+	defer p.world.Hurry(0)
 	lines := p.job.Scenario.Steps
 	for i, line := range lines {
 		verb := line.Step.Verb()

@@ -59,6 +59,8 @@ type Job struct {
 	Trace string
 	// Limit, if set, ends the run so long after its first step. Waiting for a turn and setting up do not count.
 	Limit time.Duration
+	// Patience, if set, is the longest that a step waits for something to happen. The audit is not hurried.
+	Patience time.Duration
 
 	// baseline is set for a run that only serves another, whose world alone may be kept.
 	baseline bool

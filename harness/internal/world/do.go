@@ -75,7 +75,7 @@ func (w *World) Do(ctx context.Context, s scenario.Step) error {
 		return w.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Age, Path: nodeapi.Glob(s.Path), By: s.By})
 
 	case step.AwaitHit:
-		return w.withTrap(s.Name, func(t *trap) error { return w.awaitHit(ctx, t, cmp.Or(s.Within, patience)) })
+		return w.withTrap(s.Name, func(t *trap) error { return w.awaitHit(ctx, t, w.hurried(cmp.Or(s.Within, patience))) })
 	case step.Release:
 		return w.withTrap(s.Name, func(t *trap) error { return w.release(ctx, t) })
 	case step.Sleep:

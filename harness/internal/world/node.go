@@ -158,7 +158,7 @@ func (n *node) awaitReady(ctx context.Context) error {
 	if n.spec.Ready != nil {
 		within = cmp.Or(n.spec.Ready.Within, patience)
 	}
-	err := await(ctx, n.name+" to become ready", within, pollInterval, func(ctx context.Context) (string, bool) {
+	err := await(ctx, n.name+" to become ready", n.world.hurried(within), pollInterval, func(ctx context.Context) (string, bool) {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		err := n.probe(ctx)

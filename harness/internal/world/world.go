@@ -3,9 +3,11 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -65,6 +67,7 @@ type World struct {
 	traps  traps
 	// outage is the fault that keeps the API server down.
 	outage *fault
+	hurry  atomic.Int64
 }
 
 // Nodes implements suite.World.
@@ -108,7 +111,14 @@ func (w *World) Go(observe func(context.Context) error) { w.observers.run(observ
 
 // Await implements suite.World.
 func (w *World) Await(ctx context.Context, want string, within time.Duration, look func(context.Context) (string, bool)) error {
-	return await(ctx, want, within, pollInterval, look)
+	return await(ctx, want, w.hurried(within), pollInterval, look)
+}
+
+// Hurry makes waits run out after at most so long. Zero gives each its own time again.
+func (w *World) Hurry(within time.Duration) { w.hurry.Store(int64(within)) }
+
+func (w *World) hurried(within time.Duration) time.Duration {
+	return min(within, cmp.Or(time.Duration(w.hurry.Load()), within))
 }
 
 func await(ctx context.Context, want string, within, interval time.Duration, look func(context.Context) (string, bool)) error {
