@@ -160,6 +160,19 @@ func TestTheSlowestStepIsOneThatDidNotWaitInVain(t *testing.T) {
 	assert.Equal(t, 2*time.Second, slowestStep(h))
 }
 
+func TestALargePieceKeepsAFaultWithItsHealing(t *testing.T) {
+	h := &history.History{}
+	for i := range 9 {
+		h.Add(time.Duration(10*i), "run", history.Step{Number: i + 1})
+		if stage, ok := map[int]history.Stage{4: history.Injected, 7: history.Healed}[i]; ok {
+			h.Add(time.Duration(10*i+1), "link", history.Fault{ID: 1, Stage: stage})
+		}
+	}
+	s := &shrinker{best: &scenario.Scenario{Steps: make([]scenario.Line, 9)}, seen: trial{midFault: stepsMidFault(h)}}
+	assert.Equal(t, []edit{{from: 4, to: 9}, {from: 1, to: 4}, {from: 0, to: 1}}, s.removals(3))
+	assert.Len(t, s.removals(1), 9)
+}
+
 func TestShrinkOfWhatHolds(t *testing.T) {
 	_, err := newLab(t, func([]scenario.Line) bool { return false }).Shrink(t.Context(), longScenario(), "", time.Hour)
 	assert.ErrorIs(t, err, ErrNotReproduced)

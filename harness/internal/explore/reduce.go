@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -14,6 +13,9 @@ import (
 // firstPieces is how many pieces a scenario is first cut into. A bug's few steps
 // are spread over a generated scenario, so a whole half can seldom go.
 const firstPieces = 6
+
+// smallPiece is the size from which pieces are also cut from within a fault.
+const smallPiece = 2
 
 // An edit puts step, or nothing if that is nil, in the place of the steps from up to to.
 type edit struct {
@@ -24,12 +26,6 @@ type edit struct {
 // A bar is what a candidate must clear: it has to fail needed times within tries runs.
 type bar struct{ needed, tries int }
 
-// A trial is how a candidate did.
-type trial struct {
-	cleared bool
-	took    time.Duration
-}
-
 // reduce takes away pieces, then single steps, then arguments, until nothing more can go.
 func (s *shrinker) reduce(ctx context.Context) {
 	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
@@ -39,10 +35,15 @@ func (s *shrinker) reduce(ctx context.Context) {
 	}
 }
 
-// removals lists later steps first: nothing depends on them.
+// removals lists later steps first: nothing depends on them. A large piece grows until it
+// begins where no fault is in force, so that a fault and its healing go together.
 func (s *shrinker) removals(size int) (edits []edit) {
-	for to := len(s.best.Steps); to > 0; to -= size {
-		edits = append(edits, edit{from: max(to-size, 0), to: to})
+	for to := len(s.best.Steps); to > 0; {
+		from := max(to-size, 0)
+		for size > smallPiece && from > 0 && s.seen.midFault[from] {
+			from--
+		}
+		edits, to = append(edits, edit{from: from, to: to}), from
 	}
 	return edits
 }
@@ -104,7 +105,7 @@ func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool
 		return false
 	}
 	s.earlier, s.best = append(s.earlier, s.best), s.edited(taken...)
-	s.typical = s.tried[text(s.best)].took
+	s.seen = s.tried[text(s.best)]
 	return true
 }
 
@@ -136,14 +137,14 @@ func text(sc *scenario.Scenario) string { return string(scenario.Format(sc)) }
 
 func (s *shrinker) clears(ctx context.Context, sc *scenario.Scenario, b bar) (t trial) {
 	job := s.job(sc)
-	job.Patience, job.Limit = s.patience, 2*(s.typical+s.patience)
+	job.Patience, job.Limit = s.patience, 2*(s.seen.took+s.patience)
 	for ; b.needed > 0 && b.tries >= b.needed && ctx.Err() == nil; b.tries-- {
 		r := s.Run(ctx, job)
-		discard(r)
 		if slices.Contains(r.Violated, s.invariant) {
 			b.needed--
-			t.took = max(t.took, took(r))
+			t.observe(r)
 		}
+		discard(r)
 	}
 	t.cleared = b.needed == 0
 	return t

@@ -10,9 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
-	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
@@ -51,10 +49,11 @@ type shrinker struct {
 	sure bool
 	// An edit by itself must clear screen. Single steps and arguments that go together must clear confirm.
 	screen, confirm bar
-	// typical is how long the best takes to run. patience is well above its slowest
-	// step, and ends the wait of a candidate that has lost what it waits for.
-	typical, patience time.Duration
-	tried             map[string]trial
+	// seen is how the best ran.
+	seen trial
+	// patience is well above the slowest step, and ends the wait of a candidate that has lost what it waits for.
+	patience time.Duration
+	tried    map[string]trial
 	// The search ends at deadline, less the time that the result needs for measuring. cutShort says that it did.
 	deadline time.Time
 	cutShort bool
@@ -85,7 +84,7 @@ func (l *Lab) Shrink(ctx context.Context, sc *scenario.Scenario, invariant strin
 
 // searching returns a context that ends when it is time to measure the best so far.
 func (s *shrinker) searching(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithDeadline(ctx, s.deadline.Add(-s.typical*time.Duration((rateRuns+s.Width-1)/s.Width)))
+	return context.WithDeadline(ctx, s.deadline.Add(-s.seen.took*time.Duration((rateRuns+s.Width-1)/s.Width)))
 }
 
 func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*judge.Result {
@@ -135,30 +134,10 @@ func (s *shrinker) calibrate(ctx context.Context) error {
 		s.confirm = s.screen
 	}
 	for _, r := range results {
-		s.typical = max(s.typical, took(r))
-		if h, err := rundir.ReadHistory(r.Dir); err == nil {
-			s.patience = max(s.patience, slowestStep(h)*3/2+time.Second)
-		}
+		s.seen.observe(r)
 	}
+	s.patience = s.seen.slowest*3/2 + time.Second
 	return nil
-}
-
-func took(r *judge.Result) time.Duration { return time.Duration(r.Seconds * float64(time.Second)) }
-
-// slowestStep leaves out the steps that waited in vain.
-func slowestStep(h *history.History) (slowest time.Duration) {
-	began := history.Never
-	for _, e := range h.Events {
-		switch e.Kind {
-		case history.Step{}.Kind():
-			slowest, began = max(slowest, e.At-began), e.At
-		case history.Healing.Kind():
-			slowest, began = max(slowest, e.At-began), history.Never
-		case history.Problem{}.Kind():
-			began = history.Never
-		}
-	}
-	return slowest
 }
 
 // retreat goes back to the shortest earlier scenario that clears a higher bar. It is
@@ -171,6 +150,7 @@ func (s *shrinker) retreat(ctx context.Context) bool {
 	for i := len(s.earlier) - 1; i >= 0; i-- {
 		if s.try(ctx, s.earlier[i:i+1], s.confirm)[0] {
 			s.earlier, s.best = s.earlier[:i], s.earlier[i]
+			s.seen = s.tried[text(s.best)]
 			return true
 		}
 	}
