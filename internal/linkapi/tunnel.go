@@ -10,7 +10,7 @@ import (
 )
 
 // Dial connects to "ip:port" from inside the proxy, past every link and fault.
-// It fails at once if nothing listens there, and after a second if nothing answers.
+// It fails at once if nothing listens there, and after ten seconds if nothing answers.
 // The context bounds the connecting only. The connection has a CloseWrite method.
 func (c *Client) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)

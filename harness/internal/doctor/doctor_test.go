@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/aftershock/aftershock/harness/internal/dockertest"
 	"github.com/aftershock/aftershock/harness/internal/engine"
 )
 
@@ -76,19 +76,14 @@ func TestNoEngine(t *testing.T) {
 }
 
 func TestRealEngine(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs Docker")
-	}
+	e, _ := dockertest.Connect(t)
 	checks := Run(t.Context())
 	for _, check := range checks {
 		t.Log(check)
 	}
 	require.True(t, Healthy(checks))
 
-	e, err := engine.Connect(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, e.Close(context.Background())) })
-	err = probe(t.Context(), e, func(h *container.HostConfig) {
+	err := probe(t.Context(), e, func(h *container.HostConfig) {
 		h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/no-such-device", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm"}}
 	})
 	assert.ErrorContains(t, err, "no-such-device", "a probe can fail")

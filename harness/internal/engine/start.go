@@ -42,12 +42,11 @@ type Spec struct {
 type Attachment struct {
 	Network string
 	// Addr is a fixed address. If it is zero the engine chooses one at each start.
-	Addr    netip.Addr
-	Aliases []string
+	Addr netip.Addr
 }
 
 func (a Attachment) settings() *network.EndpointSettings {
-	settings := &network.EndpointSettings{Aliases: a.Aliases}
+	settings := &network.EndpointSettings{}
 	if a.Addr.IsValid() {
 		settings.IPAMConfig = &network.EndpointIPAMConfig{IPv4Address: a.Addr}
 	}
@@ -118,6 +117,8 @@ func (e *Engine) request(name string, spec Spec) testcontainers.GenericContainer
 		ConfigModifier: func(c *container.Config) {
 			config = c
 			c.User, c.Hostname, c.WorkingDir = spec.User, spec.Hostname, spec.WorkingDir
+			// An image's own check would run inside a node, where it would pass for a part of the program.
+			c.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
 			c.Volumes = map[string]struct{}{}
 			for _, dir := range spec.Volumes {
 				c.Volumes[dir] = struct{}{}

@@ -56,8 +56,16 @@ func TestWaitForALockEndsWithTheContext(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 }
 
+// compileOther returns the path of the program in images/other.
+func compileOther(t *testing.T, s *Store) (string, error) {
+	t.Helper()
+	p, err := s.program("other")
+	require.NoError(t, err)
+	return s.compile(t.Context(), p)
+}
+
 func TestUnusableCacheNamesTheSetting(t *testing.T) {
-	_, err := offlineStore(os.DevNull).Binary(t.Context(), "other")
+	_, err := compileOther(t, offlineStore(os.DevNull))
 	require.ErrorContains(t, err, "set "+envCache)
 }
 
@@ -67,7 +75,7 @@ func TestBinaryIsStaticAndForTheEngine(t *testing.T) {
 	source := smallModule()
 	source["images/other/main.go"] = file("package main; func main() {}")
 	s.source, s.arch = source, "arm64"
-	path, err := s.Binary(t.Context(), "other")
+	path, err := compileOther(t, s)
 	require.NoError(t, err)
 	binary, err := elf.Open(path)
 	require.NoError(t, err)
@@ -76,11 +84,11 @@ func TestBinaryIsStaticAndForTheEngine(t *testing.T) {
 	assert.Nil(t, binary.Section(".interp"))
 
 	t.Setenv("PATH", "")
-	again, err := s.Binary(t.Context(), "other")
+	again, err := compileOther(t, s)
 	require.NoError(t, err, "a cached binary needs no Go")
 	assert.Equal(t, path, again)
 	s.arch = "amd64"
-	_, err = s.Binary(t.Context(), "other")
+	_, err = compileOther(t, s)
 	require.ErrorContains(t, err, "needs Go on the PATH")
 }
 
@@ -89,6 +97,6 @@ func TestCompileErrorShowsTheLine(t *testing.T) {
 	source["images/other/main.go"] = file("package main\nfunc main() { missing() }")
 	s := offlineStore(t.TempDir())
 	s.source = source
-	_, err := s.Binary(t.Context(), "other")
+	_, err := compileOther(t, s)
 	require.ErrorContains(t, err, "images/other/main.go:2:")
 }

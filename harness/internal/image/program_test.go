@@ -104,6 +104,6 @@ func TestUnknownNameListsTheKnown(t *testing.T) {
 func TestImportFromOutsideTheEmbeddedSourceIsExplained(t *testing.T) {
 	source := smallModule()
 	source["images/other/main.go"] = file(`package main; import _ "` + modulePath + `/harness"`)
-	_, err := (&Store{source: source}).Binary(t.Context(), "other")
+	_, err := (&Store{source: source}).program("other")
 	assert.ErrorContains(t, err, "may import only from images/ and internal/")
 }

@@ -85,15 +85,6 @@ func (s *Store) Resolve(ctx context.Context, ref string) (string, error) {
 	return ref, nil
 }
 
-// Binary returns the path of the program in images/NAME, built static for the engine's platform.
-func (s *Store) Binary(ctx context.Context, name string) (string, error) {
-	p, err := s.program(name)
-	if err != nil {
-		return "", err
-	}
-	return s.compile(ctx, p)
-}
-
 // fetch makes sure of an image that is not built here.
 func (s *Store) fetch(ctx context.Context, ref string) error {
 	parsed, err := reference.ParseAnyReference(ref)

@@ -53,23 +53,18 @@ func prepare(ctx context.Context) (err error) {
 	if images, err = image.NewStore(docker, os.Stderr); err != nil {
 		return err
 	}
-	supervisor, err := images.Binary(ctx, "supervisor")
-	if err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "puppet")
+	scratch, err := os.MkdirTemp("", "programs")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	puppet := filepath.Join(scratch, "puppet")
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", puppet, "./testdata/puppet")
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", scratch, "../../../images/supervisor", "./testdata/puppet")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+docker.Platform.Arch)
 	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build the puppet: %w\n%s", err, output)
+		return fmt.Errorf("build the supervisor and the puppet: %w\n%s", err, output)
 	}
-	for to, from := range map[string]string{"/supervisor": supervisor, "/bin/puppet": puppet} {
-		data, err := os.ReadFile(from)
+	for _, to := range []string{"/supervisor", "/bin/puppet"} {
+		data, err := os.ReadFile(filepath.Join(scratch, filepath.Base(to)))
 		if err != nil {
 			return err
 		}

@@ -123,7 +123,10 @@ func (n *node) exited(b *boot, exit nodeapi.Exit) {
 			if _, err := n.supervisor.Shutdown(ctx, grace); err != nil {
 				return err
 			}
-			return n.cycle(ctx, "requested")
+			if err := errors.Join(n.endHolds(ctx, nothingHeld), n.goDark(ctx)); err != nil {
+				return err
+			}
+			return n.bootAgain(ctx, "requested")
 		})
 	default:
 		n.later(b, backoff, n.ensureStarted)
@@ -176,6 +179,11 @@ func (n *node) start(ctx context.Context) error {
 			}
 		}
 	}
+	n.mu.Lock()
+	if !n.running {
+		n.lives++
+	}
+	n.mu.Unlock()
 	if _, err := n.supervisor.Start(ctx, nodeapi.Command{Argv: argv, Env: env, User: user}); err != nil {
 		return fmt.Errorf("starting %s: %w", n.name, err)
 	}
@@ -191,14 +199,13 @@ func (n *node) ensureStarted(ctx context.Context) error {
 	return nil
 }
 
-// cycle kills the container of a node whose program has ended, and boots it
-// again. Its links are dark meanwhile. The caller holds the lifecycle lock.
-func (n *node) cycle(ctx context.Context, reason string) error {
-	if err := errors.Join(n.darken(ctx), n.drain(ctx)); err != nil {
-		return err
-	}
+// goDark ends the boot of a node whose program has ended: its links go dark, and its last events are recorded.
+func (n *node) goDark(ctx context.Context) error { return errors.Join(n.darken(ctx), n.drain(ctx)) }
+
+// bootAgain restarts the container of a node that has gone dark. The caller holds the lifecycle lock.
+func (n *node) bootAgain(ctx context.Context, reason string) error {
 	n.mu.Lock()
-	n.boot = nil
+	n.boot, n.running = nil, false
 	n.mu.Unlock()
 	if err := n.container.Kill(ctx); err != nil {
 		return err

@@ -18,6 +18,7 @@ const bootPoll = 5 * time.Millisecond
 // New lays a world out and starts nothing. Its goroutines end with ctx.
 func New(ctx context.Context, spec Spec) *World {
 	w := &World{spec: spec, token: rand.Text(), observers: newCrew(ctx, spec.Fail), plumbing: newCrew(ctx, spec.Fail)}
+	w.faults.perLane = map[string]int{}
 	for _, role := range spec.Suite.Roles {
 		filled := spec.Target.Roles[role.Name]
 		for _, name := range suite.NodeNames(role, filled.Replicas) {
@@ -123,14 +124,17 @@ func (w *World) Stop(ctx context.Context) error {
 	if ctx.Err() != nil || w.links == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return errors.Join(w.drainLinks(ctx), each(w.nodes, func(n *node) error {
+	drain := func(events func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return events(ctx)
+	}
+	return errors.Join(drain(w.drainLinks), each(w.nodes, func(n *node) error {
 		// The lock lets a reboot that the program asked for finish first.
 		n.lifecycle.Lock()
 		defer n.lifecycle.Unlock()
 		n.retired = true
-		return n.drain(ctx)
+		return drain(n.drain)
 	}))
 }
 
@@ -166,11 +170,9 @@ func (w *World) Remove(ctx context.Context, sound bool) error {
 	}
 	// The proxy goes first, while the nodes can still acknowledge the end of its connections.
 	reusable := sound && w.site.renew(ctx)
-	if err := each(w.nodeContainers(), func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
-		return err
-	}
-	if !reusable {
-		return w.site.remove(ctx, w.spec.Engine)
+	err := each(w.nodeContainers(), func(c *engine.Container) error { return c.Remove(ctx) })
+	if err != nil || !reusable {
+		return errors.Join(err, w.site.remove(ctx, w.spec.Engine))
 	}
 	w.spec.Sites.put(w.site)
 	return nil

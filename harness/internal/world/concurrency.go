@@ -5,23 +5,17 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
-// each does something to all the items at once, and waits for all of them.
+// each does something to all the items at once, waits for all of them, and returns the first error.
 func each[T any](items []T, do func(T) error) error {
-	errs := make([]error, len(items))
-	var wg sync.WaitGroup
-	for i, item := range items {
-		wg.Go(func() { errs[i] = do(item) })
+	var group errgroup.Group
+	for _, item := range items {
+		group.Go(func() error { return do(item) })
 	}
-	wg.Wait()
-	// Those after the first are nearly always the same failure again.
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return group.Wait()
 }
 
 // A crew is goroutines that end together. An error before then fails the run.

@@ -12,15 +12,18 @@ import (
 type faults struct {
 	mu      sync.Mutex
 	count   int
+	perLane map[string]int
 	history history.History
 	inForce []history.Span
 }
 
 // A fault writes the stages of one fault to the history.
 type fault struct {
-	world  *World
-	lane   string
-	record history.Fault
+	world *World
+	lane  string
+	// nthOfLane is the same in every run, unlike the IDs of faults that begin side by side.
+	nthOfLane int
+	record    history.Fault
 	// allDown is called once the fault's node is down, and returns when all those of its step are.
 	allDown func()
 	// Both are guarded by faults.mu.
@@ -32,7 +35,8 @@ func (w *World) newFault(lane string, record history.Fault) *fault {
 	defer w.faults.mu.Unlock()
 	w.faults.count++
 	record.ID = w.faults.count
-	return &fault{world: w, lane: lane, record: record, allDown: func() {}}
+	w.faults.perLane[lane]++
+	return &fault{world: w, lane: lane, nthOfLane: w.faults.perLane[lane], record: record, allDown: func() {}}
 }
 
 // inject begins a fault that takes effect now.

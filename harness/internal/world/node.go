@@ -54,9 +54,11 @@ type node struct {
 	running, paused bool
 	wasReady        bool
 	startedAt       time.Time
-	backoff         time.Duration
-	tail            []string
-	clients         map[string]*http.Client
+	// lives rises before each start, since a link can report the program's first request before the supervisor reports its start.
+	lives   int
+	backoff time.Duration
+	tail    []string
+	clients map[string]*http.Client
 }
 
 func (n *node) proxyAddr() netip.Addr { return n.berth.network.Addr(proxyHost) }

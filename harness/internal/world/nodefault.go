@@ -97,11 +97,11 @@ func (n *node) endHolds(ctx context.Context, letGo release) error {
 // bootAfter boots the node again, and takes the new boot id as the fault's proof.
 func (n *node) bootAfter(ctx context.Context, f *fault, reason, detail string, paths ...string) error {
 	before := n.currentBoot().id
-	if err := errors.Join(n.darken(ctx), n.drain(ctx)); err != nil {
+	if err := n.goDark(ctx); err != nil {
 		return err
 	}
 	f.allDown()
-	if err := n.cycle(ctx, reason); err != nil {
+	if err := n.bootAgain(ctx, reason); err != nil {
 		return err
 	}
 	if after := n.currentBoot().id; after != before {
@@ -164,7 +164,7 @@ func (n *node) endPauses(ctx context.Context, outcome linkapi.Outcome) error {
 func inThisLife(n *node, do nodeFault) nodeFault {
 	caught := n.life()
 	return func(ctx context.Context, n *node, f *fault, letGo release) error {
-		if n.life().Equal(caught) {
+		if n.life() == caught {
 			return do(ctx, n, f, letGo)
 		}
 		f.heal("the node had restarted before it could fire")
@@ -173,10 +173,10 @@ func inThisLife(n *node, do nodeFault) nodeFault {
 }
 
 // life tells one start of the node's program from another.
-func (n *node) life() time.Time {
+func (n *node) life() int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.startedAt
+	return n.lives
 }
 
 // strikeTogether brings no node back until all are down. One that came back early
@@ -211,7 +211,7 @@ func (n *node) strike(ctx context.Context, f *fault, do nodeFault, letGo release
 // seed gives a fault the same randomness in every run of its scenario.
 func (f *fault) seed() uint64 {
 	h := fnv.New64a()
-	_, _ = fmt.Fprint(h, f.record.Verb, f.record.ID)
+	_, _ = fmt.Fprint(h, f.record.Verb, f.lane, f.nthOfLane)
 	return h.Sum64()
 }
 

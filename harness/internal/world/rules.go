@@ -187,9 +187,19 @@ func (w *World) tamper(ctx context.Context, verb, name string, how nodeapi.Tampe
 	})
 }
 
+// freeDisk ends each fill-disk on one node. That of a whole role heals with its last node.
 func (w *World) freeDisk(ctx context.Context, n *node) error {
-	full := w.findTraps(func(t *trap) bool {
-		return slices.ContainsFunc(t.places, func(p *place) bool { return p.node == n && p.disk == nil })
+	fills := func(p *place) bool { return p.node == n && p.disk == nil }
+	return each(w.findTraps(func(t *trap) bool { return slices.ContainsFunc(t.places, fills) }), func(t *trap) error {
+		if err := w.removeAll(ctx, t.places[slices.IndexFunc(t.places, fills):][:1]); err != nil {
+			return err
+		}
+		w.traps.mu.Lock()
+		gone := t.gone()
+		w.traps.mu.Unlock()
+		if !gone {
+			return nil
+		}
+		return w.release(ctx, t)
 	})
-	return each(full, func(t *trap) error { return w.release(ctx, t) })
 }

@@ -34,6 +34,11 @@ type trap struct {
 	caught, ended bool
 }
 
+// gone reports whether the trap lies nowhere any more. The caller holds traps.mu.
+func (t *trap) gone() bool {
+	return !slices.ContainsFunc(t.places, func(p *place) bool { return !p.removed })
+}
+
 // A place is a trap's rule on one disk or route.
 type place struct {
 	id    string
@@ -217,7 +222,7 @@ func (w *World) releaseCaught(ctx context.Context, n *node) error {
 		}
 		w.traps.mu.Lock()
 		defer w.traps.mu.Unlock()
-		if t.strike == nil && !slices.ContainsFunc(t.places, func(p *place) bool { return !p.removed }) {
+		if t.strike == nil && t.gone() {
 			t.fault.heal("ended by the restart")
 		}
 		return nil

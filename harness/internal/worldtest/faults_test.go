@@ -127,6 +127,20 @@ func TestNoNodeOfARoleComesBackBeforeAllAreDown(t *testing.T) {
 	harness.Run(t, s, harness.Scenario{Steps: []harness.Step{back("/ignore-sigterm", "ok"), step.Reboot{Node: "back"}}})
 }
 
+func TestFreeingOneDiskOfARoleLeavesTheOthersFull(t *testing.T) {
+	t.Parallel()
+	s := notesSuite()
+	s.Roles[1].Replicated = true
+	s.Reference = append(s.Reference, "    replicas: 2\n"...)
+	harness.Run(t, s, harness.Scenario{Steps: []harness.Step{
+		step.FillDisk{Node: "back"},
+		step.FreeDisk{Node: "back-2"},
+		back("/write?name=a&text=1", "no space left"),
+		step.FreeDisk{Node: "back-1"},
+		back("/write?name=a&text=1", "ok"),
+	}})
+}
+
 func TestAProgramThatExitsIsStartedAgain(t *testing.T) {
 	run(t,
 		front("/exit?status=1", "no answer"),

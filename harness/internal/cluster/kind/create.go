@@ -31,7 +31,7 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 		return err
 	}
 	if !found.privileged {
-		release, err := dockerStandIn.acquire()
+		release, err := dockerStandIn.acquire(e.Name("docker"))
 		if err != nil {
 			return err
 		}

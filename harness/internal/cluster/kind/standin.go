@@ -27,11 +27,12 @@ type standIn struct {
 
 var dockerStandIn standIn
 
-func (s *standIn) acquire() (release func(), err error) {
+// acquire takes a name for the directory, by which its owner's watchdog can find it.
+func (s *standIn) acquire(name string) (release func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.users == 0 {
-		if err := s.install(); err != nil {
+		if err := s.install(name); err != nil {
 			s.remove()
 			return nil, fmt.Errorf("the engine refuses privileged containers, and the stand-in for docker failed: %w", err)
 		}
@@ -46,12 +47,12 @@ func (s *standIn) acquire() (release func(), err error) {
 	}, nil
 }
 
-func (s *standIn) install() error {
+func (s *standIn) install(name string) error {
 	docker, err := exec.LookPath("docker")
 	if err != nil {
 		return err
 	}
-	if s.dir, err = os.MkdirTemp("", "aftershock-docker-"); err != nil {
+	if s.dir, err = os.MkdirTemp("", name); err != nil {
 		return err
 	}
 	// A fork elsewhere in this process would inherit the open file, and running it would then fail as "text file busy".

@@ -15,9 +15,9 @@ func TestStandInChangesOnlyOurNodesCommands(t *testing.T) {
 	bin := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "docker"), []byte("#!/bin/sh\nprintf '%s|' \"$@\"\n"), 0o700))
 	t.Setenv("PATH", bin)
-	first, err := dockerStandIn.acquire()
+	first, err := dockerStandIn.acquire("stand-in")
 	require.NoError(t, err)
-	second, err := dockerStandIn.acquire()
+	second, err := dockerStandIn.acquire("stand-in")
 	require.NoError(t, err)
 	first()
 

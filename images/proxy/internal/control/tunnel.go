@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// tunnelDialTimeout is short because a node is one hop away, and one that is down answers nothing.
-const tunnelDialTimeout = time.Second
+// tunnelDialTimeout is long enough for a starved machine. A node that is down refuses at once, since its anchor keeps its address.
+const tunnelDialTimeout = 10 * time.Second
 
 // tunnel serves CONNECT: a route to a node that no fault touches. It lasts until serving ends, at most.
 func tunnel(serving context.Context, w http.ResponseWriter, r *http.Request) {
