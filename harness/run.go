@@ -21,8 +21,8 @@ type Scenario struct {
 	// Defects are turned on, and Options set, in the target.
 	Defects []string
 	Options map[string]string
-	// Violates lists the invariants that must fail. No other may.
-	Violates []string
+	// Violates lists the invariants that must fail. No other may, except those of MayViolate.
+	Violates, MayViolate []string
 }
 
 // Run runs a scenario, and fails the test unless it violates exactly what it
@@ -43,12 +43,12 @@ func Run(t testing.TB, s *Suite, sc Scenario) {
 		Name: t.Name(), Suite: s.Name, Options: sc.Options, Steps: scenario.Lines(sc.Steps...),
 	}}
 	if len(sc.Violates) > 0 {
-		f.Scenario.Reproduces = &scenario.Reproduces{Defects: sc.Defects, Violates: sc.Violates}
+		f.Scenario.Reproduces = &scenario.Reproduces{Defects: sc.Defects, Violates: sc.Violates, MayViolate: sc.MayViolate}
 	}
 	if err := scenario.Check(f.Scenario, f.Subject.Vocabulary()); err != nil {
 		t.Fatal(err)
 	}
-	job := runner.Job{Fixture: f, Defects: sc.Defects, Expect: &judge.Expectation{Violates: sc.Violates}}
+	job := runner.Job{Fixture: f, Defects: sc.Defects, Expect: &judge.Expectation{Violates: sc.Violates, MayViolate: sc.MayViolate}}
 	expect(t, newRunner(t), job)
 }
 

@@ -50,12 +50,12 @@ func generate(r *rand.Rand) (steps []harness.Step) {
 	return steps
 }
 
-// A call is a read or a write of the one key. It is recorded when it returns.
+// A call is a read or a write of the one key. A write is also recorded as it begins, since a history can stop anywhere.
 type call struct {
 	Began   time.Duration
 	Write   bool
 	Value   string
-	Unknown bool // A write that got no answer may take effect at any later time.
+	Unknown bool // A write with no answer may take effect at any later time.
 }
 
 func (call) Kind() string { return "etcd.call" }
@@ -66,7 +66,7 @@ func (c call) String() string {
 		verb = "wrote"
 	}
 	if c.Unknown {
-		verb = "may have written"
+		verb = "is writing"
 	}
 	return fmt.Sprintf("%s %q", verb, c.Value)
 }
@@ -109,9 +109,9 @@ func (d *driver) readThenWrite(ctx context.Context, member harness.Node, value s
 	d.world.Record(member.Name(), call{Began: began, Value: read})
 
 	began = d.world.Now()
-	_, err = post(ctx, member, "put", value)
-	d.world.Record(member.Name(), call{Began: began, Write: true, Value: value, Unknown: err != nil})
-	if err == nil {
+	d.world.Record(member.Name(), call{Began: began, Write: true, Value: value, Unknown: true})
+	if _, err = post(ctx, member, "put", value); err == nil {
+		d.world.Record(member.Name(), call{Began: began, Write: true, Value: value})
 		d.writes.Add(1)
 	}
 }
@@ -146,9 +146,10 @@ var register = porcupine.Model{
 }
 
 func linearizable(h *history.History) (j harness.Judgement) {
-	calls, seen := history.All[call](h), map[string]bool{}
+	calls, seen, answered := history.All[call](h), map[string]bool{}, map[string]bool{}
 	for _, c := range calls {
 		seen[c.Value.Value] = seen[c.Value.Value] || !c.Value.Write
+		answered[c.Value.Value] = answered[c.Value.Value] || c.Value.Write && !c.Value.Unknown
 	}
 	var operations []porcupine.Operation
 	var events []history.Event
@@ -156,7 +157,7 @@ func linearizable(h *history.History) (j harness.Judgement) {
 		returned := c.At
 		if c.Value.Unknown {
 			// Values are unique, so one that nobody read may as well not have been written.
-			if returned = history.Never; !seen[c.Value.Value] {
+			if returned = history.Never; !seen[c.Value.Value] || answered[c.Value.Value] {
 				continue
 			}
 		}

@@ -65,6 +65,16 @@ type Span struct {
 	Bit bool
 }
 
+// Is reports whether the fault came from one of these kinds of step, as in Is(step.Crash{}, step.Reboot{}).
+func (s Span) Is(kinds ...interface{ Verb() string }) bool {
+	for _, kind := range kinds {
+		if kind.Verb() == s.Verb {
+			return true
+		}
+	}
+	return false
+}
+
 // Overlaps reports whether the fault was in force at some time from a to b.
 func (s Span) Overlaps(a, b time.Duration) bool {
 	return s.From != Never && s.From <= b && a <= s.To

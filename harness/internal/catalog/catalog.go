@@ -88,7 +88,7 @@ func (c *Catalog) UseTarget(arg string) (*Subject, error) {
 			return nil, suggest.Unknown("file or built-in target", arg, slices.Sorted(maps.Keys(builtIn)))
 		}
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; give a target file that you can read", err)
 	}
 	var shapes []target.Shape
 	for _, s := range c.Subjects {
@@ -102,7 +102,10 @@ func (c *Catalog) UseTarget(arg string) (*Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	sub.Target = t
+	for _, other := range c.Subjects {
+		other.passedOver = t
+	}
+	sub.Target, sub.passedOver = t, nil
 	c.Flags = append(c.Flags, "--target", arg)
 	return sub, nil
 }
@@ -110,7 +113,7 @@ func (c *Catalog) UseTarget(arg string) (*Subject, error) {
 // UseImage applies an argument of the form ROLE=REF to each of the subjects that has the role.
 func (c *Catalog) UseImage(arg string, subjects []*Subject) error {
 	name, ref, _ := strings.Cut(arg, "=")
-	if name == "" || ref == "" {
+	if name == "" || !target.IsImage(ref) {
 		return fmt.Errorf("--image %q: write it as ROLE=REF, such as cache=example/hub:v2", arg)
 	}
 	var known []string
@@ -124,7 +127,7 @@ func (c *Catalog) UseImage(arg string, subjects []*Subject) error {
 		changed.Roles = maps.Clone(changed.Roles)
 		role.Image = ref
 		changed.Roles[name] = role
-		s.Target = &changed
+		s.Target, s.Images = &changed, append(s.Images, arg)
 	}
 	if !slices.Contains(known, name) {
 		slices.Sort(known)

@@ -17,6 +17,10 @@ type Subject struct {
 	Reference *target.Target
 	// Target is the reference unless the user gave another.
 	Target *target.Target
+	// Images holds each ROLE=REF that was applied to the target.
+	Images []string
+	// passedOver is the target that the user gave, if that is of another suite.
+	passedOver *target.Target
 }
 
 func newSubject(s *suite.Suite) (*Subject, error) {
@@ -95,6 +99,9 @@ func union(lists ...[]string) []string {
 // Lacks says what the target is missing to run a scenario with these defects on,
 // or "" if nothing.
 func (s *Subject) Lacks(sc *scenario.Scenario, defects []string) string {
+	if t := s.passedOver; t != nil {
+		return fmt.Sprintf("the target %s is of the suite %s", t.Name, t.Suite)
+	}
 	t := s.Target
 	for _, d := range defects {
 		if _, ok := t.Defects[d]; !ok {

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
 )
@@ -53,6 +56,30 @@ func (a *app) addDefectFlag(cmd *cobra.Command) {
 	complete(cmd, "defect", cobra.ShellCompDirectiveNoFileComp, defectsOf(a.catalog.Subjects...))
 }
 
+func (a *app) addToleranceFlag(cmd *cobra.Command) {
+	cmd.Flags().Float64Var(&a.flags.tolerated, "max-inconclusive", 0, "exit with 0 if at most this `PERCENT` of the runs were inconclusive")
+}
+
+func (a *app) checkTolerance() error {
+	if percent := a.flags.tolerated; percent >= 0 && percent <= 100 {
+		return nil
+	}
+	return fmt.Errorf("--max-inconclusive %v: give a percentage from 0 to 100", a.flags.tolerated)
+}
+
+var shardPattern = regexp.MustCompile(`^(\d{1,5})/(\d{1,5})$`)
+
+func parseShard(text string) (shard, shards int, err error) {
+	if m := shardPattern.FindStringSubmatch(text); m != nil {
+		shard, _ = strconv.Atoi(m[1])
+		shards, _ = strconv.Atoi(m[2])
+	}
+	if shard < 1 || shard > shards || shards > explore.MaxShards {
+		return 0, 0, fmt.Errorf("--shard %q: write it as I/N with I from 1 to N, such as 2/3", text)
+	}
+	return shard, shards, nil
+}
+
 func complete(cmd *cobra.Command, flag string, directive cobra.ShellCompDirective, choices []string) {
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, directive))
@@ -85,6 +112,16 @@ func (a *app) applyFlags() ([]*catalog.Subject, error) {
 		}
 	}
 	return subjects, nil
+}
+
+// checkImagesUsed refuses an --image that none of the fixtures would run, for they would pass without it.
+func (a *app) checkImagesUsed(fixtures []catalog.Fixture) error {
+	for _, arg := range a.flags.images {
+		if !slices.ContainsFunc(fixtures, func(f catalog.Fixture) bool { return slices.Contains(f.Subject.Images, arg) }) {
+			return fmt.Errorf("--image %s: no fixture given is of a suite with that role; leave it out, or give another fixture", arg)
+		}
+	}
+	return nil
 }
 
 func defectsOf(subjects ...*catalog.Subject) []string {
@@ -126,4 +163,20 @@ func (a *app) again(path string, defects []string) string {
 		words = append(words, "--cluster", a.flags.cluster)
 	}
 	return shellescape.QuoteCommand(append(words, a.catalog.Flags...))
+}
+
+// load applies the common flags and reads the named fixtures, or with no name the built-in ones.
+func (a *app) load(args []string) ([]catalog.Fixture, error) {
+	subjects, err := a.applyFlags()
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 0 {
+		return a.catalog.BuiltIn(subjects...)
+	}
+	fixtures, err := a.catalog.Load(args...)
+	if err != nil {
+		return nil, err
+	}
+	return fixtures, a.checkImagesUsed(fixtures)
 }

@@ -29,7 +29,11 @@ func (a *app) loadOne(arg string) (catalog.Fixture, error) {
 	if len(fixtures) > 1 {
 		return catalog.Fixture{}, fmt.Errorf("%s holds %d fixtures; name one", arg, len(fixtures))
 	}
-	return fixtures[0], nil
+	f := fixtures[0]
+	if lack := f.Subject.Lacks(&scenario.Scenario{}, nil); lack != "" {
+		return f, fmt.Errorf("%s is of the suite %s, and %s; give one of each that match", arg, f.Scenario.Suite, lack)
+	}
+	return f, nil
 }
 
 // checkLab refuses defects that would have every run skipped.

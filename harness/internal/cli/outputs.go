@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
@@ -93,4 +94,22 @@ func inOrder(results []*judge.Result) []*judge.Result {
 	return slices.SortedStableFunc(slices.Values(results), func(x, y *judge.Result) int {
 		return cmp.Or(cmp.Compare(x.Suite, y.Suite), cmp.Compare(x.Fixture, y.Fixture), cmp.Compare(len(y.Defects), len(x.Defects)))
 	})
+}
+
+// concludeSoak sums up generated runs. Those that held are too many to list, and are only counted.
+// Any trouble goes into the Markdown too.
+func (a *app) concludeSoak(c *console.Console, results []*judge.Result, trouble error) error {
+	var summary []string
+	for _, name := range a.catalog.Names() {
+		summary = append(summary, explore.Summary(slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Suite != name }))...)
+	}
+	for _, line := range summary {
+		c.Printf("%s", line)
+	}
+	if trouble != nil {
+		summary = append(summary, strings.Split(trouble.Error(), "\n")...)
+	}
+	err := a.publish(c, results, slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Dir == "" }), summary)
+	a.code = explore.ExitCode(results, a.flags.tolerated)
+	return err
 }

@@ -52,8 +52,11 @@ func findSaved(paths []string) (dirs []string, shards []explore.Shard, err error
 	soaks = distinct(soaks)
 	// What a shrink kept is one of its soak's findings over again.
 	dirs = slices.DeleteFunc(distinct(dirs), func(dir string) bool {
+		if !slices.ContainsFunc(soaks, func(soak string) bool { return absolute(soak) == filepath.Dir(absolute(dir)) }) {
+			return false
+		}
 		r, err := rundir.ReadResult(dir)
-		return err == nil && !r.Generated && slices.ContainsFunc(soaks, func(soak string) bool { return absolute(soak) == filepath.Dir(absolute(dir)) })
+		return err == nil && !r.Generated
 	})
 	for _, dir := range soaks {
 		shard, err := explore.ReadLedger(dir)
@@ -77,6 +80,9 @@ func absolute(path string) string {
 }
 
 func (a *app) report(ctx context.Context, paths []string) error {
+	if err := a.checkTolerance(); err != nil {
+		return err
+	}
 	dirs, shards, err := findSaved(paths)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,12 +31,15 @@ func (a *app) shrinkCommand() *cobra.Command {
 		Short: "Cut a failing scenario down to a short fixture",
 		Long: `Remove steps and arguments while the same invariant is still violated, and write
 the result as a fixture with its measured rate of reproduction. The defects are those
-of --defect, or else of the run or the fixture. The exit code is 1 once one is written.`,
+of --defect, or else of the run or the fixture; so is the cluster. The exit code is 1 once one is written.`,
 		Example:           "  aftershock shrink runs/2026-12-25T10-00-00-seed-7-run-12 --cluster lite",
 		Args:              cobra.MatchAll(needs("a run directory or a fixture"), cobra.MaximumNArgs(1)),
 		ValidArgsFunction: a.completeFixtures(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f, violated, err := a.loadFailure(args[0])
+			if budget <= 0 {
+				return errors.New("--budget leaves no time; give one such as 5m")
+			}
+			f, violated, err := a.loadFailure(args[0], cmd.Flags().Changed("cluster"))
 			if err != nil {
 				return err
 			}
@@ -69,12 +73,15 @@ of --defect, or else of the run or the fixture. The exit code is 1 once one is w
 }
 
 // loadFailure reads a fixture or a run's scenario with the invariants that it
-// violates, and takes its defects unless --defect names some.
-func (a *app) loadFailure(arg string) (f catalog.Fixture, violated []string, err error) {
+// violates. It takes its defects, and a run's cluster, unless flags name them.
+func (a *app) loadFailure(arg string, clusterGiven bool) (f catalog.Fixture, violated []string, err error) {
 	var saved *judge.Result
 	if info, err := os.Stat(arg); err == nil && info.IsDir() {
 		if saved, err = rundir.ReadResult(arg); err != nil {
 			return f, nil, err
+		}
+		if !clusterGiven && saved.Cluster != "" {
+			a.flags.cluster = saved.Cluster
 		}
 		arg = filepath.Join(arg, rundir.ScenarioFile)
 	}
@@ -85,6 +92,8 @@ func (a *app) loadFailure(arg string) (f catalog.Fixture, violated []string, err
 	switch says := f.Scenario.Reproduces; {
 	case saved != nil && saved.Target != f.Subject.Target.Name:
 		return f, nil, fmt.Errorf("that run was made on the target %s; give its file with --target", saved.Target)
+	case saved != nil && len(saved.Images) > 0 && len(f.Subject.Images) == 0:
+		return f, nil, fmt.Errorf("that run was made with another image; give --image %s", strings.Join(saved.Images, " --image "))
 	case saved != nil:
 		violated, defects = saved.New(), saved.Defects
 	case says != nil:

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,6 +49,9 @@ func (a *app) soakCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := f.CheckGenerator(subject); err != nil {
+				return err
+			}
 			if f.dryRun {
 				return a.printScenarios(cmd.Context(), subject, f.Plan)
 			}
@@ -78,29 +78,18 @@ func (a *app) soakCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) addToleranceFlag(cmd *cobra.Command) {
-	cmd.Flags().Float64Var(&a.flags.tolerated, "max-inconclusive", 0, "exit with 0 if at most this `PERCENT` of the runs were inconclusive")
-}
-
-var shardPattern = regexp.MustCompile(`^(\d{1,5})/(\d{1,5})$`)
-
-func parseShard(text string) (shard, shards int, err error) {
-	if m := shardPattern.FindStringSubmatch(text); m != nil {
-		shard, _ = strconv.Atoi(m[1])
-		shards, _ = strconv.Atoi(m[2])
-	}
-	if shard < 1 || shard > shards || shards > explore.MaxShards {
-		return 0, 0, fmt.Errorf("--shard %q: write it as I/N with I from 1 to N, such as 2/3", text)
-	}
-	return shard, shards, nil
-}
-
 func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
 	if f.Shard, f.Shards, err = parseShard(f.shard); err != nil {
 		return nil, err
 	}
 	if f.Runs <= 0 && f.Duration <= 0 {
 		return nil, errors.New("there is nothing to run; give --runs or --duration a value above 0")
+	}
+	if f.shrink < 0 {
+		return nil, errors.New("--shrink cannot be negative; give a time such as 5m, or 0 for none")
+	}
+	if err := a.checkTolerance(); err != nil {
+		return nil, err
 	}
 	subjects, err := a.applyFlags()
 	if err != nil {
@@ -217,22 +206,4 @@ func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) (
 		}
 		return nil
 	})
-}
-
-// concludeSoak sums up generated runs. Those that held are too many to list, and are only counted.
-// Any trouble goes into the Markdown too.
-func (a *app) concludeSoak(c *console.Console, results []*judge.Result, trouble error) error {
-	var summary []string
-	for _, name := range a.catalog.Names() {
-		summary = append(summary, explore.Summary(slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Suite != name }))...)
-	}
-	for _, line := range summary {
-		c.Printf("%s", line)
-	}
-	if trouble != nil {
-		summary = append(summary, strings.Split(trouble.Error(), "\n")...)
-	}
-	err := a.publish(c, results, slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Dir == "" }), summary)
-	a.code = explore.ExitCode(results, a.flags.tolerated)
-	return err
 }

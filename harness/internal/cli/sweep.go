@@ -54,7 +54,7 @@ have points of its own, such as lost replies and missed states.`,
 	}
 	a.addRunFlags(cmd)
 	a.addDefectFlag(cmd)
-	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for whichever of its nodes writes (default: the suite's only role)")
+	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for the first node's disk and all nodes' API writes (default: the suite's only role)")
 	cmd.Flags().StringVar(&shard, "shard", "1/1", "try the Ith of N shares of the points, as `I/N`")
 	return cmd
 }

@@ -304,6 +304,36 @@ func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
 	}, words)
 }
 
+func TestAPointAtAnObjectDoesNotCountWritesOfItsStatus(t *testing.T) {
+	h := &history.History{}
+	h.Add(0, "run", history.Scenario)
+	for _, subresource := range []string{"status", ""} {
+		h.Add(1, "db", history.Request{Node: "db", Verb: "update", Resource: "pods", Subresource: subresource, Status: 200})
+	}
+	h.Add(2, "run", history.Healing)
+	points := requestPoints(h, "db", []string{"db"})
+	require.Len(t, points, 4)
+	assert.Equal(t, &step.RequestMatch{APIVerb: "update", Resource: "pods", Subresource: "-", Nth: 1}, points[2].After[0][0].(step.Crash).At.Request)
+}
+
+func TestAGeneratorsMistakeIsNotLeftOutUnseen(t *testing.T) {
+	s := newLab(t, nil).Subject
+	require.NoError(t, Plan{}.CheckGenerator(s), "a step that only the target cannot run is no mistake")
+	s.Suite.Generate = func(*rand.Rand) []scenario.Step { return []scenario.Step{step.Crash{Node: "bd"}} }
+	assert.ErrorContains(t, Plan{}.CheckGenerator(s), `"bd"`)
+}
+
+func TestASoakGivesUpOnBrokenRunsThoughTheyViolateWhatIsKnown(t *testing.T) {
+	lab := newLab(t, nil)
+	lab.Run = func(context.Context, runner.Job) *judge.Result {
+		r := &judge.Result{Violated: []string{"safe"}, Known: []string{"safe"}, Cause: "the engine is gone"}
+		r.Settle()
+		return r
+	}
+	err := lab.Soak(t.Context(), Soak{Plan: Plan{Runs: 50, Shard: 1, Shards: 1}, Done: func(*scenario.Scenario, *judge.Result) error { return nil }})
+	assert.ErrorContains(t, err, "gave up")
+}
+
 func TestAPointsStepsGoWhereItSays(t *testing.T) {
 	base := &scenario.Scenario{Name: "base", Steps: scenario.Lines(step.Sleep{For: 1}, step.Sleep{For: 2})}
 	sc := withPoint(base, suite.Point{Words: "cut", After: map[int][]scenario.Step{1: {step.Partition{}, step.Reset{}}, 9: {step.Heal{}}}}, 3)

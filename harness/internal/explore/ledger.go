@@ -76,8 +76,10 @@ func ReadLedger(dir string) (Shard, error) {
 			return shard, nil
 		case err != nil:
 			return Shard{}, fmt.Errorf("%s:%d:1: %w; restore the file, or run the shard again", path, n, err)
-		case n == 1 && (line.Version != ledgerVersion || line.Plan == nil):
+		case n == 1 && line.Version > ledgerVersion:
 			return Shard{}, fmt.Errorf("%s:1:1: this is format version %d and this Aftershock reads %d; upgrade Aftershock", path, line.Version, ledgerVersion)
+		case n == 1 && (line.Version < 1 || line.Plan == nil):
+			return Shard{}, fmt.Errorf("%s:1:1: this is not the first line of a soak; restore the file, or run the shard again", path)
 		case n == 1:
 			shard.Plan = *line.Plan
 		case line.Run != nil && !kept(dir, line.Run):

@@ -34,24 +34,43 @@ func (p Plan) count() int { return (p.Runs + p.Shards - p.Shard) / p.Shards }
 func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
 	return func(yield func(*scenario.Scenario) bool) {
 		for n := p.Shard; p.Runs == 0 || n <= p.Runs; n += p.Shards {
-			r := rand.New(rand.NewPCG(p.Seed, uint64(n)))
-			sc := &scenario.Scenario{Name: fmt.Sprintf("seed-%d-run-%d", p.Seed, n), Suite: s.Suite.Name}
-			if p.Workload == nil {
-				sc.Steps = scenario.Lines(s.Suite.Generate(r)...)
-			} else {
-				var workload []scenario.Step
-				for _, line := range p.Workload.Steps {
-					workload = append(workload, line.Step)
-				}
-				sc.Steps, sc.Options = scenario.Lines(s.Suite.Mix(r, workload)...), p.Workload.Options
-			}
-			if p.RestoreEtcd {
-				sc.Steps = slices.Insert(sc.Steps, r.IntN(len(sc.Steps)+1), scenario.Line{Step: step.SnapshotEtcd{Name: "earlier"}})
-				sc.Steps = append(sc.Steps, scenario.Line{Step: step.RestoreEtcd{Name: "earlier"}})
-			}
-			if !yield(runnable(s, sc)) {
+			if !yield(runnable(s, p.draw(s, n))) {
 				return
 			}
 		}
 	}
+}
+
+// checkedRuns is how many scenarios are enough to meet a mistake in a generator, such as a misspelt name.
+const checkedRuns = 100
+
+// CheckGenerator refuses a generator that draws invalid steps, which Scenarios would leave out unseen.
+func (p Plan) CheckGenerator(s *catalog.Subject) error {
+	vocabulary := s.Vocabulary()
+	for n := 1; n <= checkedRuns; n++ {
+		sc := p.draw(s, n)
+		if err := scenario.Check(sc, vocabulary); err != nil {
+			return fmt.Errorf("the generator of the suite %s needs mending, for %s is not valid: %w", s.Suite.Name, sc.Name, err)
+		}
+	}
+	return nil
+}
+
+func (p Plan) draw(s *catalog.Subject, n int) *scenario.Scenario {
+	r := rand.New(rand.NewPCG(p.Seed, uint64(n)))
+	sc := &scenario.Scenario{Name: fmt.Sprintf("seed-%d-run-%d", p.Seed, n), Suite: s.Suite.Name}
+	if p.Workload == nil {
+		sc.Steps = scenario.Lines(s.Suite.Generate(r)...)
+	} else {
+		var workload []scenario.Step
+		for _, line := range p.Workload.Steps {
+			workload = append(workload, line.Step)
+		}
+		sc.Steps, sc.Options = scenario.Lines(s.Suite.Mix(r, workload)...), p.Workload.Options
+	}
+	if p.RestoreEtcd {
+		sc.Steps = slices.Insert(sc.Steps, r.IntN(len(sc.Steps)+1), scenario.Line{Step: step.SnapshotEtcd{Name: "earlier"}})
+		sc.Steps = append(sc.Steps, scenario.Line{Step: step.RestoreEtcd{Name: "earlier"}})
+	}
+	return sc
 }

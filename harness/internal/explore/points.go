@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
 // pointName is the name of a point's armed fault in its scenario.
@@ -145,7 +147,7 @@ func requestPoints(h *history.History, name string, nodes []string) []suite.Poin
 			continue
 		}
 		// A created object's name may be made up afresh in each run.
-		match := step.RequestMatch{Link: q.Link, APIVerb: q.Verb, Resource: q.Resource, Subresource: q.Subresource}
+		match := step.RequestMatch{Link: q.Link, APIVerb: q.Verb, Resource: q.Resource, Subresource: cmp.Or(q.Subresource, linkapi.NoSubresource)}
 		c := counter{node: q.Node, match: match}
 		// A write with no effect is no point, but the link counts it.
 		counts[c]++

@@ -26,6 +26,9 @@ type edit struct {
 // A bar is what a candidate must clear: it has to fail needed times within tries runs.
 type bar struct{ needed, tries int }
 
+// onceIsEnough is true of a bar that any candidate has cleared which cleared another.
+func (b bar) onceIsEnough() bool { return b.needed == 1 }
+
 // reduce takes away pieces, then single steps, then arguments, until nothing more can go.
 func (s *shrinker) reduce(ctx context.Context) {
 	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
@@ -98,7 +101,7 @@ func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool
 		}
 	}
 	// With no time left to try them together, one is sure.
-	if len(taken) == 0 && len(harmless) > 0 && b == s.screen {
+	if len(taken) == 0 && len(harmless) > 0 && b.onceIsEnough() {
 		taken = harmless[:1]
 	}
 	if len(taken) == 0 {
@@ -114,7 +117,7 @@ func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b b
 	cleared := make([]bool, len(candidates))
 	var open []int
 	for i, sc := range candidates {
-		if earlier, known := s.tried[text(sc)]; known && (!earlier.cleared || b == s.screen) {
+		if earlier, known := s.tried[text(sc)]; known && (!earlier.cleared || b.onceIsEnough()) {
 			cleared[i] = earlier.cleared
 		} else {
 			open = append(open, i)

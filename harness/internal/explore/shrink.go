@@ -134,9 +134,8 @@ func (s *shrinker) calibrate(ctx context.Context) error {
 		s.confirm = s.screen
 	}
 	for _, r := range results {
-		s.seen.observe(r)
+		s.patience = max(s.patience, slowestStep(s.seen.observe(r))*3/2+time.Second)
 	}
-	s.patience = s.seen.slowest*3/2 + time.Second
 	return nil
 }
 

@@ -60,11 +60,11 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 		runs++
 		if found {
 			findings++
-			if kept.enough(r) {
-				discard(r)
-			}
 		}
-		if broken++; r.Verdict != judge.Inconclusive {
+		if r.Dir != "" && kept.enough(r) {
+			discard(r)
+		}
+		if broken++; r.Code() != judge.ExitInconclusive {
 			broken = 0
 		}
 		if doneErr := s.Done(sc, r); doneErr != nil {
@@ -80,13 +80,16 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 // maxExamples is how many runs keep their directories for one invariant, so that a common bug cannot fill the disk.
 const maxExamples = 20
 
-// examples counts the violations of each invariant.
+// examples counts the violations of each invariant, and under "" the runs that were only inconclusive.
 type examples map[string]int
 
 // enough counts a run, and reports whether there were enough of all that it violated.
 func (e examples) enough(r *judge.Result) bool {
-	enough := true
-	for _, name := range r.New() {
+	enough, names := true, r.New()
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
 		e[name]++
 		enough = enough && e[name] > maxExamples
 	}

@@ -12,20 +12,24 @@ import (
 // A trial is what the runs of a shrink's candidate showed.
 type trial struct {
 	cleared bool
-	// took is the longest run, and slowest the longest step that did not wait in vain.
-	took, slowest time.Duration
+	// took is the longest run.
+	took time.Duration
 	// midFault marks the steps, counted from 0, that began while a fault was set.
 	midFault map[int]bool
 }
 
-func (t *trial) observe(r *judge.Result) {
+// observe returns the run's history. One that cannot be read is empty, and pieces are then only cut less well.
+func (t *trial) observe(r *judge.Result) *history.History {
 	t.took = max(t.took, time.Duration(r.Seconds*float64(time.Second)))
-	// With no history to go by, pieces are only cut less well.
-	if h, err := rundir.ReadHistory(r.Dir); err == nil {
-		t.slowest, t.midFault = max(t.slowest, slowestStep(h)), stepsMidFault(h)
+	h, err := rundir.ReadHistory(r.Dir)
+	if err != nil {
+		return &history.History{}
 	}
+	t.midFault = stepsMidFault(h)
+	return h
 }
 
+// slowestStep leaves out the steps that waited in vain.
 func slowestStep(h *history.History) (slowest time.Duration) {
 	began := history.Never
 	for _, e := range h.Events {

@@ -3,6 +3,7 @@ package judge
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/aftershock/aftershock/harness/history"
 )
@@ -32,6 +33,8 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 			r.Known = append(r.Known, inv.Name)
 		}
 		for _, v := range j.Violations[:min(len(j.Violations), maxFindings)] {
+			// A part of the history would keep all of it in memory, for as long as a soak keeps the result.
+			v.Proof = slices.Clone(v.Proof)
 			r.Findings = append(r.Findings, Finding{Invariant: inv.Name, Violation: v})
 		}
 	}

@@ -46,6 +46,8 @@ type Setup struct {
 	Target  string   `json:"target,omitempty"`
 	Cluster string   `json:"cluster,omitempty"`
 	Defects []string `json:"defects,omitempty"`
+	// Images holds each ROLE=REF that took the place of the target's own.
+	Images []string `json:"images,omitempty"`
 	// Again is a shell command that repeats the run.
 	Again string `json:"again,omitempty"`
 	// Generated is set for a run that no person wrote. A fault that did not bite

@@ -62,8 +62,7 @@ func concatenate(names ...string) string {
 		}
 		b.Write(text)
 	}
-	// A browser takes its digest after this change, which a checkout may have undone.
-	return strings.ReplaceAll(b.String(), "\r\n", "\n")
+	return b.String()
 }
 
 func digest(text string) string {

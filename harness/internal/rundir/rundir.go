@@ -117,7 +117,10 @@ func ReadResult(dir string) (*judge.Result, error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, fmt.Errorf("%s:1:1: %w; restore the file, or run the scenario again", path, err)
 	}
-	if r.Version != judge.ResultVersion {
+	if r.Version < 1 {
+		return nil, fmt.Errorf("%s:1:1: this is not a verdict; %s", path, remedy)
+	}
+	if r.Version > judge.ResultVersion {
 		return nil, fmt.Errorf("%s:1:1: this is format version %d and this Aftershock reads %d; upgrade Aftershock", path, r.Version, judge.ResultVersion)
 	}
 	r.Dir = dir

@@ -10,9 +10,6 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
-// Fields describes a fixture's top-level keys.
-func Fields() []yamlfile.Field { return yamlfile.Fields(reflect.TypeFor[fixture]()) }
-
 // Schema returns the JSON Schema of a fixture of any of the suites. It leaves to
 // Parse what depends on earlier steps, and the nodes, which depend on the target.
 func Schema(vocabularies []Vocabulary) []byte {

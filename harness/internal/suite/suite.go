@@ -62,7 +62,7 @@ type Suite struct {
 type Point struct {
 	// Words say it plainly, as in "crash just before the rename".
 	Words string
-	// After holds the steps to add, by how many of the fixture's own come before them.
+	// After holds the steps to add, by how many of the fixture's own come before them. More than it has means after the last.
 	After map[int][]scenario.Step
 }
 

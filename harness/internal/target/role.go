@@ -16,8 +16,11 @@ var (
 	userPattern  = regexp.MustCompile(`^[\w.$-]+(:[\w.$-]+)?$`)
 )
 
+// IsImage reports whether ref could name an image.
+func IsImage(ref string) bool { return imagePattern.MatchString(ref) }
+
 func (c *checker) role(n *yamlfile.Node, r Role, shape RoleShape) {
-	if !imagePattern.MatchString(r.Image) {
+	if !IsImage(r.Image) {
 		c.Errorf(n.At("image"), "%s is not the name of an image; write NAME:TAG or NAME@DIGEST", yamlfile.Quote(r.Image))
 	}
 	if r.Replicas > 1 && !shape.Replicated {

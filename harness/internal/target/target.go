@@ -70,7 +70,7 @@ type Role struct {
 type Probe struct {
 	Port   string        `yaml:"port" doc:"The name of one of the role's ports."`
 	Path   string        `yaml:"path,omitempty" doc:"An HTTP path that must answer with a status below 400. Without one, the port must accept a connection."`
-	Within time.Duration `yaml:"within,omitempty" doc:"How long it may take; 30s if left out."`
+	Within time.Duration `yaml:"within,omitempty" max:"4m" doc:"How long it may take; 30s if left out."`
 }
 
 // An Identity is a user with groups, or a service account.

@@ -41,6 +41,9 @@ func (f *File) safeToLex(text string) bool {
 	for i := range len(text) {
 		blanks++
 		switch text[i] {
+		case 0:
+			f.record(endOf(text[:i]), "YAML cannot hold a NUL character; remove it, or save the file as UTF-8")
+			return false
 		case ' ':
 		case '\t':
 			tabs++

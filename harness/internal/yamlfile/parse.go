@@ -56,8 +56,8 @@ func (f *File) parse(data []byte) (body ast.Node) {
 	}
 	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	text := lineBreaks.Replace(string(decoded))
-	if before, _, binary := strings.Cut(text, "\x00"); binary || err != nil {
-		f.record(endOf(before), "this is not UTF-8 text; save the file as UTF-8")
+	if err != nil {
+		f.record(endOf(text), "this is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
 	if !f.safeToLex(text) {

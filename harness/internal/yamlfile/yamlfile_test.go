@@ -89,6 +89,7 @@ func TestErrors(t *testing.T) {
 		"new: 1\nversion: 2":               `2:10: version 2 is newer than this program, which reads version 1; upgrade Aftershock`,
 		"version: 0":                       `1:10: there is no version 0; write "version: 1"`,
 		v + "---\n" + v:                    `2:1: the file holds more than one document; give each a file of its own`,
+		v + "text: a\x00\n":                `2:8: YAML cannot hold a NUL character; remove it, or save the file as UTF-8`,
 		v + "text: caf\xe9\n":              `2:10: this is not UTF-8 text; save the file as UTF-8`,
 		v + "text: a\tb":                   `2:7: there is a tab in this text; use a space, or put the text in single quotes`,
 		v + "txet: a":                      `2:1: unknown key "txet"; did you mean "text"?`,
