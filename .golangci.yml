@@ -22,7 +22,6 @@ linters:
           files: ["${base-path}/harness/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/suites, desc: the harness knows no suite}
-            - {pkg: github.com/aftershock/aftershock/fixtures, desc: the harness knows no suite}
             - {pkg: github.com/aftershock/aftershock/images, desc: the harness knows a program only by its protocol}
         suites-use-the-world:
           files: ["${base-path}/suites/**", "${base-path}/examples/**"]

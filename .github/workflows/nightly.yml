@@ -18,3 +18,14 @@ jobs:
       seed: ${{ inputs.seed || '' }}
       repository: ${{ github.repository }}
       ref: ${{ github.sha }}
+
+  checks:
+    strategy:
+      fail-fast: false
+      matrix: {target: [test-race, kill-test]}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/setup
+      - run: make ${{ matrix.target }}

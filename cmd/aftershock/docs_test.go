@@ -13,8 +13,6 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/aftershock/aftershock/fixtures"
 )
 
 var update = flag.Bool("update", false, "write the generated files again")
@@ -49,11 +47,12 @@ type fixture struct {
 
 func builtInFixtures(t *testing.T) []fixture {
 	t.Helper()
-	names, err := fs.Glob(fixtures.FS, "*/*.yaml")
+	fixtures := suites()[0].Fixtures
+	names, err := fs.Glob(fixtures, "*/*.yaml")
 	require.NoError(t, err)
 	var all []fixture
 	for _, name := range names {
-		data, err := fs.ReadFile(fixtures.FS, name)
+		data, err := fs.ReadFile(fixtures, name)
 		require.NoError(t, err)
 		var f fixture
 		require.NoError(t, yaml.Unmarshal(data, &f))

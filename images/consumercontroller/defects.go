@@ -1,11 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-)
+import "github.com/aftershock/aftershock/images/internal/switches"
 
 // defects are the bugs that can be switched on. The zero value is the correct controller.
 type defects struct {
@@ -27,7 +22,7 @@ type defects struct {
 
 // set switches on the defects in a comma-separated list, which may be empty.
 func (d *defects) set(list string) error {
-	switches := map[string]*bool{
+	board := switches.Board{
 		"no-collision-check":         &d.noCollisionCheck,
 		"collision-fails-pass":       &d.collisionFailsPass,
 		"list-order-wins":            &d.listOrderWins,
@@ -38,12 +33,5 @@ func (d *defects) set(list string) error {
 		"failed-read-means-empty":    &d.failedReadMeansEmpty,
 		"status-rewritten-each-pass": &d.statusRewrittenEachPass,
 	}
-	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
-		on, ok := switches[name]
-		if !ok {
-			return fmt.Errorf("unknown defect %q; choose from %s", name, strings.Join(slices.Sorted(maps.Keys(switches)), ", "))
-		}
-		*on = true
-	}
-	return nil
+	return board.TurnOn("defect", list)
 }

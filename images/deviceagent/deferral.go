@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/images/internal/deviceapi"
+	"github.com/aftershock/aftershock/images/internal/switches"
 )
 
 const defaultPolicy = "apply-deletions,retry-next-poll,stop-on-error"
@@ -28,8 +29,8 @@ type policy struct {
 	silent bool
 }
 
-func (p *policy) switches() map[string]*bool {
-	return map[string]*bool{
+func (p *policy) switches() switches.Board {
+	return switches.Board{
 		"apply-deletions": &p.applyDeletions,
 		"retry-next-poll": &p.retryNextPoll,
 		"stop-on-error":   &p.stopOnError,

@@ -5,12 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/aftershock/aftershock/images/internal/deviceapi"
+	"github.com/aftershock/aftershock/images/internal/switches"
 )
 
 type settings struct {
@@ -39,8 +37,8 @@ type defects struct {
 	commitBeforeTrial          bool
 }
 
-func (d *defects) switches() map[string]*bool {
-	return map[string]*bool{
+func (d *defects) switches() switches.Board {
+	return switches.Board{
 		"skip-apps-on-os-update":        &d.skipAppsOnOSUpdate,
 		"gate-not-retried":              &d.gateNotRetried,
 		"hash-stored-before-apply":      &d.hashStoredBeforeApply,
@@ -70,8 +68,8 @@ func parseSettings(args []string, usage io.Writer) (settings, error) {
 	fs.DurationVar(&s.stopGrace, "stop-grace", 10*time.Second, "time between an app's SIGTERM and its SIGKILL")
 	fs.DurationVar(&s.trialPeriod, "trial-period", 10*time.Minute, "contact with the controller that commits a new OS")
 	fs.DurationVar(&s.contactLimit, "contact-limit", 5*time.Minute, "silence after which an OS on trial falls back")
-	policies := fs.String("deferral-policy", defaultPolicy, "what becomes of apps deferred behind an OS update: any of "+names(s.policy.switches()))
-	defectList := fs.String("defects", "", "defects to turn on: any of "+names(s.defects.switches()))
+	policies := fs.String("deferral-policy", defaultPolicy, "what becomes of apps deferred behind an OS update: any of "+s.policy.switches().String())
+	defectList := fs.String("defects", "", "defects to turn on: any of "+s.defects.switches().String())
 	if err := fs.Parse(args); err != nil {
 		return s, err
 	}
@@ -80,8 +78,8 @@ func parseSettings(args []string, usage io.Writer) (settings, error) {
 	}
 	return s, errors.Join(
 		s.check(),
-		turnOn("deferral policy", *policies, s.policy.switches()),
-		turnOn("defect", *defectList, s.defects.switches()),
+		s.policy.switches().TurnOn("deferral policy", *policies),
+		s.defects.switches().TurnOn("defect", *defectList),
 	)
 }
 
@@ -93,19 +91,4 @@ func (s settings) check() error {
 		return errors.New("--poll-interval, --poll-timeout, --stop-grace and --contact-limit must be above zero")
 	}
 	return errors.Join(deviceapi.CheckName("device", s.device), deviceapi.CheckOSVersion(s.factoryVersion))
-}
-
-func turnOn(what, list string, switches map[string]*bool) error {
-	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
-		on, ok := switches[name]
-		if !ok {
-			return fmt.Errorf("unknown %s %q: choose from %s", what, name, names(switches))
-		}
-		*on = true
-	}
-	return nil
-}
-
-func names(switches map[string]*bool) string {
-	return strings.Join(slices.Sorted(maps.Keys(switches)), ", ")
 }

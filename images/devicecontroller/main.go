@@ -20,10 +20,9 @@ func main() {
 	dir := flag.String("data-dir", "/data", "existing directory that keeps the desired configs")
 	readTimeout := flag.Duration("read-timeout", time.Minute, "time that a client has to send its request")
 	journalSize := flag.Int("journal-size", 10000, "records kept for each device")
-	defects := flag.String("defects", "", "defects to turn on; the controller has none")
 	flag.Parse()
-	if *defects != "" || *journalSize < 1 || flag.NArg() > 0 {
-		fmt.Fprintln(os.Stderr, "devicecontroller takes no defects and no arguments, and a --journal-size of 1 or more")
+	if *journalSize < 1 || flag.NArg() > 0 {
+		fmt.Fprintln(os.Stderr, "devicecontroller takes no arguments, and a --journal-size of 1 or more")
 		os.Exit(2)
 	}
 	if err := serve(*deviceAddr, *operatorAddr, *dir, *journalSize, *readTimeout); err != nil {

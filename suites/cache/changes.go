@@ -9,8 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 func (d *driver) create(ctx context.Context, s Create) error {
@@ -47,7 +46,7 @@ func (d *driver) delete(ctx context.Context, s Delete) error {
 // change makes a change on the API server and waits until the history shows it. A failure that the order of the
 // steps explains is recorded and is no error, since a generator or a shrinker may give any order.
 func (d *driver) change(ctx context.Context, resource string, write func(context.Context) error) error {
-	if d.inForce(func(fault history.Span) bool { return isOneOf(fault, step.StopAPIServer{}) }) {
+	if faults.Outage(d.world) {
 		d.world.Record(clusterLane, refusal{Error: "the API server is stopped"})
 		return nil
 	}

@@ -25,13 +25,12 @@ const (
 )
 
 type driver struct {
-	world      harness.World
-	admin      dynamic.Interface
-	server     readiness
-	probe      probe
-	conditions []any
-	followers  map[string]*follower
-	turn       chan struct{} // Full while an offline read is under way.
+	config
+	world     harness.World
+	admin     dynamic.Interface
+	server    readiness
+	followers map[string]*follower
+	turn      chan struct{} // Full while an offline read is under way.
 	// informers and changes belong to the goroutine that runs the steps.
 	informers []*informer
 	changes   int
@@ -48,18 +47,15 @@ type driver struct {
 func open(_ context.Context, world harness.World) (harness.Driver, error) {
 	d := &driver{world: world, followers: map[string]*follower{}, turn: make(chan struct{}, 1), delivered: map[scope]map[object]bool{}}
 	var err error
-	if d.probe, err = readProbe(world); err != nil {
+	if d.config, _, err = readConfig(world.Setting); err != nil {
 		return nil, err
 	}
-	if d.conditions, err = readConditions(world.Setting("node-conditions")); err != nil {
-		return nil, err
-	}
-	config := rest.CopyConfig(world.Cluster())
-	config.QPS = -1
-	if d.admin, err = dynamic.NewForConfig(config); err != nil {
+	cluster := rest.CopyConfig(world.Cluster())
+	cluster.QPS = -1
+	if d.admin, err = dynamic.NewForConfig(cluster); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	if d.server, err = newReadiness(config); err != nil {
+	if d.server, err = newReadiness(cluster); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	for _, resource := range resources {
@@ -116,16 +112,12 @@ func (d *driver) recordReply(r reply) {
 	d.noteDelivery(r.Scope, r.Objects...)
 }
 
-func isOneOf(fault history.Span, steps ...harness.Step) bool {
-	return slices.ContainsFunc(steps, func(s harness.Step) bool { return s.Verb() == fault.Verb })
-}
-
 // cutsOff reports whether a fault keeps the cache from the API server.
-func cutsOff(fault history.Span) bool { return isOneOf(fault, step.Partition{}, step.StopAPIServer{}) }
+func cutsOff(fault history.Span) bool { return fault.Is(step.Partition{}, step.StopAPIServer{}) }
 
 // holdsUp reports whether a fault can keep the cache from finishing its work until a later step ends it.
 func holdsUp(fault history.Span) bool {
-	return isOneOf(fault, step.HoldDisk{}, step.HoldRequest{}, step.HoldEvent{}, step.Pause{})
+	return fault.Is(step.HoldDisk{}, step.HoldRequest{}, step.HoldEvent{}, step.Pause{})
 }
 
 func (d *driver) inForce(is func(history.Span) bool) bool {

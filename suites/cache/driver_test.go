@@ -85,7 +85,7 @@ func drive(fault string, answers ...int) (*driver, *fakeWorld) {
 		w.faults = []history.Span{{Verb: fault}}
 	}
 	return &driver{
-		world: w, probe: probe{http.MethodDelete, "/probe", online, offline},
+		world: w, config: config{probe: probe{http.MethodDelete, "/probe", online, offline}},
 		asked: []scope{kubelet}, delivered: map[scope]map[object]bool{},
 	}, w
 }

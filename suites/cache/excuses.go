@@ -8,14 +8,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // during reports whether a fault of one of these kinds was in force at some time from a to b.
-func (f *facts) during(a, b time.Duration, kinds ...harness.Step) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return isOneOf(s, kinds...) && s.Overlaps(a, b) })
+func (f *facts) during(a, b time.Duration, kinds ...interface{ Verb() string }) bool {
+	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return s.Is(kinds...) && s.Overlaps(a, b) })
 }
 
 // diskFailed is true of errors only. A hold is no excuse: a slow disk loses nothing.
@@ -26,7 +26,7 @@ func (f *facts) diskFailed(a, b time.Duration) bool {
 // tampered reports whether a file that may have held an object was removed or cut short, at some time from a to b.
 func (f *facts) tampered(one scope, a, b time.Duration) bool {
 	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
-		if !isOneOf(s, step.RemoveFiles{}, step.TruncateFiles{}) || !s.Overlaps(a, b) {
+		if !faults.DamagesFiles(s) || !s.Overlaps(a, b) {
 			return false
 		}
 		unfinished := s.To == history.Never // It has then not said what it touched.

@@ -98,6 +98,10 @@ func (f *facts) listBasis(read history.Entry[reply], listings []history.Entry[li
 		if r.Scope != read.Value.Scope || r.Verb != verbList || !r.ok() || f.storedBy(r.Began, e.At) > read.Value.Began {
 			continue
 		}
+		// Damage to more than an object's own file may have taken the list, and left the way open for an older one that was late.
+		if f.tampered(scope{}, r.Began, read.At) {
+			continue
+		}
 		// The list may itself have come from the cache, so it vouches only for what its version covers.
 		upTo := r.Began
 		for _, t := range f.truths {

@@ -32,7 +32,7 @@ func readConditions(setting string) ([]any, error) {
 	for pair := range strings.SplitSeq(setting, ",") {
 		kind, status, _ := strings.Cut(strings.TrimSpace(pair), "=")
 		if kind == "" || !slices.Contains([]string{"True", "False", "Unknown"}, status) {
-			return nil, fmt.Errorf("the target's setting node-conditions is %q; write it like Ready=True,MemoryPressure=False", setting)
+			return nil, fmt.Errorf("node-conditions is %q; write it like Ready=True,MemoryPressure=False", setting)
 		}
 		conditions = append(conditions, map[string]any{"type": kind, "status": status, "lastHeartbeatTime": now, "lastTransitionTime": now})
 	}

@@ -3,8 +3,6 @@ package cache
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,21 +18,6 @@ const probeWait = 3 * time.Second
 type probe struct {
 	method, path    string
 	online, offline int
-}
-
-func readProbe(world harness.World) (probe, error) {
-	var p probe
-	p.method, p.path, _ = strings.Cut(world.Setting("probe"), " ")
-	if p.method == "" || !strings.HasPrefix(p.path, "/") {
-		return p, fmt.Errorf("the target's setting probe is %q; give a method and a path, such as GET /version", world.Setting("probe"))
-	}
-	p.online, _ = strconv.Atoi(world.Setting("probe-online"))
-	p.offline, _ = strconv.Atoi(world.Setting("probe-offline"))
-	if http.StatusText(p.online) == "" || http.StatusText(p.offline) == "" || p.online == p.offline {
-		return p, fmt.Errorf("the target's settings probe-online and probe-offline are %q and %q; give two different HTTP statuses",
-			world.Setting("probe-online"), world.Setting("probe-offline"))
-	}
-	return p, nil
 }
 
 // sendProbe returns the status of the cache's answer, or 0 if none came.
@@ -75,7 +58,7 @@ func (d *driver) awaitOnlineUnlessFaulted(ctx context.Context) error {
 }
 
 func (d *driver) paused() bool {
-	return d.inForce(func(fault history.Span) bool { return isOneOf(fault, step.Pause{}) })
+	return d.inForce(func(fault history.Span) bool { return fault.Is(step.Pause{}) })
 }
 
 func (d *driver) awaitOffline(ctx context.Context, _ AwaitOffline) error {

@@ -5,8 +5,8 @@ package cache
 import (
 	_ "embed"
 
-	"github.com/aftershock/aftershock/fixtures"
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/shipped"
 )
 
 const (
@@ -38,10 +38,12 @@ func Suite() *harness.Suite {
 			harness.Define("Waits until the cache has noticed that it is cut off. The reads that follow count as offline.", (*driver).awaitOffline),
 			harness.Define("Waits until the cache reaches the API server again.", (*driver).awaitOnline),
 		},
-		Invariants: invariants,
-		Reference:  reference,
-		Fixtures:   fixtures.FS,
-		Open:       open,
-		Generate:   generate,
+		Invariants:  invariants,
+		Reference:   reference,
+		Fixtures:    shipped.Fixtures(),
+		Targets:     shipped.Target("yurthub"),
+		Open:        open,
+		CheckTarget: checkTarget,
+		Generate:    generate,
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // surplus lists what the device has and the config does not, as a report would name it.
@@ -86,7 +87,7 @@ func (t *timeline) bearsOut(f outcome) bool {
 		return len(f.desired.Value.Volumes) > 0 && flavour(u.Version) != flavour(f.sight.Value.OS)
 	case "trial-interrupted":
 		// A device whose disk fails cannot note why it is about to fall back.
-		return t.faulted(ordered, f.end.At, onDevice("reboot", "power-cut")) || t.faulted(ordered, f.end.At, diskRefuses)
+		return t.faulted(ordered, f.end.At, onDevice(step.Reboot{}, step.PowerCut{})) || t.faulted(ordered, f.end.At, diskRefuses)
 	case "contact-lost":
 		return slices.ContainsFunc(t.trials(u.Version, ordered), t.lostContact)
 	}

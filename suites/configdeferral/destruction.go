@@ -8,6 +8,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 func noUnorderedDestruction(t *timeline, j *harness.Judgement) {
@@ -80,6 +81,6 @@ func (t *timeline) excusesLoss(volume string, born time.Duration, before, after 
 	vouches := func(r history.Entry[report]) bool { return slices.Contains(r.Value.Volumes, volume) }
 	return t.faulted(before.Value.Began, after.At, func(f history.Span) bool {
 		return filesDamaged(f) && slices.ContainsFunc(f.Paths, touches) ||
-			onDevice("power-cut")(f) && !slices.ContainsFunc(between(t.reports, born, f.From), vouches)
+			onDevice(step.PowerCut{})(f) && !slices.ContainsFunc(between(t.reports, born, f.From), vouches)
 	})
 }

@@ -4,27 +4,22 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 type driver struct {
-	world                harness.World
-	observer             *observer
-	quietPolls, maxPolls int
+	bounds
+	world    harness.World
+	observer *observer
 }
 
 func open(_ context.Context, w harness.World) (harness.Driver, error) {
-	quietPolls, err1 := strconv.Atoi(w.Setting("quiet-polls"))
-	maxPolls, err2 := strconv.Atoi(w.Setting("max-polls"))
-	if err1 != nil || err2 != nil || quietPolls < 2 || maxPolls <= quietPolls {
-		return nil, fmt.Errorf("the target has quiet-polls %q and max-polls %q; give whole numbers, the first 2 or more and the second greater",
-			w.Setting("quiet-polls"), w.Setting("max-polls"))
-	}
-	return &driver{world: w, quietPolls: quietPolls, maxPolls: maxPolls}, nil
+	bounds, _, err := readBounds(w.Setting)
+	return &driver{world: w, bounds: bounds}, err
 }
 
 // Begin enrols the device with an empty config and waits until it is in contact.
@@ -99,8 +94,8 @@ func (d *driver) awaitSparingly(ctx context.Context, want string, within time.Du
 // hopeless says why nothing more will happen until another step, given the faults in force before a look.
 func (d *driver) hopeless(faults []history.Span, v view) string {
 	for _, f := range faults {
-		frozen := f.Node == deviceRole && (f.Verb == "pause" || f.Verb == "hold-disk")
-		cutOff := f.Verb == "partition" || f.Verb == "pause"
+		frozen := f.Node == deviceRole && f.Is(step.Pause{}, step.HoldDisk{})
+		cutOff := f.Is(step.Partition{}, step.Pause{})
 		if frozen || cutOff && v.sight.Ready {
 			return fmt.Sprintf("a %s is in force", f.Verb)
 		}

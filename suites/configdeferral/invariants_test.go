@@ -112,9 +112,11 @@ func TestDeferralIsReported(t *testing.T) {
 		"whole config in error": deleted().says(report{Errors: []problem{{Item: "config"}}}, "db").polls(9).sees("db").audit(),
 		"only for a few polls":  deleted().polls(3).sees("db").sees().audit(),
 		"replies never arrived": deleted().lostPolls(9).sees("db").sees().audit(),
+		"done, then a crash":    newStory().want("", "db", "web").sees("db").polls(4).fault("crash").sees().audit(),
 		"link at fault":         deleted().begin(history.Fault{Verb: "fail-request", Link: link}).polls(9).sees("db").audit(),
 	}, stories{
 		"silent":                deleted().polls(4).sees("db").audit(),
+		"silent after a crash":  deleted().fault("crash").sees("db").polls(4).sees("db").audit(),
 		"half reported":         deleted().says(report{Deferred: both[:1]}, "db").polls(4).sees("db").audit(),
 		"freed by a later edit": deleted().polls(4).sees("db").want("").polls(1).sees().audit(),
 		"update ignored":        newStory().want(newOS, "db").sees("db").polls(4).sees("db").audit(),

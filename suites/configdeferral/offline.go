@@ -7,6 +7,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 func bootsOffline(t *timeline, j *harness.Judgement) {
@@ -43,10 +44,10 @@ func runsOneOf(s sight, configs []config) bool {
 
 // showsOfflineBoot reports whether a sight is of a finished boot that had a working disk and no contact.
 func (t *timeline) showsOfflineBoot(boot history.Entry[history.Start], s history.Entry[sight]) bool {
-	cutOff := t.faulted(boot.At, s.At, func(f history.Span) bool { return f.Verb == "partition" && f.From <= boot.At })
-	heard := slices.ContainsFunc(between(t.polls, 0, s.At), func(p history.Entry[poll]) bool { return p.Value.Boot == boot.Value.BootID })
+	cutOff := t.faulted(boot.At, s.At, func(f history.Span) bool { return f.Is(step.Partition{}) && f.From <= boot.At })
+	heard := t.contact.heard.by(boot.Value.BootID, s.At)
 	goingDown := t.faulted(s.Value.Began, s.At, func(f history.Span) bool {
-		return f.From > boot.At && onDevice("crash", "reboot", "power-cut")(f)
+		return f.From > boot.At && restartsDevice(f)
 	})
 	return s.Value.Ready && s.Value.Began >= boot.At && cutOff && !heard && !goingDown &&
 		len(between(t.gaps, boot.At, s.At)) == 0 && !t.faulted(boot.At, s.At, diskRefuses)

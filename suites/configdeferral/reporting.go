@@ -3,6 +3,7 @@ package configdeferral
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -38,8 +39,7 @@ func deferralIsReported(t *timeline, j *harness.Judgement) {
 		var overdue []string
 		for _, item := range unreported(want.Value, s.Value, said.Value) {
 			first, ok := since[item]
-			// A fault of the link may have eaten the report.
-			if !ok || t.faulted(first.At, s.At, func(f history.Span) bool { return f.Link != "" }) {
+			if !ok || t.interrupted(first.At, s.At) {
 				first = s.Event
 			}
 			next[item] = first
@@ -54,6 +54,11 @@ func deferralIsReported(t *timeline, j *harness.Judgement) {
 		}
 		since = next
 	}
+}
+
+// interrupted reports whether a fault of the link may have eaten a report, or a restart has given the device its work anew.
+func (t *timeline) interrupted(from, to time.Duration) bool {
+	return len(between(t.starts, from, to)) > 0 || t.faulted(from, to, func(f history.Span) bool { return f.Link != "" || restartsDevice(f) })
 }
 
 var statusIsTrue = onceQuiet(reportIsTrue)

@@ -5,8 +5,8 @@ package configdeferral
 import (
 	_ "embed"
 
-	"github.com/aftershock/aftershock/fixtures"
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/shipped"
 )
 
 const (
@@ -41,11 +41,12 @@ func Suite() *harness.Suite {
 			harness.Define("Waits until the device has received the replies to further polls.", (*driver).awaitPolls),
 			harness.Define("Waits until the device is quiet, and has it judged as at the audit. End every fault first.", (*driver).settle),
 		},
-		Invariants: invariants(),
-		Reference:  reference,
-		Fixtures:   fixtures.FS,
-		Open:       open,
-		Generate:   generate,
+		Invariants:  invariants(),
+		Reference:   reference,
+		Fixtures:    shipped.Fixtures(),
+		Open:        open,
+		CheckTarget: checkTarget,
+		Generate:    generate,
 	}
 }
 

@@ -2,10 +2,12 @@ package configdeferral
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // timeline is a history sorted into what the invariants ask of it.
@@ -13,6 +15,7 @@ type timeline struct {
 	terms   terms
 	configs []history.Entry[config]
 	polls   []history.Entry[poll]
+	contact contact
 	reports []history.Entry[report]
 	// sights leaves out those taken while the journal could not be read, which nothing explains yet.
 	sights []history.Entry[sight]
@@ -55,6 +58,7 @@ func newTimeline(h *history.History) *timeline {
 		exits:   slices.DeleteFunc(history.All[history.Exit](h), func(e history.Entry[history.Exit]) bool { return e.Lane != deviceRole }),
 		faults:  h.Faults(),
 	}
+	t.contact = newContact(t.polls)
 	if len(t.configs) == 0 || len(t.sights) == 0 {
 		return t
 	}
@@ -88,15 +92,8 @@ func onceQuiet(check func(*timeline, outcome, *harness.Judgement)) func(*timelin
 
 // between returns the entries from one time to another, both included.
 func between[T history.Record](entries []history.Entry[T], from, to time.Duration) []history.Entry[T] {
-	first := 0
-	for first < len(entries) && entries[first].At < from {
-		first++
-	}
-	end := first
-	for end < len(entries) && entries[end].At <= to {
-		end++
-	}
-	return entries[first:end]
+	rest := entries[sort.Search(len(entries), func(i int) bool { return entries[i].At >= from }):]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].At > to })]
 }
 
 // latest returns the last entry up to a time, or the zero entry.
@@ -114,59 +111,17 @@ func proof(events ...history.Event) []history.Event {
 	return events
 }
 
-// sent returns the configs that may have reached the device by a time. It errs towards more, as a
-// reply can arrive and be acted on with no acknowledgement to show for it.
-func (t *timeline) sent(at time.Duration) []config {
-	unrecorded := latest(t.gaps, at).Value.Generation
-	served := map[int64]bool{}
-	for _, p := range between(t.polls, 0, at) {
-		served[p.Value.Generation] = true
-	}
-	var sent []config
-	for _, c := range t.configs {
-		if c.Value.Generation <= unrecorded || served[c.Value.Generation] {
-			sent = append(sent, c.Value)
-		}
-	}
-	return sent
-}
-
-// confirmed returns the newest config that surely had reached the device by a time, since a poll
-// carried its hash. It is the zero entry if there is none.
-func (t *timeline) confirmed(at time.Duration) history.Entry[config] {
-	polls := between(t.polls, 0, at)
-	for _, c := range slices.Backward(t.configs) {
-		if slices.ContainsFunc(polls, func(p history.Entry[poll]) bool { return p.Value.Hash == c.Value.Hash }) {
-			return c
-		}
-	}
-	return history.Entry[config]{}
-}
-
-// answered counts the polls for a generation that both arrived and were acknowledged in a stretch of time.
-func (t *timeline) answered(generation int64, from, to time.Duration) int {
-	count := 0
-	open := map[string]bool{}
-	for _, p := range between(t.polls, from, to) {
-		if open[p.Value.Ack] {
-			delete(open, p.Value.Ack)
-			count++
-		}
-		open[p.Value.Receipt] = p.Value.Generation == generation
-	}
-	return count
-}
-
 // faulted reports whether a fault that matches was in force at some time in a stretch.
 func (t *timeline) faulted(from, to time.Duration, matches func(history.Span) bool) bool {
 	return slices.ContainsFunc(t.faults, func(f history.Span) bool { return f.Overlaps(from, to) && matches(f) })
 }
 
-func onDevice(verbs ...string) func(history.Span) bool {
-	return func(f history.Span) bool { return f.Node == deviceRole && slices.Contains(verbs, f.Verb) }
+func onDevice(kinds ...interface{ Verb() string }) func(history.Span) bool {
+	return func(f history.Span) bool { return f.Node == deviceRole && f.Is(kinds...) }
 }
 
 var (
-	diskRefuses  = onDevice("fail-disk", "fill-disk", "hold-disk")
-	filesDamaged = onDevice("remove-files", "truncate-files")
+	diskRefuses    = onDevice(step.FailDisk{}, step.FillDisk{}, step.HoldDisk{})
+	restartsDevice = onDevice(step.Crash{}, step.Reboot{}, step.PowerCut{})
+	filesDamaged   = onDevice(step.RemoveFiles{}, step.TruncateFiles{})
 )

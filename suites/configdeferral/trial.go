@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // longSilence is a wait for an answered poll that can cost a trial with no fault, on a starved machine.
@@ -43,19 +44,15 @@ func (t *timeline) trials(version string, ordered time.Duration) []trial {
 // lostContact reports whether a fault or a slow machine may have kept a trial from the controller.
 func (t *timeline) lostContact(tr trial) bool {
 	return t.longestSilence(tr) >= longSilence || t.faulted(tr.from, tr.to, func(f history.Span) bool {
-		return f.Link != "" || f.Node == controllerRole || onDevice("pause", "hold-disk")(f)
+		return f.Link != "" || f.Node == controllerRole || onDevice(step.Pause{}, step.HoldDisk{})(f)
 	})
 }
 
 // longestSilence counts only acknowledged polls as contact: the device may have given up on the rest.
 func (t *timeline) longestSilence(tr trial) time.Duration {
-	acknowledged := map[string]bool{}
-	for _, p := range t.polls {
-		acknowledged[p.Value.Ack] = true
-	}
 	longest, last := time.Duration(0), tr.from
 	for _, p := range between(t.polls, tr.from, tr.to) {
-		if p.Value.Boot == tr.bootID && acknowledged[p.Value.Receipt] {
+		if p.Value.Boot == tr.bootID && t.contact.acknowledged[p.Value.Receipt] {
 			longest, last = max(longest, p.At-last), p.At
 		}
 	}

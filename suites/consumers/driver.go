@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
-	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,25 +13,24 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness"
-	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 type driver struct {
+	config
 	world     harness.World
 	kube      kubernetes.Interface
 	consumers dynamic.NamespaceableResourceInterface
 	observer  *observer
 	prober    *prober
 	election  *election
-
-	calmBeats, patienceBeats int
-	// beatsPerList is 0 for a controller that does not list consumers on each pass.
-	beatsPerList int
-	deadline     time.Duration
 }
 
 func open(ctx context.Context, w harness.World) (harness.Driver, error) {
+	c, _, err := readConfig(w.Timing, w.Setting)
+	if err != nil {
+		return nil, err
+	}
 	kube, err := kubernetes.NewForConfig(w.Cluster())
 	if err != nil {
 		return nil, err
@@ -43,17 +39,9 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &driver{world: w, kube: kube, consumers: untyped.Resource(consumerResource), deadline: w.Timing("deadline")}
-	for name, beats := range map[string]*int{"calm-beats": &d.calmBeats, "patience-beats": &d.patienceBeats} {
-		if *beats, err = strconv.Atoi(w.Setting(name)); err != nil || *beats < 1 {
-			return nil, fmt.Errorf("the target's setting %s is %q; give a whole number from 1 up", name, w.Setting(name))
-		}
-	}
-	if d.beatsPerList, err = strconv.Atoi(w.Setting("beats-per-list")); err != nil || d.beatsPerList < 0 {
-		return nil, fmt.Errorf("the target's setting beats-per-list is %q; give a whole number, or 0 if the controller does not list consumers on each pass", w.Setting("beats-per-list"))
-	}
-	if d.election, err = newElection(w, kube); err != nil {
-		return nil, err
+	d := &driver{config: c, world: w, kube: kube, consumers: untyped.Resource(consumerResource), election: &election{world: w, name: c.lease.Name}}
+	if c.lease.Name != "" {
+		d.election.leases = kube.CoordinationV1().Leases(c.lease.Namespace)
 	}
 	d.observer, err = newObserver(ctx, w, kube, d.consumers)
 	return d, err
@@ -88,7 +76,7 @@ func (d *driver) Audit(ctx context.Context) error {
 // Resolve implements harness.Resolver.
 func (d *driver) Resolve(ctx context.Context, alias string) (string, error) {
 	// With no API server to ask, the leader is whoever led last.
-	if !d.outage() {
+	if !faults.Outage(d.world) {
 		err := d.world.Await(ctx, "a leader", d.deadline, func(ctx context.Context) (string, bool) {
 			_, err := d.election.beat(ctx)
 			return fmt.Sprint(err), err == nil
@@ -149,7 +137,7 @@ func (d *driver) deleteConsumer(ctx context.Context, s DeleteConsumer) error {
 // write repeats an edit until it lands, since it can lose to a write of the
 // status or meet an API server that has only just come back.
 func (d *driver) write(ctx context.Context, e edit, send func(context.Context) error) error {
-	e.Failed = d.outage()
+	e.Failed = faults.Outage(d.world)
 	d.world.Record(laneUser, e)
 	if e.Failed {
 		return nil
@@ -163,8 +151,4 @@ func (d *driver) write(ctx context.Context, e edit, send func(context.Context) e
 		return fmt.Errorf("the target's Consumer CRD refuses the edit; give it the shape on the suite's page: %w", last)
 	}
 	return err
-}
-
-func (d *driver) outage() bool {
-	return slices.ContainsFunc(d.world.InForce(), func(f history.Span) bool { return f.Verb == step.StopAPIServer{}.Verb() })
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/aftershock/aftershock/harness"
@@ -33,18 +32,6 @@ type election struct {
 
 	mu     sync.Mutex
 	holder string
-}
-
-func newElection(w harness.World, kube kubernetes.Interface) (*election, error) {
-	setting := w.Setting("lease")
-	if setting == "none" {
-		return &election{world: w}, nil
-	}
-	namespace, name, _ := strings.Cut(setting, "/")
-	if namespace == "" || name == "" {
-		return nil, fmt.Errorf("the target's setting lease is %q; give NAMESPACE/NAME, or none", setting)
-	}
-	return &election{world: w, leases: kube.CoordinationV1().Leases(namespace), name: name}, nil
 }
 
 // beat returns the latest beat.

@@ -63,9 +63,9 @@ func (g *generator) editHolder() {
 func (g *generator) dwell() {
 	faults := g.InForce()
 	if pause, ok := faults[0].(step.Pause); ok && len(faults) == 1 && pause.Node == aliasLeader && g.Chance(0.4) {
-		heir := PutConsumer{Name: "heir", Key: g.word()}
-		g.put(heir)
-		g.Add(AwaitVerdict{Name: heir.Name})
+		g.create()
+		last := g.live[len(g.live)-1]
+		g.Add(AwaitVerdict{Name: last.Name, Namespace: last.Namespace})
 	} else if g.Chance(0.4) {
 		g.Await(Settle{})
 	}

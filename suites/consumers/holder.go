@@ -8,6 +8,7 @@ import (
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // A tenure is the time for which a consumer asked for a credential and its
@@ -21,8 +22,8 @@ type tenure struct {
 // holderKeepsKey checks that once the gateway has served a key as a consumer, it
 // goes on doing so for the rest of that tenure.
 func holderKeepsKey(h *history.History) (j harness.Judgement) {
-	answers, faults := history.All[answer](h), h.Faults()
-	for _, t := range tenures(effectiveEdits(h), faults) {
+	answers, spans := history.All[answer](h), h.Faults()
+	for _, t := range tenures(effectiveEdits(h), spans) {
 		var held *history.Event
 		for i, a := range answers {
 			if a.Value.Credential != t.credential || a.At < t.from || a.At >= t.to {
@@ -33,7 +34,7 @@ func holderKeepsKey(h *history.History) (j harness.Judgement) {
 					held = &a.Event
 					j.Evidence++
 				}
-			} else if held != nil && !unavailable(a, answers[:i], faults) {
+			} else if held != nil && !unavailable(a, answers[:i], spans) {
 				j.Violatef([]history.Event{*held, a.Event}, "%s was not touched, yet its %s", t.holder, a.Value)
 				break
 			}
@@ -44,7 +45,7 @@ func holderKeepsKey(h *history.History) (j harness.Judgement) {
 
 // tenures covers only a consumer's first claim to a credential. After a second,
 // a gateway that lags could serve the first, and then rightly the gap between.
-func tenures(edits []history.Entry[edit], faults []history.Span) []tenure {
+func tenures(edits []history.Entry[edit], spans []history.Span) []tenure {
 	var all []tenure
 	for i, e := range edits {
 		for _, c := range e.Value.Credentials {
@@ -57,8 +58,8 @@ func tenures(edits []history.Entry[edit], faults []history.Span) []tenure {
 					t.to = min(t.to, later.At)
 				}
 			}
-			for _, f := range faults {
-				if f.Verb == (step.RestoreEtcd{}).Verb() && f.To >= t.from {
+			for _, f := range spans {
+				if f.Is(step.RestoreEtcd{}) && f.To >= t.from {
 					t.to = min(t.to, f.From)
 				}
 			}
@@ -70,13 +71,12 @@ func tenures(edits []history.Entry[edit], faults []history.Span) []tenure {
 
 // unavailable excuses a request with no reply, and a 5xx from a gateway that a
 // fault restarted and that has not yet said yes or no to any key.
-func unavailable(a history.Entry[answer], before []history.Entry[answer], faults []history.Span) bool {
+func unavailable(a history.Entry[answer], before []history.Entry[answer], spans []history.Span) bool {
 	if a.Value.Status < http.StatusInternalServerError {
 		return a.Value.Status == 0
 	}
-	restarts := []string{step.Crash{}.Verb(), step.Reboot{}.Verb(), step.PowerCut{}.Verb()}
-	return slices.ContainsFunc(faults, func(f history.Span) bool {
-		return f.Node == roleGateway && slices.Contains(restarts, f.Verb) && f.From <= a.At &&
+	return slices.ContainsFunc(spans, func(f history.Span) bool {
+		return f.Node == roleGateway && faults.RestartsNode(f) && f.From <= a.At &&
 			!slices.ContainsFunc(before, func(b history.Entry[answer]) bool {
 				return b.At > f.To && (b.Value.Status == http.StatusOK || b.Value.Status == http.StatusUnauthorized)
 			})

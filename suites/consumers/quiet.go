@@ -11,6 +11,7 @@ import (
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // look takes one view. A missing lease is no error, only a lack of beats.
@@ -31,6 +32,10 @@ func (d *driver) look(ctx context.Context, s *stillness) error {
 	}
 	before := len(s.beats)
 	s.observe(d.world.Now(), view{consumers, answers}, b)
+	// Beats show only the controller's progress. A gateway that is still starting has until the deadline.
+	if len(d.world.InForce()) == 0 && slices.ContainsFunc(answers, func(a answer) bool { return a.Status == http.StatusServiceUnavailable }) {
+		s.beats = nil
+	}
 	if len(s.beats) <= before {
 		return nil
 	}
@@ -49,8 +54,7 @@ func (d *driver) look(ctx context.Context, s *stillness) error {
 // restarted, for it then turns clients away for a second at a time while it
 // fills its caches, and the lease may not be among them.
 func (d *driver) bounds() (calm, patience int) {
-	restarts := []string{step.StopAPIServer{}.Verb(), step.RestoreEtcd{}.Verb(), step.CompactEtcd{}.Verb()}
-	if slices.ContainsFunc(d.world.History().Faults(), func(f history.Span) bool { return slices.Contains(restarts, f.Verb) }) {
+	if slices.ContainsFunc(d.world.History().Faults(), faults.RestartsAPIServer) {
 		return 2 * d.calmBeats, 2 * d.patienceBeats
 	}
 	return d.calmBeats, d.patienceBeats
@@ -69,7 +73,7 @@ func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
 	// A fault that is armed can fire during the wait, so this is asked at each look.
 	briefly := d.world.Now() + d.world.Timing("settle-under-fault")
 	hindered := func() bool { return !audit && d.world.Now() > briefly && len(d.world.InForce()) > 0 }
-	if !audit && d.outage() {
+	if !audit && faults.Outage(d.world) {
 		return nil
 	}
 	err := d.world.Await(ctx, "quiet", d.deadline, func(ctx context.Context) (string, bool) {
@@ -145,9 +149,9 @@ func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {
 
 // allPaused reports whether no replica is left to take over, as when the target has only one.
 func (d *driver) allPaused() bool {
-	faults := d.world.InForce()
+	inForce := d.world.InForce()
 	return !slices.ContainsFunc(d.world.Nodes(roleController), func(n harness.Node) bool {
-		return !slices.ContainsFunc(faults, func(f history.Span) bool { return f.Verb == step.Pause{}.Verb() && f.Node == n.Name() })
+		return !slices.ContainsFunc(inForce, func(f history.Span) bool { return f.Is(step.Pause{}) && f.Node == n.Name() })
 	})
 }
 

@@ -89,6 +89,18 @@ func TestTheFirstSettleAfterAFaultWaitsForAPass(t *testing.T) {
 	assert.Equal(t, time.Second, takes(), "the next settle")
 }
 
+func TestAGatewayThatIsStillStartingIsWaitedFor(t *testing.T) {
+	d, w, _ := newFakeDriver()
+	d.beatsPerList, w.status = 0, http.StatusServiceUnavailable
+	w.tick = func() {
+		if w.now == 40*time.Second {
+			w.status = http.StatusUnauthorized
+		}
+	}
+	require.NoError(t, d.awaitQuiet(t.Context(), true))
+	assert.True(t, history.All[quiet](&w.past)[0].Value.View.right())
+}
+
 func TestEveryBeatCountsForAControllerThatNeverLists(t *testing.T) {
 	d, w, _ := newFakeDriver()
 	d.beatsPerList = 0

@@ -5,8 +5,8 @@ package consumers
 import (
 	_ "embed"
 
-	"github.com/aftershock/aftershock/fixtures"
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/shipped"
 )
 
 const (
@@ -47,11 +47,12 @@ func Suite() *harness.Suite {
 			harness.Define("Waits until a consumer's status is about its present spec and, if it is accepted, until the gateway knows its keys. Any verdict will do.", (*driver).awaitVerdict),
 			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It waits only briefly while a fault is in force.", (*driver).settle),
 		},
-		Invariants: invariants,
-		Reference:  reference,
-		Fixtures:   fixtures.FS,
-		Open:       open,
-		Generate:   generate,
+		Invariants:  invariants,
+		Reference:   reference,
+		Fixtures:    shipped.Fixtures(),
+		Open:        open,
+		CheckTarget: checkTarget,
+		Generate:    generate,
 	}
 }
 

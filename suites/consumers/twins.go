@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // CreateTwins creates two consumers with equal creation times, each with its own
@@ -35,7 +37,7 @@ func (d *driver) createTwins(ctx context.Context, s CreateTwins) error {
 				return "", true
 			}
 		}
-		if d.outage() {
+		if faults.Outage(d.world) {
 			return "", true
 		}
 		untied := d.checkTie(ctx, s)

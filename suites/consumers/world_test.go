@@ -66,7 +66,7 @@ func newFakeDriver() (*driver, *fakeWorld, *fake.FakeDynamicClient) {
 	consumers := api.Resource(consumerResource)
 	return &driver{
 		world: w, consumers: consumers, prober: newProber(w), election: &election{world: w},
-		observer:  &observer{world: w, consumers: consumers, last: map[types.UID]sighting{}},
-		calmBeats: 4, patienceBeats: 12, beatsPerList: 3, deadline: time.Minute,
+		observer: &observer{world: w, consumers: consumers, last: map[types.UID]sighting{}},
+		config:   config{calmBeats: 4, patienceBeats: 12, beatsPerList: 3, deadline: time.Minute},
 	}, w, api
 }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 func resourceOf(q history.Request) schema.GroupVersionResource {
@@ -64,10 +66,13 @@ type activity struct {
 	open map[watcher]bool
 	// watched holds every resource that it has had a watch of.
 	watched map[string]bool
+	// refusedFor is the longest that one fault has kept failing its operations. A back-off that doubles is as long again.
+	refusedFor   time.Duration
+	firstRefusal map[int]time.Duration
 }
 
 func newActivity(m masks) *activity {
-	return &activity{masks: m, writes: map[id]tally{}, open: map[watcher]bool{}, watched: map[string]bool{}}
+	return &activity{masks: m, writes: map[id]tally{}, open: map[watcher]bool{}, watched: map[string]bool{}, firstRefusal: map[int]time.Duration{}}
 }
 
 // catchUp reads what is new in the history, and returns the writes among it that may have taken effect.
@@ -83,7 +88,7 @@ func (a *activity) catchUp(h *history.History) (writes []history.Request) {
 			a.args = e.Value.Args
 		}
 		for _, e := range history.All[history.Fault](one) {
-			a.fault(e.Value)
+			a.fault(e.Value, e.At)
 		}
 		for _, e := range history.All[history.Exit](one) {
 			if a.forget(e.Lane); !e.Value.Forced {
@@ -127,23 +132,28 @@ func (a *activity) forget(node string) {
 	maps.DeleteFunc(a.open, func(w watcher, _ bool) bool { return w.node == node })
 }
 
-func (a *activity) fault(f history.Fault) {
+func (a *activity) fault(f history.Fault, at time.Duration) {
 	if f.Stage == history.Armed {
 		return
 	}
 	a.upsets++
+	span := history.Span{Verb: f.Verb}
+	if f.Stage == history.Bit && span.Is(step.FailRequest{}, step.DropReply{}, step.FailDisk{}) {
+		a.firstRefusal[f.ID] = cmp.Or(a.firstRefusal[f.ID], at)
+		a.refusedFor = max(a.refusedFor, at-a.firstRefusal[f.ID])
+	}
 	if f.Stage != history.Injected {
 		return
 	}
 	var only struct{ Resource string }
 	switch {
-	case f.Verb == step.PowerCut{}.Verb():
+	case span.Is(step.PowerCut{}):
 		a.forget(f.Node)
 		return
-	case f.Verb == step.EndWatch{}.Verb():
+	case span.Is(step.EndWatch{}):
 		// What does not parse leaves every watch to be waited for.
 		_ = yaml.Unmarshal([]byte(a.args), &only)
-	case f.Verb != step.Reset{}.Verb() && f.Mode != "refuse" && !restartsAPIServer(f.Verb):
+	case !span.Is(step.Reset{}) && f.Mode != "refuse" && !faults.RestartsAPIServer(span):
 		return
 	}
 	for w := range a.open {
@@ -151,10 +161,6 @@ func (a *activity) fault(f history.Fault) {
 			a.open[w] = false
 		}
 	}
-}
-
-func restartsAPIServer(verb string) bool {
-	return slices.Contains([]string{step.StopAPIServer{}.Verb(), step.RestoreEtcd{}.Verb(), step.CompactEtcd{}.Verb()}, verb)
 }
 
 // blindTo names a resource that the operator used to watch and does not now, or returns "".

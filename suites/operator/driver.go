@@ -37,6 +37,8 @@ type driver struct {
 	// backlog holds the steps of the workload that a fault has held up.
 	backlog []task
 	settles int
+	// missedEdit is why an edit that the baselines made was given up.
+	missedEdit error
 	// unawaited holds the objects that have been edited since the last wait.
 	unawaited map[id]bool
 }

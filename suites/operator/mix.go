@@ -16,13 +16,13 @@ func generate(r *rand.Rand) []harness.Step {
 		return Apply{Object: harness.Object{"apiVersion": "example.aftershock.test/v1", "kind": db.Kind, "metadata": map[string]any{"name": db.Name}, "spec": spec}}
 	}
 	backup := func(enabled bool) map[string]any { return map[string]any{"backup": map[string]any{"enabled": enabled}} }
-	return mix(r, []harness.Step{
-		apply(kept, backup(true)), Await{Ref: kept, Condition: "Ready"},
-		apply(kept, backup(false)), Await{Ref: kept, Condition: "Ready"},
-		apply(kept, map[string]any{}), Await{Ref: kept, Condition: "Ready"},
-		apply(brief, map[string]any{}), Await{Ref: brief, Condition: "Ready"},
-		Delete{Ref: brief}, Await{Ref: brief, Gone: true},
-	})
+	var workload []harness.Step
+	// There are few workloads, since each needs baselines of its own.
+	specs := []map[string]any{{}, backup(true), backup(false)}
+	for _, i := range r.Perm(len(specs)) {
+		workload = append(workload, apply(kept, specs[i]), Await{Ref: kept, Condition: "Ready"})
+	}
+	return mix(r, append(workload, apply(brief, specs[0]), Await{Ref: brief, Condition: "Ready"}, Delete{Ref: brief}, Await{Ref: brief, Gone: true}))
 }
 
 // mix adds up to three faults, each from just before an edit until some steps later. It adds

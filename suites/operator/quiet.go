@@ -11,6 +11,7 @@ import (
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 const (
@@ -77,7 +78,7 @@ func (d *driver) newStillness() *stillness {
 	d.catchUp()
 	s := &stillness{d: d, began: d.world.Now(), idle: spell{mark: -1}, unchanged: spell{mark: -1}}
 	for _, f := range d.world.History().Faults() {
-		if restartsAPIServer(f.Verb) {
+		if faults.RestartsAPIServer(f) {
 			// A watch that is opened again may yet end in 410, and an informer then backs off.
 			s.grace = d.deadline
 		} else if hinders(f) && f.To != history.Never {
@@ -92,14 +93,8 @@ func (d *driver) newStillness() *stillness {
 
 // hinders reports whether a fault, while in force, may keep even a correct operator from its work.
 func hinders(f history.Span) bool {
-	return f.Bit && slices.Contains([]string{
-		step.Partition{}.Verb(), step.Latency{}.Verb(), step.Bandwidth{}.Verb(), step.Pause{}.Verb(), step.HoldRequest{}.Verb(), step.HoldEvent{}.Verb(),
-		step.HoldDisk{}.Verb(), step.FillDisk{}.Verb(), step.StopAPIServer{}.Verb(),
-	}, f.Verb)
-}
-
-func (d *driver) outage() bool {
-	return slices.ContainsFunc(d.world.InForce(), func(f history.Span) bool { return f.Verb == step.StopAPIServer{}.Verb() })
+	return f.Bit && f.Is(step.Partition{}, step.Latency{}, step.Bandwidth{}, step.Pause{}, step.HoldRequest{}, step.HoldEvent{},
+		step.HoldDisk{}, step.FillDisk{}, step.StopAPIServer{})
 }
 
 // round takes one look.
@@ -120,6 +115,7 @@ func (s *stillness) round(ctx context.Context) {
 	if resource := a.blindTo(); resource != "" {
 		s.obstacle = "it has not gone back to watching " + resource
 	}
+	s.grace = max(s.grace, a.refusedFor)
 	upsets, credit := a.upsets+min(a.requests, 1), min(now-s.last, maxCredit)
 	s.idle.extend(upsets+a.attempts+changes, credit, a.renewals-s.renewals)
 	s.unchanged.extend(upsets+news, credit, a.renewals-s.renewals)
@@ -177,7 +173,7 @@ func (s *stillness) hindered() bool { return slices.ContainsFunc(s.d.world.InFor
 
 // heldUp reports that a fault is in force, and that the operator has done what it can in spite of it.
 func (s *stillness) heldUp() bool {
-	return s.hindered() && (s.unchanged.lasted >= s.d.calm || s.restless() || s.crashing() || s.d.outage())
+	return s.hindered() && (s.unchanged.lasted >= s.d.calm || s.restless() || s.crashing() || faults.Outage(s.d.world))
 }
 
 // errHeldUp says that a step must wait until a fault has ended.
@@ -198,6 +194,9 @@ func (d *driver) awaitCalm(ctx context.Context) error {
 
 // recordState waits until the state is as expected and calm, or final, or until the operator is seen never to rest.
 func (d *driver) recordState(ctx context.Context, settle int) error {
+	if d.missedEdit != nil {
+		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
+	}
 	s, want := d.newStillness(), expect(statesAt(d.baselines, settle))
 	var got state
 	var heldUp, right, wasCalm bool
@@ -223,7 +222,7 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 		}
 		return s.String(), right || s.exhausted()
 	})
-	stillWriting := errors.Is(err, harness.ErrUnmet) && !wasCalm && s.recent.Writes >= endlessWrites
+	stillWriting := errors.Is(err, harness.ErrUnmet) && d.world.Now()-s.began >= d.deadline && !wasCalm && s.recent.Writes >= endlessWrites
 	switch {
 	case heldUp:
 		return errHeldUp

@@ -1,10 +1,15 @@
 package operator
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
 )
 
 func TestWhatEndsAWait(t *testing.T) {
@@ -35,6 +40,13 @@ func TestWhatEndsAWait(t *testing.T) {
 		assert.Equal(t, c.calm, c.still.calm(), name)
 		assert.Equal(t, c.exhausted, c.still.exhausted(), name)
 	}
+}
+
+func TestARunThatMissedAnEditIsNotCompared(t *testing.T) {
+	d := &driver{baselines: make([]history.Entry[baseline], 2)}
+	lost := task{isEdit: true, run: func(context.Context) error { return harness.ErrUnmet }}
+	require.ErrorIs(t, d.enqueue(t.Context(), lost), harness.ErrUnmet)
+	assert.ErrorContains(t, d.Audit(t.Context()), "an edit was never made")
 }
 
 func TestManyCreatesAreNotOneRestlessObject(t *testing.T) {

@@ -5,8 +5,8 @@ package operator
 import (
 	_ "embed"
 
-	"github.com/aftershock/aftershock/fixtures"
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/shipped"
 	"github.com/aftershock/aftershock/suites/operator/internal/install"
 )
 
@@ -39,7 +39,8 @@ func Suite() *harness.Suite {
 		},
 		Invariants:  invariants,
 		Reference:   reference,
-		Fixtures:    fixtures.FS,
+		Fixtures:    shipped.Fixtures(),
+		Targets:     shipped.Target("kube-controller-manager"),
 		Open:        open,
 		Generate:    generate,
 		CheckTarget: checkTarget,

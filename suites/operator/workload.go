@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // fieldManager owns what the workload writes.
@@ -49,7 +50,9 @@ func (d *driver) drain(ctx context.Context) error {
 				return unmet
 			}
 		case errors.Is(err, harness.ErrUnmet):
-			unmet = errors.Join(unmet, err)
+			if unmet = errors.Join(unmet, err); t.isEdit && len(d.baselines) > 0 {
+				d.missedEdit = err
+			}
 		case err != nil:
 			return err
 		}
@@ -64,7 +67,7 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 	var seen string
 	var met, heldUp bool
 	err := d.world.Await(ctx, want, max(d.deadline, within+d.calm), func(ctx context.Context) (string, bool) {
-		if heldUp = d.outage(); heldUp {
+		if heldUp = faults.Outage(d.world); heldUp {
 			return "", true
 		}
 		// The round comes first, so that what the try sees is no older than the stillness.

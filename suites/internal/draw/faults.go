@@ -52,7 +52,7 @@ func (s *Script) DiskOp() step.DiskMatch {
 
 // HoldDisk holds a disk operation that the cause brings about.
 func (s *Script) HoldDisk(node string, cause func()) {
-	s.Trap(func(name string) harness.Step {
+	s.trap(func(name string) harness.Step {
 		return step.HoldDisk{Name: name, Node: node, DiskMatch: s.DiskOp(), When: s.When()}
 	}, cause)
 }
@@ -67,9 +67,9 @@ func (s *Script) FailDisk(node string, cause func()) {
 // fail sets a failure that happens once or, less often, also to the next tries.
 func (s *Script) fail(fault func(name string, times int) harness.Step, cause func()) {
 	if s.Chance(0.75) {
-		s.Trip(func(name string) harness.Step { return fault(name, 0) }, cause)
+		s.trip(func(name string) harness.Step { return fault(name, 0) }, cause)
 	} else {
-		s.Trap(func(name string) harness.Step { return fault(name, 2+s.IntN(3)) }, cause)
+		s.trap(func(name string) harness.Step { return fault(name, 2+s.IntN(3)) }, cause)
 	}
 }
 
@@ -82,7 +82,7 @@ func (s *Script) FillDisk(node string, cause func()) {
 
 // HoldRequest holds a request that the cause brings about or, more often, its reply, which grows stale meanwhile.
 func (s *Script) HoldRequest(m step.RequestMatch, cause func()) {
-	s.Trap(func(name string) harness.Step {
+	s.trap(func(name string) harness.Step {
 		return step.HoldRequest{Name: name, RequestMatch: m, When: Pick(s, "before", "after", "after")}
 	}, cause)
 }
@@ -90,7 +90,7 @@ func (s *Script) HoldRequest(m step.RequestMatch, cause func()) {
 // BreakRequest loses the reply to a request that the cause brings about, or answers it with one of the statuses.
 func (s *Script) BreakRequest(m step.RequestMatch, cause func(), statuses ...int) {
 	if s.Chance(0.4) {
-		s.Trip(func(name string) harness.Step { return step.DropReply{Name: name, RequestMatch: m} }, cause)
+		s.trip(func(name string) harness.Step { return step.DropReply{Name: name, RequestMatch: m} }, cause)
 		return
 	}
 	s.fail(func(name string, times int) harness.Step {
@@ -100,7 +100,7 @@ func (s *Script) BreakRequest(m step.RequestMatch, cause func(), statuses ...int
 
 // HoldEvent holds a watch event that the cause brings about.
 func (s *Script) HoldEvent(m step.EventMatch, cause func()) {
-	s.Trap(func(name string) harness.Step { return step.HoldEvent{Name: name, EventMatch: m} }, cause)
+	s.trap(func(name string) harness.Step { return step.HoldEvent{Name: name, EventMatch: m} }, cause)
 }
 
 // ControlPlane returns the kind that stops the API server or compacts etcd. Either restarts the API server, which takes
@@ -108,7 +108,7 @@ func (s *Script) HoldEvent(m step.EventMatch, cause func()) {
 func (s *Script) ControlPlane(weight int) Kind {
 	return Kind{
 		Weight: weight,
-		Unless: func() bool { return s.Has(step.StopAPIServer{}, step.CompactEtcd{}) },
+		Unless: func() bool { return s.has(step.StopAPIServer{}, step.CompactEtcd{}) },
 		Add: func() {
 			if s.Chance(0.4) {
 				s.Add(step.CompactEtcd{})

@@ -92,8 +92,8 @@ func (s *Script) InForce() []harness.Step {
 // Under reports whether a fault is in force that has the verb of one of these steps.
 func (s *Script) Under(kinds ...harness.Step) bool { return hasVerb(s.InForce(), kinds) }
 
-// Has reports whether any step so far has the verb of one of these.
-func (s *Script) Has(kinds ...harness.Step) bool { return hasVerb(s.steps, kinds) }
+// has reports whether any step so far has the verb of one of these.
+func (s *Script) has(kinds ...harness.Step) bool { return hasVerb(s.steps, kinds) }
 
 func hasVerb(steps, kinds []harness.Step) bool {
 	return slices.ContainsFunc(steps, func(s harness.Step) bool {
@@ -113,15 +113,15 @@ func (s *Script) Spring(name string, cause func()) {
 	s.Add(step.AwaitHit{Name: name, Within: catchWait})
 }
 
-// Trap injects a fault that waits for an operation, and springs it.
-func (s *Script) Trap(fault func(name string) harness.Step, cause func()) {
+// trap injects a fault that waits for an operation, and springs it.
+func (s *Script) trap(fault func(name string) harness.Step, cause func()) {
 	name := s.TrapName()
 	s.Inject(fault(name), step.Release{Name: name})
 	s.Spring(name, cause)
 }
 
-// Trip is Trap for a fault that its first catch uses up. It leaves no window, in which more work would mend the damage.
-func (s *Script) Trip(fault func(name string) harness.Step, cause func()) {
+// trip is Trap for a fault that its first catch uses up. It leaves no window, in which more work would mend the damage.
+func (s *Script) trip(fault func(name string) harness.Step, cause func()) {
 	name := s.TrapName()
 	s.Add(fault(name))
 	s.Spring(name, cause)
@@ -131,7 +131,7 @@ func (s *Script) Trip(fault func(name string) harness.Step, cause func()) {
 // Arm adds a fault of a node that fires at an operation, and springs it. If it misses it is disarmed, so that no later
 // wait meets a node that has just gone down.
 func (s *Script) Arm(at step.Trigger, fault func(*step.Trigger) harness.Step, cause func()) {
-	s.Trip(func(name string) harness.Step {
+	s.trip(func(name string) harness.Step {
 		at.Name, at.When = name, s.When()
 		return fault(&at)
 	}, cause)

@@ -57,6 +57,15 @@ func TestPagesMakeOneList(t *testing.T) {
 	}
 }
 
+func TestAnOlderFirstPageDoesNotCostAListUnderWay(t *testing.T) {
+	r := newRig(t)
+	r.relay(http.MethodGet, podsPath+"?limit=1", podList(5, "newer", pod("a", 1)))
+	r.relay(http.MethodGet, podsPath+"?limit=1", podList(4, "older", pod("a", 1)))
+	r.relay(http.MethodGet, podsPath+"?continue=newer", podList(5, "", pod("b", 2)))
+	r.cut()
+	r.wantBody(podsPath, podList(5, "", pod("a", 1), pod("b", 2)))
+}
+
 func TestDryRunIsNotStored(t *testing.T) {
 	for want, defects := range map[int][]defect.Name{http.StatusServiceUnavailable: nil, http.StatusOK: {defect.DryRunCached}} {
 		r := newRig(t, defects...)

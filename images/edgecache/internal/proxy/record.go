@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 
@@ -85,11 +86,13 @@ func (p *Proxy) recordList(req request, l store.List) error {
 	return err
 }
 
-// pages joins the pages of lists. It follows only the latest list of each kind, which bounds what abandoned ones cost.
+// pages joins the pages of lists. It follows only the latest few lists of each kind, which bounds what abandoned ones cost.
 type pages struct {
 	mu   sync.Mutex
-	open map[listID]partialList
+	open map[listID][]partialList
 }
+
+const maxOpenLists = 8
 
 type listID struct {
 	collection     store.Collection
@@ -107,19 +110,20 @@ func (p *pages) add(req request, items []store.Entry, next string) (all []store.
 	defer p.mu.Unlock()
 	id := listID{req.collection, req.name, req.selector.String()}
 	if token := req.query.Get("continue"); token != "" {
-		earlier := p.open[id]
-		if earlier.next != token {
+		i := slices.IndexFunc(p.open[id], func(earlier partialList) bool { return earlier.next == token })
+		if i < 0 {
 			return nil, false
 		}
-		delete(p.open, id)
-		items = append(earlier.items, items...)
+		items = append(p.open[id][i].items, items...)
+		p.open[id] = slices.Delete(p.open[id], i, i+1)
 	}
 	if next == "" {
 		return items, true
 	}
 	if p.open == nil {
-		p.open = map[listID]partialList{}
+		p.open = map[listID][]partialList{}
 	}
-	p.open[id] = partialList{items, next}
+	open := p.open[id]
+	p.open[id] = append(open[max(len(open)-maxOpenLists+1, 0):], partialList{items, next})
 	return nil, false
 }
