@@ -60,7 +60,7 @@ type outcome struct {
 	toVerdict, toEnd time.Duration
 }
 
-// aftershock runs a command whose runs must end in the given verdict. One in a hundred may be inconclusive.
+// aftershock runs a command whose runs must end in the given verdict.
 func aftershock(b *testing.B, verdict string, args ...string) (o outcome) {
 	b.Helper()
 	cmd := command(b, "plain", args...)
@@ -78,14 +78,8 @@ func aftershock(b *testing.B, verdict string, args ...string) (o outcome) {
 	_ = cmd.Wait() // The verdicts say more than the exit code.
 	o.toEnd = time.Since(began)
 	require.NotEmpty(b, o.results, stderr.String())
-	doubtful := 0
 	for _, r := range o.results {
-		if r.Verdict == "inconclusive" && doubtful < len(o.results)/100 {
-			doubtful++
-			b.Log(r.Fixture, r.Cause)
-		} else {
-			require.Equal(b, verdict, r.Verdict, stderr.String())
-		}
+		require.Equal(b, verdict, r.Verdict, stderr.String())
 	}
 	return o
 }
