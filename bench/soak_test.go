@@ -73,10 +73,14 @@ func watchSoak(b *testing.B, runs int, args ...string) time.Duration {
 	_ = cmd.Wait() // The verdicts say more than the exit code.
 	took := time.Since(began)
 
+	leaked := onEngine(b) - before
+	assert.Zero(b, verdicts["violated"], "violations with no defect on")
+	assert.LessOrEqual(b, verdicts["inconclusive"], float64(runs)/200, "inconclusive runs")
+	assert.Zero(b, leaked, "containers, networks and volumes left")
 	first, last := slices.Max(megabytes[early-window:early]), slices.Max(megabytes[runs-window:])
 	for unit, figure := range map[string]float64{
 		fmt.Sprint("MB-after-", early): first, fmt.Sprint("MB-after-", runs): last, "memory-ratio": last / first,
-		"goroutines-left": float64(left.Goroutines), "files-left": float64(left.Files), "left-on-engine": float64(onEngine(b) - before),
+		"goroutines-left": float64(left.Goroutines), "files-left": float64(left.Files), "left-on-engine": float64(leaked),
 		"violated": verdicts["violated"], "inconclusive": verdicts["inconclusive"],
 	} {
 		b.ReportMetric(figure, unit)

@@ -99,7 +99,7 @@ func (f *facts) listBasis(read history.Entry[reply], listings []history.Entry[li
 			continue
 		}
 		// Damage to more than an object's own file may have taken the list, and left the way open for an older one that was late.
-		if f.tampered(scope{}, r.Began, read.At) {
+		if f.tampered(scope{}, r.Began, read.At) && f.listUnderWay(r.Scope, listings, e.At) {
 			continue
 		}
 		// The list may itself have come from the cache, so it vouches only for what its version covers.
@@ -112,4 +112,20 @@ func (f *facts) listBasis(read history.Entry[reply], listings []history.Entry[li
 		basis = max(basis, upTo)
 	}
 	return basis
+}
+
+// listUnderWay reports whether, at some time, more lists of a scope had begun than had ended.
+func (f *facts) listUnderWay(of scope, listings []history.Entry[listing], at time.Duration) bool {
+	open := 0
+	for _, l := range listings {
+		if l.Value.Scope == of && l.At <= at {
+			open++
+		}
+	}
+	for _, e := range f.replies {
+		if e.Value.Scope == of && e.Value.Verb == verbList && e.At <= at {
+			open--
+		}
+	}
+	return open > 0
 }

@@ -119,20 +119,21 @@ func TestDeletedStaysDeleted(t *testing.T) {
 func TestListIsComplete(t *testing.T) {
 	c3 := at("c", 3)
 	cases{
-		"whole":                {held, warm().cut().list(2, a1, b2)},
-		"whole but old":        {held, warm().holds(c3).cut().list(2, a1, b2)},
-		"less a deletion":      {held, warm().deletes(a3).cut().list(2, b2)},
-		"an error":             {held, begin().cut().reply(verbList, "", http.StatusServiceUnavailable, 0)},
-		"the relist was lost":  {held, warm().holds(c3).list(3, a1, b2, c3).fault("crash").quiet().cut().list(2, a1, b2)},
-		"the reply was lost":   {held, begin().add(listing{kubelet}).holds(c3).cut().list(2, a1, b2)},
-		"wiped, then an older": {held, warm().holds(c3).list(3, a1, b2, c3).quiet().tamper("remove-files", "kubelet").cut().list(2, a1, b2)},
-		"empty for wiped":      {violated, warm().tamper("remove-files", "kubelet").cut().list(0)},
-		"short by a lost file": {violated, warm().holds(c3).list(3, a1, b2, c3).quiet().tamper("remove-files", fileA).cut().list(3, a1, b2)},
-		"a part":               {violated, warm().fault("fail-disk").cut().list(2, a1)},
-		"a part of the relist": {violated, warm().holds(c3).list(3, a1, b2, c3).quiet().cut().list(3, a1, b2)},
-		"empty for lost":       {violated, warm().tamper("remove-files", fileA).cut().list(0)},
-		"only ever got":        {violated, begin().get(a1).quiet().cut().list(1, a1)},
-		"online":               {noEvidence, warm()},
+		"whole":                  {held, warm().cut().list(2, a1, b2)},
+		"whole but old":          {held, warm().holds(c3).cut().list(2, a1, b2)},
+		"less a deletion":        {held, warm().deletes(a3).cut().list(2, b2)},
+		"an error":               {held, begin().cut().reply(verbList, "", http.StatusServiceUnavailable, 0)},
+		"the relist was lost":    {held, warm().holds(c3).list(3, a1, b2, c3).fault("crash").quiet().cut().list(2, a1, b2)},
+		"the reply was lost":     {held, begin().add(listing{kubelet}).holds(c3).cut().list(2, a1, b2)},
+		"wiped, then a late one": {held, warm().add(listing{kubelet}).holds(c3).list(3, a1, b2, c3).quiet().tamper("remove-files", "kubelet").cut().list(2, a1, b2)},
+		"wiped, with none late":  {violated, warm().holds(c3).list(3, a1, b2, c3).quiet().tamper("remove-files", "kubelet").cut().list(2, a1, b2)},
+		"empty for wiped":        {violated, warm().tamper("remove-files", "kubelet").cut().list(0)},
+		"short by a lost file":   {violated, warm().holds(c3).list(3, a1, b2, c3).quiet().tamper("remove-files", fileA).cut().list(3, a1, b2)},
+		"a part":                 {violated, warm().fault("fail-disk").cut().list(2, a1)},
+		"a part of the relist":   {violated, warm().holds(c3).list(3, a1, b2, c3).quiet().cut().list(3, a1, b2)},
+		"empty for lost":         {violated, warm().tamper("remove-files", fileA).cut().list(0)},
+		"only ever got":          {violated, begin().get(a1).quiet().cut().list(1, a1)},
+		"online":                 {noEvidence, warm()},
 	}.run(t, "list-is-complete")
 }
 

@@ -63,9 +63,9 @@ func (g *generator) editHolder() {
 func (g *generator) dwell() {
 	faults := g.InForce()
 	if pause, ok := faults[0].(step.Pause); ok && len(faults) == 1 && pause.Node == aliasLeader && g.Chance(0.4) {
-		g.create()
-		last := g.live[len(g.live)-1]
-		g.Add(AwaitVerdict{Name: last.Name, Namespace: last.Namespace})
+		s := g.consumer()
+		g.write(s)
+		g.Add(AwaitVerdict{Name: s.Name, Namespace: s.Namespace})
 	} else if g.Chance(0.4) {
 		g.Await(Settle{})
 	}
@@ -78,7 +78,9 @@ func (g *generator) word() string {
 	return draw.Pick(g.Script, "red", "green", "blue")
 }
 
-func (g *generator) create() {
+func (g *generator) create() { g.write(g.consumer()) }
+
+func (g *generator) consumer() PutConsumer {
 	s := PutConsumer{Name: draw.Pick(g.Script, "ann", "bob", "cat", "dan", "eve"), Key: g.word()}
 	if g.Rarely() {
 		s.Namespace = "other"
@@ -87,6 +89,10 @@ func (g *generator) create() {
 		s.AccessKey, s.SnakeCase, s.Key = g.word(), g.Chance(0.5), draw.Pick(g.Script, s.Key, "")
 	}
 	s.Invalid, s.Finalizer = g.Rarely() && g.Chance(0.5), g.Rarely()
+	return s
+}
+
+func (g *generator) write(s PutConsumer) {
 	if slices.Contains(g.live, s) { // It would change nothing.
 		g.refilter(s)
 	} else {

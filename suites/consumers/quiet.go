@@ -32,8 +32,7 @@ func (d *driver) look(ctx context.Context, s *stillness) error {
 	}
 	before := len(s.beats)
 	s.observe(d.world.Now(), view{consumers, answers}, b)
-	// Beats show only the controller's progress. A gateway that is still starting has until the deadline.
-	if len(d.world.InForce()) == 0 && slices.ContainsFunc(answers, func(a answer) bool { return a.Status == http.StatusServiceUnavailable }) {
+	if d.gatewayStarting(answers) {
 		s.beats = nil
 	}
 	if len(s.beats) <= before {
@@ -47,6 +46,17 @@ func (d *driver) look(ctx context.Context, s *stillness) error {
 	leader, err := d.election.node(aliasLeader)
 	s.vouch(h, leader, d.beatsPerList)
 	return err
+}
+
+// gatewayStarting reports whether the gateway may still be fetching its first table. Beats
+// show only the controller's progress, so it gets half the deadline from its start.
+func (d *driver) gatewayStarting(answers []answer) bool {
+	if len(d.world.InForce()) > 0 || !slices.ContainsFunc(answers, func(a answer) bool { return a.Status == http.StatusServiceUnavailable }) {
+		return false
+	}
+	return slices.ContainsFunc(history.All[history.Start](d.world.History()), func(s history.Entry[history.Start]) bool {
+		return s.Lane == roleGateway && d.world.Now()-s.At < d.deadline/2
+	})
 }
 
 // bounds returns the beats that a right view must last at the audit, and those

@@ -92,8 +92,9 @@ func TestTheFirstSettleAfterAFaultWaitsForAPass(t *testing.T) {
 func TestAGatewayThatIsStillStartingIsWaitedFor(t *testing.T) {
 	d, w, _ := newFakeDriver()
 	d.beatsPerList, w.status = 0, http.StatusServiceUnavailable
+	w.Record(roleGateway, history.Start{})
 	w.tick = func() {
-		if w.now == 40*time.Second {
+		if w.now == 25*time.Second {
 			w.status = http.StatusUnauthorized
 		}
 	}

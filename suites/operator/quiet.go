@@ -194,9 +194,6 @@ func (d *driver) awaitCalm(ctx context.Context) error {
 
 // recordState waits until the state is as expected and calm, or final, or until the operator is seen never to rest.
 func (d *driver) recordState(ctx context.Context, settle int) error {
-	if d.missedEdit != nil {
-		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
-	}
 	s, want := d.newStillness(), expect(statesAt(d.baselines, settle))
 	var got state
 	var heldUp, right, wasCalm bool
@@ -236,6 +233,8 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 		return fmt.Errorf("%w for quiet: the operator exited %d times meanwhile; see its log", harness.ErrUnmet, maxExits)
 	case err != nil:
 		return err
+	case d.missedEdit != nil:
+		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
 	}
 	d.world.Record(laneCluster, got)
 	return nil

@@ -42,11 +42,13 @@ func TestWhatEndsAWait(t *testing.T) {
 	}
 }
 
-func TestARunThatMissedAnEditIsNotCompared(t *testing.T) {
+func TestOnlyAnEditThatIsGivenUpEndsTheComparison(t *testing.T) {
 	d := &driver{baselines: make([]history.Entry[baseline], 2)}
-	lost := task{isEdit: true, run: func(context.Context) error { return harness.ErrUnmet }}
-	require.ErrorIs(t, d.enqueue(t.Context(), lost), harness.ErrUnmet)
-	assert.ErrorContains(t, d.Audit(t.Context()), "an edit was never made")
+	inVain := func(context.Context) error { return harness.ErrUnmet }
+	require.ErrorIs(t, d.enqueue(t.Context(), task{run: inVain}), harness.ErrUnmet)
+	require.NoError(t, d.missedEdit)
+	require.ErrorIs(t, d.enqueue(t.Context(), task{isEdit: true, run: inVain}), harness.ErrUnmet)
+	assert.Error(t, d.missedEdit)
 }
 
 func TestManyCreatesAreNotOneRestlessObject(t *testing.T) {

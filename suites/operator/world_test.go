@@ -11,15 +11,6 @@ func TestFixtures(t *testing.T) { harness.Verify(t, Suite()) }
 
 // The operator is cut off while the workload deletes a database and makes it again, which it can
 // do only once the finalizer has gone. Meanwhile the stand-ins serve objects that are not the operator's.
-func TestABackOffAfterManyRefusalsIsWaitedFor(t *testing.T) {
-	orders := Ref{Kind: "Database", Name: "orders"}
-	harness.Run(t, Suite(), harness.Scenario{Steps: []harness.Step{
-		step.FailRequest{RequestMatch: step.RequestMatch{Link: link, APIVerb: "write", Resource: "databases"}, Status: 500, Times: 10},
-		Apply{Object: harness.Object{"apiVersion": "example.aftershock.test/v1", "kind": orders.Kind, "metadata": map[string]any{"name": orders.Name}, "spec": map[string]any{}}},
-		Await{Ref: orders, Condition: "Ready"},
-	}})
-}
-
 func TestAHeldUpWorkloadGoesOnAndTheStandInsServeIt(t *testing.T) {
 	t.Setenv("AFTERSHOCK_CLUSTER", "lite")
 	apply := func(text string) Apply { return Apply{Object: manifest(t, text).Object} }
@@ -45,5 +36,14 @@ spec:
 		step.Partition{Link: link},
 		Delete{Ref: db.ref()}, Await{Ref: db.ref(), Gone: true},
 		db, Await{Ref: db.ref(), Condition: "Ready"},
+	}})
+}
+
+func TestABackOffAfterManyRefusalsIsWaitedFor(t *testing.T) {
+	orders := Ref{Kind: "Database", Name: "orders"}
+	harness.Run(t, Suite(), harness.Scenario{Steps: []harness.Step{
+		step.FailRequest{RequestMatch: step.RequestMatch{Link: link, APIVerb: "write", Resource: "databases"}, Status: 500, Times: 10},
+		Apply{Object: harness.Object{"apiVersion": "example.aftershock.test/v1", "kind": orders.Kind, "metadata": map[string]any{"name": orders.Name}, "spec": map[string]any{}}},
+		Await{Ref: orders, Condition: "Ready"},
 	}})
 }

@@ -114,11 +114,11 @@ func (a *app) applyFlags() ([]*catalog.Subject, error) {
 	return subjects, nil
 }
 
-// checkImagesUsed refuses an --image that none of the fixtures would run, for they would pass without it.
-func (a *app) checkImagesUsed(fixtures []catalog.Fixture) error {
+// checkImagesUsed refuses an --image that none of the suites would run, for they would pass without it.
+func (a *app) checkImagesUsed(subjects ...*catalog.Subject) error {
 	for _, arg := range a.flags.images {
-		if !slices.ContainsFunc(fixtures, func(f catalog.Fixture) bool { return slices.Contains(f.Subject.Images, arg) }) {
-			return fmt.Errorf("--image %s: no fixture given is of a suite with that role; leave it out, or give another fixture", arg)
+		if !slices.ContainsFunc(subjects, func(s *catalog.Subject) bool { return slices.Contains(s.Images, arg) }) {
+			return fmt.Errorf("--image %s: that role is of another suite; leave it out, or run that suite", arg)
 		}
 	}
 	return nil
@@ -178,5 +178,9 @@ func (a *app) load(args []string) ([]catalog.Fixture, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fixtures, a.checkImagesUsed(fixtures)
+	var used []*catalog.Subject
+	for _, f := range fixtures {
+		used = append(used, f.Subject)
+	}
+	return fixtures, a.checkImagesUsed(used...)
 }

@@ -122,7 +122,7 @@ func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
 	case f.Workload == nil && subject.Suite.Generate == nil:
 		return nil, fmt.Errorf("the suite %s cannot be soaked; give it a Generate function", f.Suite)
 	}
-	return subject, a.checkLab(subject)
+	return subject, errors.Join(a.checkImagesUsed(subject), a.checkLab(subject))
 }
 
 func (a *app) loadWorkload(arg string) (*scenario.Scenario, error) {

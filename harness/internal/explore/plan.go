@@ -45,7 +45,11 @@ func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
 const checkedRuns = 100
 
 // CheckGenerator refuses a generator that draws invalid steps, which Scenarios would leave out unseen.
+// A workload is not checked, since its own steps may clash with those that are mixed in.
 func (p Plan) CheckGenerator(s *catalog.Subject) error {
+	if p.Workload != nil {
+		return nil
+	}
 	vocabulary := s.Vocabulary()
 	for n := 1; n <= checkedRuns; n++ {
 		sc := p.draw(s, n)

@@ -62,7 +62,7 @@ func (all *baselines) of(ctx context.Context, job Job, run func(context.Context,
 	sc.Name = job.Scenario.Name + "-baseline"
 	// One after the other, so that what depends on the clock differs between them.
 	for len(b.records) < baselineRuns {
-		result := run(ctx, Job{Fixture: catalog.Fixture{Scenario: sc, Subject: job.Subject}, Defects: job.Defects, Limit: job.Limit, Patience: job.Patience, baseline: true})
+		result := run(ctx, Job{Fixture: catalog.Fixture{Scenario: sc, Subject: job.Subject}, Defects: job.Defects, baseline: true})
 		// A job with a limit is a shrink's candidate, and many of those cannot work.
 		if result.Cause != "" && result.Dir != "" && ctx.Err() == nil && job.Limit == 0 {
 			return nil, fmt.Errorf("the same steps failed with no fault, in %s: %s", result.Dir, result.Cause)

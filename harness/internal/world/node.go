@@ -83,7 +83,7 @@ func (n *node) currentBoot() *boot {
 	return n.boot
 }
 
-// up fails at once for a node that is down, where a dial would wait for an answer.
+// up fails for a node that is down, in plainer words than a dial would.
 func (n *node) up() error {
 	if n.currentBoot() == nil {
 		return fmt.Errorf("%s is down", n.name)

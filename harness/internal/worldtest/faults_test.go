@@ -137,6 +137,10 @@ func TestFreeingOneDiskOfARoleLeavesTheOthersFull(t *testing.T) {
 		step.FreeDisk{Node: "back-2"},
 		back("/write?name=a&text=1", "no space left"),
 		step.FreeDisk{Node: "back-1"},
+
+		step.FillDisk{Node: "back"},
+		back("/write?name=a&text=1", "no space left"),
+		step.FreeDisk{Node: "back-1"},
 		back("/write?name=a&text=1", "ok"),
 	}})
 }

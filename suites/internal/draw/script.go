@@ -120,7 +120,7 @@ func (s *Script) trap(fault func(name string) harness.Step, cause func()) {
 	s.Spring(name, cause)
 }
 
-// trip is Trap for a fault that its first catch uses up. It leaves no window, in which more work would mend the damage.
+// trip is trap for a fault that its first catch uses up. It leaves no window, in which more work would mend the damage.
 func (s *Script) trip(fault func(name string) harness.Step, cause func()) {
 	name := s.TrapName()
 	s.Add(fault(name))
