@@ -80,10 +80,10 @@ func (c *Catalog) Targets() map[string][]byte {
 // UseTarget fills the roles of a suite from a file or a built-in target, and
 // returns that suite.
 func (c *Catalog) UseTarget(arg string) (*Subject, error) {
+	builtIn := c.Targets()
 	data, err := readFile(arg)
-	if errors.Is(err, fs.ErrNotExist) {
-		builtIn := c.Targets()
-		var ok bool
+	// A target's bare name is also likely to be that of its program or its folder.
+	if _, ok := builtIn[arg]; ok || errors.Is(err, fs.ErrNotExist) {
 		if data, ok = builtIn[strings.TrimSuffix(strings.TrimPrefix(path.Clean(arg), "targets/"), ".yaml")]; !ok {
 			return nil, suggest.Unknown("file or built-in target", arg, slices.Sorted(maps.Keys(builtIn)))
 		}
