@@ -69,7 +69,7 @@ func watchSoak(b *testing.B, runs int, args ...string) time.Duration {
 		megabytes = append(megabytes, float64(memory.RSS)/1e6)
 	}
 	var left held
-	assert.NoError(b, lines.Decode(&left))
+	require.NoError(b, lines.Decode(&left))
 	_ = cmd.Wait() // The verdicts say more than the exit code.
 	took := time.Since(began)
 

@@ -64,7 +64,7 @@ func TestEachProblemHasItsCheckAndARemedy(t *testing.T) {
 
 func TestMissing(t *testing.T) {
 	refs := []string{"localhost/aftershock/proxy:12ab", "kindest/node@sha256:12ab", "registry.k8s.io/etcd:3", "example.test/gateway:1"}
-	assert.Equal(t, []string{"gateway"}, missing([]string{"proxy", "kind-node", "etcd", "gateway"}, refs))
+	assert.Equal(t, []string{"gateway"}, missing([]string{"proxy", "kind-node", "etcd", "gateway", "kube-controller-manager"}, refs))
 }
 
 func TestNoEngine(t *testing.T) {

@@ -85,8 +85,12 @@ func (f *facts) askEngine(ctx context.Context, e *engine.Engine) error {
 }
 
 // missing returns the names for which refs has neither a built image nor an official one.
+// Only the target of that name needs kube-controller-manager, so `aftershock images` does not get it.
 func missing(names, refs []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
+		if name == "kube-controller-manager" {
+			return true
+		}
 		official := "registry.k8s.io/" + name
 		if name == "kind-node" {
 			official = "kindest/node"
