@@ -20,7 +20,12 @@ func generate(r *rand.Rand) []harness.Step {
 	// There are few workloads, since each needs baselines of its own.
 	specs := []map[string]any{{}, backup(true), backup(false)}
 	for _, i := range r.Perm(len(specs)) {
-		workload = append(workload, apply(kept, specs[i]), Await{Ref: kept, Condition: "Ready"})
+		var edit harness.Step = apply(kept, specs[i])
+		// An apply that takes away the last field of a spec leaves it null, which the API server refuses.
+		if len(specs[i]) == 0 && len(workload) > 0 {
+			edit = Patch{Ref: kept, Merge: harness.Object{"spec": map[string]any{"backup": nil}}}
+		}
+		workload = append(workload, edit, Await{Ref: kept, Condition: "Ready"})
 	}
 	return mix(r, append(workload, apply(brief, specs[0]), Await{Ref: brief, Condition: "Ready"}, Delete{Ref: brief}, Await{Ref: brief, Gone: true}))
 }
