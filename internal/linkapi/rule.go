@@ -3,6 +3,7 @@ package linkapi
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func (m Match) Validate() error {
 // Action is what a rule does to the request or event that it catches.
 type Action string
 
-// The actions. For a write, HoldReply and DropReply count only replies that report success.
+// The actions. For a write, HoldReply and DropReply count only those that were Accepted, dry runs among them.
 const (
 	// HoldRequest keeps a request from the upstream. A write stays held even if its client goes away.
 	HoldRequest Action = "hold-request"
@@ -81,6 +82,9 @@ const (
 	// DropEvent removes a watch event, and the watch goes on.
 	DropEvent Action = "drop-event"
 )
+
+// Accepted reports whether a write was answered with success. The status is 0 if no reply came.
+func Accepted(status int) bool { return status != 0 && status < http.StatusBadRequest }
 
 // Holds reports whether what the action catches waits for a release.
 func (a Action) Holds() bool { return a == HoldRequest || a == HoldReply || a == HoldEvent }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -66,19 +67,16 @@ func window[T history.Record](h *history.History) []history.Entry[T] {
 func diskPoints(h *history.History, node string) []suite.Point {
 	ops := slices.DeleteFunc(window[history.DiskOp](h), func(e history.Entry[history.DiskOp]) bool { return e.Lane != node })
 	var points []suite.Point
-	// Temporary names differ from run to run, so an operation is known by its kind and count.
-	type counter struct {
-		after int
-		op    string
-	}
-	counts := map[counter]int{}
 	for i, e := range ops {
-		c := counter{after: lastBootStep(h, e.Event), op: e.Value.Op}
-		counts[c]++
+		armAfter, nth := aim(h, ops[:i+1])
+		if nth == 0 {
+			continue
+		}
+		op := e.Value.Op
 		for _, end := range endings {
 			add := func(when, words string) {
-				at := &step.Trigger{Name: pointName, Disk: &step.DiskMatch{Op: c.op, Nth: counts[c]}, When: when}
-				points = append(points, armed(end.words+" "+words, end.arm(node, at), c.after))
+				at := &step.Trigger{Name: pointName, Disk: &step.DiskMatch{Op: op, Nth: nth}, When: when}
+				points = append(points, armed(end.words+" "+words, end.arm(node, at), armAfter))
 			}
 			before, after := "before "+inWords(e.Value), "after "+inWords(e.Value)
 			if i > 0 {
@@ -87,10 +85,10 @@ func diskPoints(h *history.History, node string) []suite.Point {
 			if i+1 < len(ops) {
 				after += ", before " + inWords(ops[i+1].Value)
 			}
-			if end.changes(c.op) {
+			if end.changes(op) {
 				add("before", before)
 			}
-			if c.op == "rename" && end.changes(c.op) || i+1 == len(ops) {
+			if op == "rename" && end.changes(op) || i+1 == len(ops) {
 				add("after", "just "+after)
 			}
 		}
@@ -98,23 +96,46 @@ func diskPoints(h *history.History, node string) []suite.Point {
 	return points
 }
 
-// lastBootStep returns the number of the step in which the event's node last
-// booted, or 0. A rule's count starts again at a boot, so it is armed after that step.
-func lastBootStep(h *history.History, event history.Event) int {
+// aim returns how a rule finds the last of a node's operations: armed after some steps, as the nth of its kind, since
+// temporary names differ from run to run. Nth is 0 if no rule can. Like the trace, a rule counts operations that fail.
+func aim(h *history.History, ops []history.Entry[history.DiskOp]) (after, nth int) {
+	last := ops[len(ops)-1]
+	since := func(from time.Duration) (n int) {
+		for _, e := range ops {
+			if e.At >= from && e.Value.Op == last.Value.Op {
+				n++
+			}
+		}
+		return n
+	}
+	booted := lastBoot(h, last.Event)
+	steps := history.All[history.Step](h)
+	begun := slices.IndexFunc(steps, func(s history.Entry[history.Step]) bool { return s.At > booted })
+	if begun < 0 {
+		begun = len(steps)
+	}
+	// A rule's count starts again at a boot. Armed ahead of the boot's step, it misses none of the recovery's writes.
+	nth = since(booted)
+	switch {
+	case begun == 0:
+		return 0, nth
+	case since(steps[begun-1].At)-nth < nth:
+		return begun - 1, nth
+	case begun < len(steps): // It would have fired before the boot.
+		return begun, since(steps[begun].At)
+	}
+	return 0, 0
+}
+
+// lastBoot returns when the event's node last booted.
+func lastBoot(h *history.History, event history.Event) (at time.Duration) {
 	var id string
-	var booted history.Event
 	for _, start := range history.All[history.Start](h) {
 		if start.Lane == event.Lane && start.At <= event.At && start.Value.BootID != id {
-			id, booted = start.Value.BootID, start.Event
+			id, at = start.Value.BootID, start.At
 		}
 	}
-	number := 0
-	for _, s := range history.All[history.Step](h) {
-		if s.At <= booted.At {
-			number = s.Value.Number
-		}
-	}
-	return number
+	return at
 }
 
 func inWords(op history.DiskOp) string {
@@ -135,29 +156,41 @@ func inWords(op history.DiskOp) string {
 // requestPoints puts a crash just before and just after each of the nodes' writes
 // to the API server. Renewals of a lease are all alike, so only the first counts.
 func requestPoints(h *history.History, name string, nodes []string) []suite.Point {
+	// Each route counts for itself, and a rule before a write counts more than one after it.
 	type counter struct {
-		node  string
-		match step.RequestMatch
+		route, node, when string
+		match             step.RequestMatch
 	}
 	var points []suite.Point
-	counts, seen := map[counter]int{}, map[step.RequestMatch]bool{}
+	counts, seen := map[counter]int{}, map[counter]bool{}
 	for _, e := range window[history.Request](h) {
 		q := e.Value
 		if !slices.Contains(nodes, q.Node) || !slices.Contains([]string{"create", "update", "patch", "delete"}, q.Verb) {
 			continue
 		}
 		// A created object's name may be made up afresh in each run.
-		match := step.RequestMatch{Link: q.Link, APIVerb: q.Verb, Resource: q.Resource, Subresource: cmp.Or(q.Subresource, linkapi.NoSubresource)}
-		c := counter{node: q.Node, match: match}
-		// A write with no effect is no point, but the link counts it.
-		counts[c]++
-		if match.Nth = counts[c]; q.DryRun || q.Status >= 400 || seen[match] || q.Resource == "leases" && match.Nth > 1 {
-			continue
+		kind := step.RequestMatch{
+			Link: q.Link, APIVerb: q.Verb, Resource: q.Resource, Subresource: cmp.Or(q.Subresource, linkapi.NoSubresource),
 		}
-		seen[match] = true
 		for _, when := range []string{"before", "after"} {
+			if when == "after" && !linkapi.Accepted(q.Status) {
+				continue
+			}
+			c, match := counter{e.Lane, q.Node, when, kind}, kind
+			counts[c]++
+			match.Nth = counts[c]
+			point := counter{when: when, match: match}
+			if q.Resource == "leases" {
+				point.match = kind
+			}
+			// A write with no effect is no point, though the link counts it. One with no reply may have had an effect.
+			if q.DryRun || q.Status != 0 && !linkapi.Accepted(q.Status) || seen[point] {
+				continue
+			}
+			seen[point] = true
 			words := fmt.Sprintf("crash just %s %s %s (number %d of its kind)", when, q.Method, q.Path, match.Nth)
-			points = append(points, armed(words, crash.arm(name, &step.Trigger{Name: pointName, Request: &match, When: when}), 0))
+			at := &step.Trigger{Name: pointName, Request: &match, When: when}
+			points = append(points, armed(words, crash.arm(name, at), 0))
 		}
 	}
 	return points

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -19,10 +21,10 @@ func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
 		history.DiskOp{Op: "write", Path: "t"}, history.DiskOp{Op: "fsync", Path: "t"},
 		history.DiskOp{Op: "rename", Path: "t", To: "f"}, history.DiskOp{Op: "fsync-dir", Path: "d"},
 		history.Request{Node: "db", Verb: "get"}, history.Request{Node: "other", Verb: "update"},
-		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l"},
-		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l"},
+		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l", Status: 200},
+		history.Request{Node: "db", Verb: "update", Resource: "leases", Method: "PUT", Path: "/l", Status: 200},
 		history.Request{Node: "db", Verb: "update", Resource: "secrets", Method: "PUT", Path: "/refused", Status: 409},
-		history.Request{Node: "db", Verb: "update", Resource: "secrets", Method: "PUT", Path: "/s"},
+		history.Request{Node: "db", Verb: "update", Resource: "secrets", Method: "PUT", Path: "/s", Status: 200},
 		history.Healing,
 	} {
 		h.Add(time.Duration(i), "db", r)
@@ -46,7 +48,7 @@ func TestPointsLeaveOutWhatCannotDiffer(t *testing.T) {
 		"crash just before PUT /l (number 1 of its kind)",
 		"crash just after PUT /l (number 1 of its kind)",
 		"crash just before PUT /s (number 2 of its kind)",
-		"crash just after PUT /s (number 2 of its kind)",
+		"crash just after PUT /s (number 1 of its kind)",
 	}, words)
 }
 
@@ -60,4 +62,61 @@ func TestAPointAtAnObjectDoesNotCountWritesOfItsStatus(t *testing.T) {
 	points := requestPoints(h, "db", []string{"db"})
 	require.Len(t, points, 4)
 	assert.Equal(t, &step.RequestMatch{APIVerb: "update", Resource: "pods", Subresource: "-", Nth: 1}, points[2].After[0][0].(step.Crash).At.Request)
+}
+
+func recording(records ...history.Record) *history.History {
+	h := &history.History{}
+	for i, r := range slices.Concat([]history.Record{history.Start{BootID: "1"}, history.Scenario}, records) {
+		h.Add(time.Duration(i), "db", r)
+	}
+	h.Add(time.Hour, "db", history.Healing)
+	return h
+}
+
+// crashes returns the step after which each crash is armed, and its trigger.
+func crashes(points []suite.Point, describe func(after int, at *step.Trigger) string) (all []string) {
+	for _, p := range points {
+		for after, steps := range p.After {
+			if c, ok := steps[0].(step.Crash); ok {
+				all = append(all, describe(after, c.At))
+			}
+		}
+	}
+	return all
+}
+
+func TestAWriteIsCountedAsTheLinkCountsIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		first history.Request
+		want  []string
+	}{
+		"accepted":          {history.Request{Resource: "pods", Status: 200}, []string{"before 1", "after 1", "before 2", "after 2"}},
+		"a conflict":        {history.Request{Resource: "pods", Status: 409}, []string{"before 2", "after 1"}},
+		"no reply":          {history.Request{Resource: "pods"}, []string{"before 1", "before 2", "after 1"}},
+		"a dry run":         {history.Request{Resource: "pods", Status: 200, DryRun: true}, []string{"before 2", "after 2"}},
+		"a refused dry run": {history.Request{Resource: "pods", Status: 422, DryRun: true}, []string{"before 2", "after 1"}},
+		"a refused lease":   {history.Request{Resource: "leases", Status: 409}, []string{"before 2", "after 1"}},
+	} {
+		c.first.Node, c.first.Verb = "db", "update"
+		h := recording(c.first, history.Request{Node: "db", Verb: "update", Resource: c.first.Resource, Status: 200})
+		assert.Equal(t, c.want, crashes(requestPoints(h, "db", []string{"db"}), func(_ int, at *step.Trigger) string {
+			return fmt.Sprint(at.When, " ", at.Request.Nth)
+		}), name)
+	}
+}
+
+func TestADiskOperationIsCountedAsItsRuleCountsIt(t *testing.T) {
+	write, boot := history.DiskOp{Op: "write"}, history.Start{BootID: "2"}
+	s1, s2, s3 := history.Step{Number: 1}, history.Step{Number: 2}, history.Step{Number: 3}
+	for name, c := range map[string]struct {
+		h    *history.History
+		want []string
+	}{
+		"a restart in the same boot": {recording(s1, write, s2, history.Start{BootID: "1"}, write), []string{"0: 1", "0: 2"}},
+		"writes of the recovery":     {recording(s1, write, s2, boot, write, s3, write), []string{"0: 1", "1: 1", "1: 2"}},
+		"writes of the shutdown":     {recording(s1, s2, write, write, boot, write, s3, write), []string{"0: 1", "0: 2", "2: 1"}},
+	} {
+		got := crashes(diskPoints(c.h, "db"), func(after int, at *step.Trigger) string { return fmt.Sprint(after, ": ", at.Disk.Nth) })
+		assert.Equal(t, c.want, slices.Compact(got), name)
+	}
 }

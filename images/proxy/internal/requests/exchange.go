@@ -160,7 +160,7 @@ func (x *exchange) isObjectWrite() bool {
 }
 
 func (x *exchange) applyReplyRules() error {
-	if kube.Changes(x.in.Method) && x.request.Status >= http.StatusBadRequest {
+	if kube.Changes(x.in.Method) && !linkapi.Accepted(x.request.Status) {
 		return nil // It did not take effect.
 	}
 	if caught := x.fire(linkapi.HoldReply, nil); caught != nil {
