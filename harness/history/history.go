@@ -31,6 +31,9 @@ type Event struct {
 // A History is the events of one run, in order. The zero value is empty.
 type History struct {
 	Events []Event
+	// Settings are those of the target by which it is judged. They are not saved with
+	// the events, so that a saved run can be judged by others.
+	Settings map[string]string
 
 	err error
 }

@@ -46,7 +46,7 @@ func (s Step) String() string {
 type Problem struct {
 	Cause string `json:"cause"`
 	// Unmet is set when a step only waited in vain. The audit still follows, and
-	// a generated run is not made inconclusive by it.
+	// a generated run is made inconclusive only if that befell all its waits.
 	Unmet bool `json:"unmet,omitempty"`
 }
 
@@ -98,6 +98,26 @@ func (e Exit) String() string {
 		return fmt.Sprintf("stopped by a fault, status %d", e.Status)
 	}
 	return fmt.Sprintf("exited with status %d", e.Status)
+}
+
+// A Recovery says whether a node does its work again after the healing. The lane is the node.
+// The harness records one from its probe and its exits. An audit adds one for any further
+// work that the node did before the faults. The invariant "recovers" reads them all.
+type Recovery struct {
+	// Work is what was asked of it, as in "act on the API". It holds no name, number or time.
+	Work string `json:"work"`
+	// Failure is what was seen instead. It is empty if the node does that work.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Kind implements Record.
+func (Recovery) Kind() string { return "recovery" }
+
+func (r Recovery) String() string {
+	if r.Failure == "" {
+		return "recovered: " + r.Work
+	}
+	return fmt.Sprintf("not recovered (%s): %s", r.Work, r.Failure)
 }
 
 // A Request is an HTTP request that crossed a link which sees requests.

@@ -127,6 +127,7 @@ func (c *Catalog) UseImage(arg string, subjects []*Subject) error {
 		changed.Roles = maps.Clone(changed.Roles)
 		role.Image = ref
 		changed.Roles[name] = role
+		changed.Timings = s.Shape().Untuned(changed.Timings)
 		s.Target, s.Images = &changed, append(s.Images, arg)
 	}
 	if !slices.Contains(known, name) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
@@ -27,7 +28,11 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 	if err := suite.Check(s); err != nil {
 		return nil, err
 	}
-	sub := &Subject{Suite: s}
+	whole := *s
+	sub := &Subject{Suite: &whole}
+	if !slices.Contains(sub.invariants(), judge.Recovers.Name) {
+		whole.Invariants = append(slices.Clip(s.Invariants), judge.Recovers)
+	}
 	ref, err := target.Parse("the reference target of "+s.Name, s.Reference, []target.Shape{sub.Shape()})
 	if err != nil {
 		return nil, err
@@ -38,7 +43,10 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 
 // Shape returns what the suite asks of its targets.
 func (s *Subject) Shape() target.Shape {
-	shape := target.Shape{Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(), Reference: s.Reference, Check: s.Suite.CheckTarget}
+	shape := target.Shape{
+		Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(),
+		Reference: s.Reference, Timings: s.Suite.Timings, Check: s.Suite.CheckTarget,
+	}
 	for _, r := range s.Suite.Roles {
 		role := target.RoleShape{Name: r.Name, Ports: r.Ports, Replicated: r.Replicated}
 		for _, l := range s.Suite.Links {
@@ -113,21 +121,24 @@ func (s *Subject) Lacks(sc *scenario.Scenario, defects []string) string {
 			return fmt.Sprintf("the target %s has no option %s", t.Name, name)
 		}
 	}
-	roles := map[string]string{}
-	for _, r := range s.Suite.Roles {
-		for _, name := range nodeNames(r, t) {
-			roles[name] = r.Name
+	for i, line := range sc.Steps {
+		if lack := s.LacksFor(line.Step); lack != "" {
+			return fmt.Sprintf("step %d %s", i+1, lack)
 		}
 	}
-	for i, line := range sc.Steps {
-		for _, node := range scenario.Refers(line.Step, "node") {
-			role, ok := roles[node]
-			if !ok {
-				return fmt.Sprintf("step %d names %s, and the target %s has no such node", i+1, node, t.Name)
-			}
-			if usesDisk(line.Step) && len(t.Roles[role].Disks) == 0 {
-				return fmt.Sprintf("step %d needs a disk on %s, and the target %s lists none", i+1, node, t.Name)
-			}
+	return ""
+}
+
+// LacksFor says what a step needs that the target is missing, or "" if nothing.
+func (s *Subject) LacksFor(st scenario.Step) string {
+	t := s.Target
+	for _, node := range scenario.Refers(st, "node") {
+		i := slices.IndexFunc(s.Suite.Roles, func(r suite.Role) bool { return slices.Contains(nodeNames(r, t), node) })
+		if i < 0 {
+			return fmt.Sprintf("names %s, and the target %s has no such node", node, t.Name)
+		}
+		if usesDisk(st) && len(t.Roles[s.Suite.Roles[i].Name].Disks) == 0 {
+			return fmt.Sprintf("needs a disk on %s, and the target %s lists none", node, t.Name)
 		}
 	}
 	return ""

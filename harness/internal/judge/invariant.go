@@ -28,13 +28,22 @@ type Judgement struct {
 
 // A Violation is one way in which an invariant was broken.
 type Violation struct {
+	// Signature says what sort of thing went wrong, the same in every run of one bug. An invariant
+	// gives a few words with no name, number or time in them, or none. The judge puts the
+	// invariant's name before them, as INVARIANT/WORDS.
+	Signature string `json:"signature"`
 	// Summary says what went wrong, in one line.
 	Summary string `json:"summary"`
 	// Proof is the few events that show it. Their text is printed under the summary.
 	Proof []history.Event `json:"proof"`
 }
 
-// Violatef adds a violation.
+// Violatef adds a violation whose signature is the invariant's name.
 func (j *Judgement) Violatef(proof []history.Event, format string, args ...any) {
-	j.Violations = append(j.Violations, Violation{Summary: fmt.Sprintf(format, args...), Proof: proof})
+	j.ViolateAs("", proof, format, args...)
+}
+
+// ViolateAs adds a violation with words of its own for its Signature.
+func (j *Judgement) ViolateAs(kind string, proof []history.Event, format string, args ...any) {
+	j.Violations = append(j.Violations, Violation{Signature: kind, Summary: fmt.Sprintf(format, args...), Proof: proof})
 }

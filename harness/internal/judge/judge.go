@@ -8,7 +8,7 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 )
 
-// maxFindings bounds the violations kept for one invariant: past the first few
+// maxFindings bounds the violations kept for one signature: past the first few
 // they are the same bug again.
 const maxFindings = 5
 
@@ -18,6 +18,7 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 	r.Version = ResultVersion
 	r.Violated, r.Known, r.Findings, r.Cause = []string{}, []string{}, nil, ""
 	r.Evidence = map[string]int{}
+	h.Settings = r.Settings
 	var broken error
 	for _, inv := range invariants {
 		j, err := check(inv, h)
@@ -25,18 +26,7 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 			broken = err
 		}
 		r.Evidence[inv.Name] = max(j.Evidence, len(j.Violations))
-		if len(j.Violations) == 0 {
-			continue
-		}
-		r.Violated = append(r.Violated, inv.Name)
-		if _, known := r.KnownReasons[inv.Name]; known {
-			r.Known = append(r.Known, inv.Name)
-		}
-		for _, v := range j.Violations[:min(len(j.Violations), maxFindings)] {
-			// A part of the history would keep all of it in memory, for as long as a soak keeps the result.
-			v.Proof = slices.Clone(v.Proof)
-			r.Findings = append(r.Findings, Finding{Invariant: inv.Name, Violation: v})
-		}
+		r.add(inv.Name, j.Violations)
 	}
 	faults := scenarioFaults(h)
 	r.Faults = tally(faults)
@@ -49,6 +39,27 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 		r.Cause = doubt(r, h, faults)
 	}
 	r.Settle()
+}
+
+// add takes in the violations of one invariant, which is known only if all of them are.
+func (r *Result) add(invariant string, violations []Violation) {
+	if len(violations) == 0 {
+		return
+	}
+	count, known := map[string]int{}, true
+	for _, v := range violations {
+		v.Signature = signature(invariant, v.Signature)
+		known = known && r.Knows(v.Signature)
+		if count[v.Signature]++; count[v.Signature] <= maxFindings {
+			// A part of the history would keep all of it in memory, for as long as a soak keeps the result.
+			v.Proof = slices.Clone(v.Proof)
+			r.Findings = append(r.Findings, Finding{Invariant: invariant, Violation: v})
+		}
+	}
+	r.Violated = append(r.Violated, invariant)
+	if known {
+		r.Known = append(r.Known, invariant)
+	}
 }
 
 // Settle derives the verdict from what was violated and from the cause for doubt.
@@ -73,35 +84,6 @@ func check(inv Invariant, h *history.History) (j Judgement, err error) {
 		}
 	}()
 	return inv.Check(h), nil
-}
-
-// doubt returns the first reason not to call the run held, or "".
-func doubt(r *Result, h *history.History, faults []history.Span) string {
-	for _, p := range history.All[history.Problem](h) {
-		if !p.Value.Unmet || !r.Generated {
-			return p.Value.Cause
-		}
-	}
-	if len(history.All[history.End](h)) == 0 {
-		return "the history was cut short before the run ended"
-	}
-	if err := h.Err(); err != nil {
-		return "the history is damaged: " + err.Error()
-	}
-	if r.Generated {
-		return ""
-	}
-	for _, f := range faults {
-		if !f.Bit {
-			return fmt.Sprintf("the %s on %s at %.3fs did not bite", f.Verb, f.Event.Lane, f.Event.At.Seconds())
-		}
-	}
-	for _, name := range r.Named {
-		if r.Evidence[name] == 0 {
-			return fmt.Sprintf("the invariant %s had no evidence", name)
-		}
-	}
-	return ""
 }
 
 // scenarioFaults leaves out the faults of the audit, which is no part of the scenario.

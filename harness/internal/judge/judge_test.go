@@ -27,7 +27,14 @@ var (
 	bit       = history.Fault{ID: 1, Verb: "crash", Stage: history.Bit}
 	broke     = history.Problem{Cause: "Docker broke"}
 	unmet     = history.Problem{Cause: "waited", Unmet: true}
+	awaits    = history.Step{Verb: "await-app"}
+	settles   = history.Step{Verb: "settle"}
+	started   = history.Start{BootID: "1"}
+	removed   = history.Fault{ID: 2, Verb: "remove-files", Node: "node", Stage: history.Bit}
+	up, down  = history.Recovery{Work: "serve"}, history.Recovery{Work: "serve", Failure: "no answer"}
 )
+
+const notUp = "at the end, node does not serve: no answer"
 
 func judged(setup Setup, records ...history.Record) *Result {
 	h := &history.History{}
@@ -35,7 +42,7 @@ func judged(setup Setup, records ...history.Record) *Result {
 		h.Add(time.Duration(i)*time.Second, "node", r)
 	}
 	r := &Result{Setup: setup}
-	Judge(r, h, []Invariant{quiet})
+	Judge(r, h, []Invariant{quiet, Recovers})
 	return r
 }
 
@@ -57,7 +64,16 @@ func TestVerdicts(t *testing.T) {
 		"no bite in the audit":     {judged(named, history.Audit, injected, good, end), Held, "", 0},
 		"no evidence":              {judged(named, end), Inconclusive, "the invariant quiet had no evidence", 3},
 		"a wait not met":           {judged(named, unmet, good, end), Inconclusive, "waited", 3},
-		"generated runs count":     {judged(generated, injected, unmet, end), Held, "", 0},
+		"generated runs count":     {judged(generated, injected, awaits, unmet, awaits, good, end), Held, "", 0},
+		"nothing checked":          {judged(Setup{}, end), Inconclusive, "no invariant had anything to check", 3},
+		"nothing but a recovery":   {judged(generated, bit, up, end), Inconclusive, "no invariant had anything to check", 3},
+		"no wait met":              {judged(generated, awaits, unmet, settles, good, end), Inconclusive, "none of its waits was met; the first was waited", 3},
+		"one of two settled":       {judged(generated, settles, unmet, settles, good, end), Held, "", 0},
+		"a point not reached":      {judged(generated, history.Step{Verb: "await-hit"}, unmet, good, end), Held, "", 0},
+		"not recovered":            {judged(Setup{}, started, bit, started, unmet, down, end), Violated, "", 1},
+		"down with no fault":       {judged(generated, good, injected, down, end), Inconclusive, notUp, 3},
+		"down before the fault":    {judged(generated, good, started, started, bit, down, end), Inconclusive, notUp, 3},
+		"down without its files":   {judged(generated, good, removed, down, end), Inconclusive, notUp, 3},
 		"known":                    {judged(known, bad, end), Violated, "", 0},
 		"known hides no breakdown": {judged(known, bad, broke, end), Violated, "Docker broke", 3},
 	} {
@@ -97,7 +113,7 @@ func TestVerifyComparesWithTheFixture(t *testing.T) {
 }
 
 func TestExitCodeOfSeveralRuns(t *testing.T) {
-	held, violated, doubtful := judged(Setup{}, end), judged(Setup{}, bad, end), judged(Setup{})
+	held, violated, doubtful := judged(Setup{}, good, end), judged(Setup{}, bad, end), judged(Setup{})
 	skipped := &Result{Verdict: Skipped, Cause: "no disk"}
 	assert.Equal(t, 1, ExitCode([]*Result{doubtful, violated, held}))
 	assert.Equal(t, 3, ExitCode([]*Result{doubtful, held}))
@@ -110,4 +126,17 @@ func TestAnInvariantThatPanicsIsInconclusive(t *testing.T) {
 	Judge(r, &history.History{}, []Invariant{{Name: "buggy", Check: func(*history.History) Judgement { panic("oops") }}})
 	assert.Equal(t, Inconclusive, r.Verdict)
 	assert.Equal(t, "the invariant buggy panicked: oops", r.Cause)
+}
+
+func TestAKnownSignatureHidesNoOtherOfItsInvariant(t *testing.T) {
+	known := Setup{KnownReasons: map[string]string{"recovers/does not serve": "reported upstream"}}
+	old := judged(known, bit, down, end)
+	assert.Equal(t, []string{"recovers"}, old.Known)
+	assert.Equal(t, ExitHeld, old.Code())
+
+	both := judged(known, bit, down, history.Recovery{Work: "poll", Failure: "silence"}, bad, end)
+	assert.Equal(t, []string{"quiet", "recovers/does not serve", "recovers/does not poll"}, both.Signatures())
+	assert.Equal(t, []string{"quiet", "recovers/does not poll"}, both.NewSignatures())
+	assert.Empty(t, both.Known)
+	assert.Equal(t, ExitViolated, both.Code())
 }

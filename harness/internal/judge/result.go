@@ -20,7 +20,7 @@ type Result struct {
 	Fixture string  `json:"fixture"`
 	Suite   string  `json:"suite"`
 	Verdict Verdict `json:"verdict"`
-	// Violated names the invariants that failed, and Known those of them that the target lists.
+	// Violated names the invariants that failed, and Known those of them whose every violation the target lists.
 	Violated []string `json:"violated"`
 	Known    []string `json:"known"`
 	Steps    int      `json:"steps"`
@@ -57,8 +57,12 @@ type Setup struct {
 	Expect *Expectation `json:"expect,omitempty"`
 	// Named are the invariants that must have evidence.
 	Named []string `json:"named,omitempty"`
-	// KnownReasons is the target's list of invariants that are known to fail.
+	// KnownReasons is the target's list of the invariants and signatures that are known to fail.
 	KnownReasons map[string]string `json:"knownReasons,omitempty"`
+	// Settings are the target's, which invariants may read.
+	Settings map[string]string `json:"settings,omitempty"`
+	// LeftOut counts the generated steps that the target could not run, by the reason.
+	LeftOut map[string]int `json:"leftOut,omitempty"`
 }
 
 // A Finding is a violation with the name of its invariant.

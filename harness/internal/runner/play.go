@@ -44,7 +44,7 @@ func (p *play) all(ctx context.Context) {
 		err = p.phase(ctx, history.Healing, p.heal)
 	}
 	if err == nil {
-		err = p.phase(ctx, history.Audit, p.driver.Audit)
+		err = p.phase(ctx, history.Audit, p.audit)
 	}
 	// When the run was ended from outside, a step's error is only the echo of that.
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
@@ -135,11 +135,17 @@ func (p *play) heal(ctx context.Context) error {
 	if err := p.world.Trace(ctx, false); err != nil {
 		return err
 	}
-	// A node that does not come back may be the very bug, so the audit still gets to look.
-	err := p.world.AwaitReady(ctx)
-	if errors.Is(err, suite.ErrUnmet) {
-		p.world.Record(runLane, history.Problem{Cause: "after healing: " + err.Error()})
+	return p.world.AwaitRecovery(ctx)
+}
+
+// audit looks even if a node did not come back, for that may not be the only bug.
+func (p *play) audit(ctx context.Context) error {
+	auditErr := p.driver.Audit(ctx)
+	recovered, err := p.world.ConfirmRecovery(ctx)
+	if auditErr != nil && err == nil && !recovered {
+		// That it could not look at such a node is no trouble of the harness's.
+		p.world.Record(runLane, history.Problem{Cause: "audit: " + auditErr.Error(), Unmet: true})
 		return nil
 	}
-	return err
+	return cmp.Or(auditErr, err)
 }

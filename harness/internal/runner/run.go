@@ -38,7 +38,10 @@ func (r *Runner) newResult(job Job) *judge.Result {
 	result := &judge.Result{
 		Version: judge.ResultVersion, Fixture: sc.Name, Suite: sc.Suite, Steps: len(sc.Steps),
 		Verdict: judge.Inconclusive, Cause: "the run did not end", Violated: []string{}, Known: []string{},
-		Setup: judge.Setup{Target: t.Name, Images: job.Subject.Images, Defects: job.Defects, Expect: job.Expect, Generated: job.Generated, KnownReasons: t.Known},
+		Setup: judge.Setup{
+			Target: t.Name, Images: job.Subject.Images, KnownReasons: t.Known, Settings: t.Settings,
+			Defects: job.Defects, Expect: job.Expect, Generated: job.Generated, LeftOut: job.LeftOut,
+		},
 	}
 	if suite.NeedsCluster(job.Subject.Suite) {
 		result.Cluster = r.options.Cluster

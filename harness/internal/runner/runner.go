@@ -55,6 +55,8 @@ type Job struct {
 	Expect *judge.Expectation
 	// Generated is set for a scenario that no person wrote.
 	Generated bool
+	// LeftOut counts the generated steps that the target could not run, by the reason.
+	LeftOut map[string]int
 	// Trace names a node or role whose disk operations and API requests are all recorded.
 	Trace string
 	// Limit, if set, ends the run so long after its first step. Waiting for a turn and setting up do not count.

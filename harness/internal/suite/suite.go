@@ -24,8 +24,12 @@ type Suite struct {
 	// Links are the only routes between nodes. A suite gets a cluster if one leads to APIServer.
 	Links []Link
 	// Steps are the verbs that it adds to the built-in ones.
-	Steps      []StepKind
+	Steps []StepKind
+	// Invariants are joined by the built-in "recovers", unless one of them has that name.
 	Invariants []judge.Invariant
+	// Timings are what a target gets in place of the reference's own once any other program fills
+	// a role. They must suit a slow program, while the reference's may be tuned to it.
+	Timings map[string]time.Duration
 	// Reference is the text of the target file that fills the roles by default.
 	Reference []byte
 	// Targets holds the text of further target files, which --target can give by name.

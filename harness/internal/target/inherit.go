@@ -3,16 +3,23 @@ package target
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
 // inherit completes t from the reference, which may be nil and is left as it is.
-func inherit(t Target, reference *Target) *Target {
+func inherit(t Target, shape Shape) *Target {
+	reference := shape.Reference
 	if reference == nil {
+		t.Timings = overlay(shape.Timings, t.Timings)
 		return &t
 	}
-	t.Timings = overlay(reference.Timings, t.Timings)
+	timings := reference.Timings
+	if len(t.Roles) > 0 {
+		timings = shape.Untuned(timings)
+	}
+	t.Timings = overlay(timings, t.Timings)
 	t.Settings = overlay(reference.Settings, t.Settings)
 	keepsRole := slices.ContainsFunc(keys(reference.Roles), func(name string) bool {
 		_, replaced := t.Roles[name]
@@ -35,6 +42,17 @@ func inherit(t Target, reference *Target) *Target {
 	t.Options = overlay(options, t.Options)
 	t.Objects = overlayObjects(reference.Objects, t.Objects)
 	return &t
+}
+
+// Untuned returns timings with the suite's own in place of those that are tuned to its reference.
+func (s Shape) Untuned(timings map[string]time.Duration) map[string]time.Duration {
+	timings = maps.Clone(timings)
+	for name, patient := range s.Timings {
+		if timings[name] == s.Reference.Timings[name] {
+			timings[name] = patient
+		}
+	}
+	return timings
 }
 
 func overlay[V any](below, above map[string]V) map[string]V {

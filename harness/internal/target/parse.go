@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
@@ -35,7 +36,7 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 	c := checker{File: f, shape: shape, own: &own}
 	whole := own
 	whole.Objects = overlayObjects(c.objectFiles(), own.Objects)
-	c.whole = inherit(whole, shape.Reference)
+	c.whole = inherit(whole, shape)
 	c.roles()
 	c.objects()
 	c.switches()
@@ -162,7 +163,7 @@ func (c *checker) values() {
 func (c *checker) names() {
 	for _, name := range keys(c.own.Known) {
 		n := c.Root.At("known")
-		if c.Known(n.Key(name), "invariant", name, c.shape.Invariants) && strings.TrimSpace(c.own.Known[name]) == "" {
+		if c.Known(n.Key(name), "invariant", judge.InvariantOf(name), c.shape.Invariants) && strings.TrimSpace(c.own.Known[name]) == "" {
 			c.Errorf(n.At(name), "%s is listed with no reason; say why it fails", name)
 		}
 	}

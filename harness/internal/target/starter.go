@@ -29,6 +29,7 @@ var examples = map[string]string{
 func Starter(shape Shape) []byte {
 	t := *shape.Reference
 	t.Name, t.Defects, t.Known = "my-"+shape.Suite, nil, nil
+	t.Timings = shape.Untuned(t.Timings)
 
 	return commented(shape, t, fmt.Sprintf("A target of the suite %s. It runs the reference images until you put yours in their place.", shape.Suite))
 }

@@ -22,7 +22,7 @@ type Target struct {
 	Settings    map[string]string        `yaml:"settings,omitempty" doc:"Facts that the suite needs about the target, by the names on its page."`
 	Defects     map[string]string        `yaml:"defects,omitempty" doc:"Bugs that can be switched on, each with a description. They reach the program through ${defects}."`
 	Options     map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
-	Known       map[string]string        `yaml:"known,omitempty" doc:"Invariants that are known to fail, each with the reason."`
+	Known       map[string]string        `yaml:"known,omitempty" doc:"Signatures, or whole invariants, that are known to fail, each with the reason."`
 }
 
 // An Option is a setting of the target's own that a fixture may choose.
@@ -97,6 +97,8 @@ type Shape struct {
 	// and names the timings and settings that exist. It is nil while the
 	// reference itself is read.
 	Reference *Target
+	// Timings stand in for the reference's once another program fills a role.
+	Timings map[string]time.Duration
 	// Check, if set, is the suite's own check of the timings and settings.
 	Check func(timing func(string) time.Duration, setting func(string) string) (name string, err error)
 }

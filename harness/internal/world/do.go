@@ -130,8 +130,3 @@ func (w *World) Heal(ctx context.Context) error {
 	}
 	return each(w.nodes, func(n *node) error { return n.resume(ctx) })
 }
-
-// AwaitReady waits until every node passes its probe.
-func (w *World) AwaitReady(ctx context.Context) error {
-	return each(w.nodes, func(n *node) error { return n.awaitReady(ctx) })
-}

@@ -155,12 +155,27 @@ func (n *node) ReadFile(ctx context.Context, path string) ([]byte, error) {
 	return n.supervisor.ReadFile(ctx, path)
 }
 
-func (n *node) awaitReady(ctx context.Context) error {
-	within := patience
-	if n.spec.Ready != nil {
-		within = cmp.Or(n.spec.Ready.Within, patience)
+// readyWithin is how long the target lets the node take to start.
+func (n *node) readyWithin() time.Duration {
+	if n.spec.Ready == nil {
+		return patience
 	}
-	err := await(ctx, n.name+" to become ready", n.world.hurried(within), pollInterval, func(ctx context.Context) (string, bool) {
+	return cmp.Or(n.spec.Ready.Within, patience)
+}
+
+func (n *node) awaitReady(ctx context.Context) error {
+	return n.awaitUp(ctx, n.world.hurried(n.readyWithin()), 0)
+}
+
+// awaitUp waits until the program passes its probe, and has by then run for some time.
+func (n *node) awaitUp(ctx context.Context, within, uptime time.Duration) error {
+	err := await(ctx, n.name+" to become ready", within, pollInterval, func(ctx context.Context) (string, bool) {
+		n.mu.Lock()
+		young := time.Since(n.startedAt) < uptime
+		n.mu.Unlock()
+		if young {
+			return "its program keeps exiting", false
+		}
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		err := n.probe(ctx)

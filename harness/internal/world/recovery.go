@@ -1,0 +1,95 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+)
+
+const (
+	// A start after a fault may have a log to replay or a lease to wait out. It gets
+	// recoveryFactor times as long as the first, up to longestRecovery.
+	recoveryFactor, longestRecovery = 3, 2 * time.Minute
+	// longestProbation bounds the time for which a program that has exited must then stay up.
+	longestProbation = 30 * time.Second
+)
+
+// AwaitRecovery waits until every node passes its probe after the healing, and records those that do not.
+func (w *World) AwaitRecovery(ctx context.Context) error {
+	return each(w.nodes, func(n *node) error {
+		_, err := n.awaitRecovery(ctx, 0)
+		return err
+	})
+}
+
+// ConfirmRecovery looks at the nodes again after the audit, since a program that exits
+// again and again can pass a probe in between. It reports whether no node has failed to recover.
+func (w *World) ConfirmRecovery(ctx context.Context) (recovered bool, err error) {
+	h := w.History()
+	failed := unrecovered(h)
+	err = each(w.nodes, func(n *node) error {
+		if failed[n.name] {
+			return nil
+		}
+		up, err := n.awaitRecovery(ctx, probation(h, n.name, n.spec.RebootStatus))
+		if up {
+			w.Record(n.name, history.Recovery{Work: stayReady})
+		}
+		return err
+	})
+	return len(unrecovered(w.History())) == 0, err
+}
+
+const stayReady = "stay up and ready"
+
+func (n *node) awaitRecovery(ctx context.Context, uptime time.Duration) (up bool, err error) {
+	within := max(n.readyWithin(), min(recoveryFactor*n.readyWithin(), longestRecovery))
+	err = n.awaitUp(ctx, within+uptime, uptime)
+	if errors.Is(err, suite.ErrUnmet) {
+		n.world.Record(n.name, history.Recovery{Work: stayReady, Failure: err.Error()})
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func unrecovered(h *history.History) map[string]bool {
+	nodes := map[string]bool{}
+	for _, e := range history.All[history.Recovery](h) {
+		if e.Value.Failure != "" {
+			nodes[e.Lane] = true
+		}
+	}
+	return nodes
+}
+
+// probation returns how long a node's program must have run to count as staying up: twice the
+// longest life that it ended by itself after the faults. One that was older than
+// the last fault does not count, since a program may leave when it finds that it has lost its lease.
+func probation(h *history.History, node string, rebootStatus int) (uptime time.Duration) {
+	var lastFault, healed time.Duration
+	for _, f := range h.Faults() {
+		if f.Bit && f.To != history.Never {
+			lastFault, healed = max(lastFault, f.From), max(healed, f.To)
+		}
+	}
+	starts := history.All[history.Start](h)
+	for _, exit := range history.All[history.Exit](h) {
+		reboots := rebootStatus != 0 && exit.Value.Status == rebootStatus
+		if exit.Lane != node || exit.Value.Forced || reboots || exit.At < healed {
+			continue
+		}
+		var began time.Duration
+		for _, start := range starts {
+			if start.Lane == node && start.At <= exit.At {
+				began = start.At
+			}
+		}
+		if began >= lastFault {
+			uptime = max(uptime, stableAfter, min(2*(exit.At-began), longestProbation))
+		}
+	}
+	return uptime
+}
