@@ -40,6 +40,7 @@ func (a *app) addOutputFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.flags.json, "json", false, "print one JSON object per run; all else goes to standard error")
 	cmd.Flags().StringVar(&a.flags.junit, "junit", "", "write JUnit XML to `FILE`")
 	cmd.Flags().StringVar(&a.flags.markdown, "markdown", "", "append a Markdown summary to `FILE`, such as $GITHUB_STEP_SUMMARY")
+	cmd.PreRunE = a.checkOutputs
 }
 
 // addRunFlags adds the flags of every command that makes runs.

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/target"
 )
 
@@ -47,7 +47,7 @@ out. Objects that are too large for a target file go into a second file beside i
 			if file == "-" {
 				return a.write(text)
 			}
-			if err := createFile(file, text); err != nil {
+			if err := createFile(file, text, outfile.Public); err != nil {
 				return err
 			}
 			a.println("wrote %s; put your image in it, then:", file)
@@ -65,17 +65,13 @@ out. Objects that are too large for a target file go into a second file beside i
 	return cmd
 }
 
-// createFile writes a new file whole, or leaves none.
-func createFile(name string, text []byte) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
+// createFile is outfile.Create, with the remedy for its error.
+func createFile(name string, text []byte, mode fs.FileMode) error {
+	switch err := outfile.Create(name, text, mode); {
+	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("%s already exists; remove it, or give another name", name)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("%w; name a file in a directory that you can write to", err)
-	}
-	_, err = file.Write(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return environmentError{errors.Join(err, os.Remove(name))}
 	}
 	return nil
 }

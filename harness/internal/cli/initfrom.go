@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/target"
 )
@@ -44,7 +45,7 @@ func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) 
 		if file == "-" {
 			return fmt.Errorf("the objects of %s need a file of their own; give a name in place of -", from)
 		}
-		if err := createFile(objectFile, objects); err != nil {
+		if err := createFile(objectFile, objects, outfile.Public); err != nil {
 			return err
 		}
 		written, undo = file+" and "+objectFile, func() error { return os.Remove(objectFile) }
@@ -58,7 +59,7 @@ func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) 
 		}
 		return a.write(text)
 	}
-	if err := createFile(file, text); err != nil {
+	if err := createFile(file, text, outfile.Public); err != nil {
 		return errors.Join(err, undo())
 	}
 	for _, note := range notes {

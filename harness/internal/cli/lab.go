@@ -12,6 +12,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
+	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
@@ -78,7 +79,7 @@ func (a *app) saveFixture(c *console.Console, sc *scenario.Scenario) error {
 	base := filepath.Join(dir, rundir.Slug(sc.Name))
 	path := base + ".yaml"
 	for n := 2; ; n++ {
-		err := writeTo(path, os.O_EXCL, scenario.Format(sc))
+		err := outfile.Create(path, scenario.Format(sc), outfile.Public)
 		if err == nil {
 			break
 		} else if !errors.Is(err, os.ErrExist) {

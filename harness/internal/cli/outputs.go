@@ -11,42 +11,74 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/report"
-	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
 
-// checkOutputs finds a place that cannot be written before the runs, not after them.
-func (a *app) checkOutputs() error {
-	if err := os.MkdirAll(a.flags.out, 0o755); err != nil {
-		return fmt.Errorf("--out: %w; give a directory that you can write to", err)
+// summaryEndings are those of a user's file that a summary may be added to.
+var summaryEndings = []string{"", ".md", ".markdown", ".txt", ".log"}
+
+// checkOutputs refuses a --junit or --markdown that would harm a file. It comes before a command does anything.
+func (a *app) checkOutputs(cmd *cobra.Command, args []string) error {
+	inputs := slices.Clone(args)
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if f.Name != "junit" && f.Name != "markdown" {
+			inputs = append(inputs, f.Value.String())
+		}
+	})
+	junit, markdown := a.flags.junit, a.flags.markdown
+	if err := report.JUnitFormat.Check(junit); err != nil {
+		return fmt.Errorf("--junit: %w; give the name of a new file, as in --junit junit.xml", err)
 	}
-	for flag, path := range map[string]string{"--junit": a.flags.junit, "--markdown": a.flags.markdown} {
-		if path == "" {
-			continue
-		}
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
-		if err == nil {
-			err = writeTo(path, os.O_APPEND, nil)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w; give a file that you can write to", flag, err)
-		}
+	forText := slices.Contains(summaryEndings, strings.ToLower(filepath.Ext(markdown))) ||
+		outfile.Same(markdown, os.Getenv("GITHUB_STEP_SUMMARY"))
+	isInput := slices.ContainsFunc(inputs, func(input string) bool { return outfile.Same(input, markdown) })
+	if err := report.MarkdownFormat.Check(markdown); err != nil && (!forText || isInput) {
+		return fmt.Errorf("--markdown: %w; give a new file, or one whose name ends in .md", err)
 	}
 	return nil
 }
 
-// writeTo opens the path itself and replaces no file, for it may be a device or a runner's own.
-func writeTo(path string, flag int, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o644)
-	if err != nil {
-		return err
+func (a *app) indexPath() string { return filepath.Join(a.flags.out, "index.html") }
+
+// checkIndex must come before the runs of a command that may make several.
+func (a *app) checkIndex() error {
+	if err := report.IndexFormat.Check(a.indexPath()); err != nil {
+		return fmt.Errorf("--out: %w; give another directory", err)
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	return nil
+}
+
+// prepareOutputs finds a place that cannot be written before the runs, not after them.
+func (a *app) prepareOutputs() error {
+	if err := os.MkdirAll(a.flags.out, 0o755); err != nil {
+		return fmt.Errorf("--out: %w; give a directory that you can write to", err)
+	}
+	taken := []string{a.indexPath()}
+	for _, output := range []struct{ flag, path string }{{"--junit", a.flags.junit}, {"--markdown", a.flags.markdown}} {
+		if output.path == "" {
+			continue
+		}
+		err := os.MkdirAll(filepath.Dir(output.path), 0o755)
+		if err == nil {
+			err = outfile.Append(output.path, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w; give a file that you can write to", output.flag, err)
+		}
+		if slices.ContainsFunc(taken, func(other string) bool { return outfile.Same(other, output.path) }) {
+			return fmt.Errorf("%s: %s is also another output; give each a file of its own", output.flag, output.path)
+		}
+		taken = append(taken, output.path)
+	}
+	return nil
 }
 
 // conclude sums up a set of runs, in every form that was asked for, and sets the exit code.
@@ -64,13 +96,16 @@ func (a *app) publish(c *console.Console, all, listed []*judge.Result, summary [
 	all, listed = inOrder(all), inOrder(listed)
 	var errs []error
 	if len(all) > 1 && len(listed) > 0 {
-		index := filepath.Join(a.flags.out, "index.html")
-		errs = append(errs, rundir.Replace(index, func(w io.Writer) error { return report.Index(w, listed, a.flags.out) }))
-		c.Printf("index  %s", index)
+		index := func(w io.Writer) error { return report.Index(w, listed, a.flags.out) }
+		if err := report.IndexFormat.Replace(a.indexPath(), index); err != nil {
+			errs = append(errs, err)
+		} else {
+			c.Printf("index  %s", a.indexPath())
+		}
 	}
 	if a.flags.junit != "" {
 		var text bytes.Buffer
-		errs = append(errs, report.JUnit(&text, all), writeTo(a.flags.junit, os.O_TRUNC, text.Bytes()))
+		errs = append(errs, report.JUnit(&text, all), report.JUnitFormat.Write(a.flags.junit, text.Bytes()))
 	}
 	if a.flags.markdown != "" {
 		var text bytes.Buffer
@@ -81,7 +116,7 @@ func (a *app) publish(c *console.Console, all, listed []*judge.Result, summary [
 		if text.WriteString("\n"); len(listed) > 0 {
 			errs = append(errs, report.Markdown(&text, listed))
 		}
-		errs = append(errs, writeTo(a.flags.markdown, os.O_APPEND, text.Bytes()))
+		errs = append(errs, outfile.Append(a.flags.markdown, text.Bytes()))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return environmentError{fmt.Errorf("writing the summary: %w", err)}

@@ -13,6 +13,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/report"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 )
 
@@ -22,7 +23,8 @@ func (a *app) reportCommand() *cobra.Command {
 		Short: "Judge and draw saved runs again, with no Docker",
 		Long: `Judge saved runs with today's invariants, and write their verdicts and pages again.
 A directory that holds runs stands for all of them. The shards of a soak are merged,
-and one that is missing or did not end gives exit code 3.`,
+and one that is missing or did not end gives exit code 3. A run whose history has
+been lost or harmed keeps its verdict and its page.`,
 		Example: "  aftershock report runs --junit junit.xml",
 		Args:    needs("a run directory"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.report(cmd.Context(), args) },
@@ -87,7 +89,12 @@ func (a *app) report(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.checkOutputs(); err != nil {
+	if len(dirs) > 1 || len(shards) > 0 {
+		if err := a.checkIndex(); err != nil {
+			return err
+		}
+	}
+	if err := a.prepareOutputs(); err != nil {
 		return err
 	}
 	c := console.New(a.stdout, a.stderr, a.flags.json)
@@ -101,13 +108,14 @@ func (a *app) report(ctx context.Context, paths []string) error {
 		result, err := a.judgeAgain(dir)
 		if err != nil {
 			damaged = append(damaged, err)
-			continue
 		}
-		c.Result(result)
-		results = append(results, result)
+		if result != nil {
+			c.Result(result)
+			results = append(results, result)
+		}
 	}
 	// Beside runs that could be judged, a damaged one is a doubt, and must not hide a violation.
-	if len(damaged) > 0 && len(results) > 0 {
+	if len(damaged) > 0 && len(damaged) < len(dirs) {
 		damaged = []error{environmentError{errors.Join(damaged...)}}
 	}
 	if len(shards) == 0 {
@@ -126,25 +134,26 @@ func (a *app) report(ctx context.Context, paths []string) error {
 	return errors.Join(damaged...)
 }
 
+// judgeAgain may return a result beside its error: what stands of a run whose history was harmed.
 func (a *app) judgeAgain(dir string) (*judge.Result, error) {
-	result, err := rundir.ReadResult(dir)
+	saved, err := rundir.ReadResult(dir)
 	if err != nil {
 		return nil, err
 	}
-	subject, err := a.catalog.Subject(result.Suite)
+	subject, err := a.catalog.Subject(saved.Suite)
 	if err != nil {
 		return nil, fmt.Errorf("%s:1:1: %w", filepath.Join(dir, rundir.VerdictFile), err)
 	}
 	h, err := rundir.ReadHistory(dir)
 	if err != nil {
-		return nil, err
+		return rundir.Doubted(saved, err), err
 	}
-	judge.Judge(result, h, subject.Suite.Invariants)
-	if result.Seconds == 0 && len(h.Events) > 0 {
-		result.Seconds = h.Events[len(h.Events)-1].At.Seconds()
+	if err := report.PageFormat.Check(filepath.Join(dir, rundir.ReportFile)); err != nil {
+		return saved, fmt.Errorf("%w; move it out of the run's directory", err)
 	}
-	if err := rundir.Save(result, h); err != nil {
-		return nil, environmentError{err}
+	result, err := rundir.JudgeAgain(saved, h, subject.Suite.Invariants)
+	if err != nil {
+		return result, environmentError{err}
 	}
 	return result, nil
 }

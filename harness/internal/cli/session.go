@@ -16,7 +16,7 @@ import (
 
 // withRunner gives work a runner and a console, and then removes all that was started.
 func (a *app) withRunner(ctx context.Context, work func(*runner.Runner, *console.Console) error) error {
-	if err := errors.Join(image.CheckSettings(), a.checkOutputs()); err != nil {
+	if err := errors.Join(image.CheckSettings(), a.prepareOutputs()); err != nil {
 		return err
 	}
 	// A reader that has gone, as tee does at Ctrl-C, must not end us before the clean-up.
@@ -38,6 +38,11 @@ func (a *app) withRunner(ctx context.Context, work func(*runner.Runner, *console
 func (a *app) runJobs(ctx context.Context, jobs []runner.Job) error {
 	if len(jobs) == 0 {
 		return errors.New("there are no built-in fixtures to run; name a file or a directory")
+	}
+	if len(jobs) > 1 {
+		if err := a.checkIndex(); err != nil {
+			return err
+		}
 	}
 	return a.withRunner(ctx, func(r *runner.Runner, c *console.Console) error {
 		var results []*judge.Result

@@ -17,7 +17,7 @@ func ReadHistory(dir string) (*history.History, error) {
 	path := filepath.Join(dir, HistoryFile)
 	file, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
-		// The run was killed before it began one.
+		// The run was killed before it began one, or JudgeAgain will find that it was lost.
 		return &history.History{}, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; give a directory that a run wrote", err)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/report"
 )
 
@@ -60,9 +61,11 @@ func Create(out, name string, now time.Time) (string, error) {
 	}
 }
 
+var verdictFormat = outfile.Format{Name: "a verdict", Start: regexp.MustCompile(`"(version|fixture|suite|verdict)"\s*:`)}
+
 // WriteResult replaces the directory's verdict.json, all or nothing.
 func WriteResult(dir string, r *judge.Result) error {
-	return Replace(filepath.Join(dir, VerdictFile), func(w io.Writer) error {
+	return verdictFormat.Replace(filepath.Join(dir, VerdictFile), func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(r)
@@ -74,20 +77,12 @@ func Save(r *judge.Result, h *history.History) error {
 	if err := WriteResult(r.Dir, r); err != nil {
 		return err
 	}
-	return Replace(filepath.Join(r.Dir, ReportFile), func(w io.Writer) error { return report.Page(w, r, h) })
+	return writePage(r, h)
 }
 
-// Replace writes a file all or nothing, so that a full disk does not cost the old one.
-func Replace(path string, write func(io.Writer) error) error {
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	file, err := os.Create(partial)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(file), file.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	return errors.Join(err, os.RemoveAll(partial))
+func writePage(r *judge.Result, h *history.History) error {
+	page := func(w io.Writer) error { return report.Page(w, r, h) }
+	return report.PageFormat.Replace(filepath.Join(r.Dir, ReportFile), page)
 }
 
 // Find returns the directories, at or under root, that hold a file of one of the given
