@@ -3,13 +3,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"slices"
+	"syscall"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
 	"github.com/aftershock/aftershock/images/supervisor/internal/fusefs"
+	"github.com/aftershock/aftershock/images/supervisor/internal/synccalls"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
@@ -38,6 +43,26 @@ func (n *node) giveEmptyDisks(uid, gid uint32) error {
 			return fmt.Errorf("give disk %s to user %d: %w", m.Name, uid, err)
 		}
 	}
+	return nil
+}
+
+// serveSyncCalls makes sync and syncfs store every disk: on a real machine they may all be one file system.
+func (n *node) serveSyncCalls() error {
+	listener, err := synccalls.Listen()
+	if err != nil {
+		return err
+	}
+	go func() {
+		err := listener.Serve(func(call synccalls.Call) (errno syscall.Errno) {
+			for _, m := range n.mounts {
+				errno = cmp.Or(errno, m.Syncfs(call))
+			}
+			return errno
+		})
+		// The application would hang in its next sync, and be blamed for it.
+		slog.Error("supervisor failed", "error", err)
+		os.Exit(1)
+	}()
 	return nil
 }
 

@@ -36,6 +36,7 @@ func newHandler(n *node) http.Handler {
 		nodeapi.RouteFree:      serve(n.free),
 		nodeapi.RouteTamper:    serve(n.tamper),
 		nodeapi.RoutePowerCut:  serve(n.powerCut),
+		nodeapi.RouteWatch:     immediate(n.watch),
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch route := nodeapi.Route(r.URL.Path); {

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/app"
+	"github.com/aftershock/aftershock/images/supervisor/internal/fusefs"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
@@ -29,6 +30,10 @@ func main() {
 	if os.Args[0] == app.LauncherName {
 		app.Launch()
 		os.Exit(127)
+	}
+	if os.Args[0] == fusefs.FlusherName {
+		fusefs.Flush()
+		return
 	}
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	if len(os.Args) > 1 && os.Args[1] == nodeapi.AnchorArg {

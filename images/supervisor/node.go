@@ -4,16 +4,17 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/app"
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
 	"github.com/aftershock/aftershock/images/supervisor/internal/fusefs"
 	"github.com/aftershock/aftershock/images/supervisor/internal/nodefs"
+	"github.com/aftershock/aftershock/images/supervisor/internal/rootfs"
 	"github.com/aftershock/aftershock/images/supervisor/internal/rules"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -27,6 +28,9 @@ type node struct {
 	disks  []string
 	mounts []*fusefs.Mount
 	files  nodefs.View
+	root   *rootfs.Root
+	// syncUnseen is the reason why calls of sync and syncfs do not reach the disks, if they do not.
+	syncUnseen error
 	// workDir is entered anew by each application. Ours, if inherited, could lie beneath a mount.
 	workDir string
 
@@ -35,9 +39,12 @@ type node struct {
 }
 
 func boot(disks []string) (*node, error) {
-	n := &node{bootID: rand.Text(), log: new(nodeapi.Journal), disks: disks, files: nodefs.View{}}
+	id, err := os.ReadFile("/proc/sys/kernel/random/uuid")
+	if err != nil {
+		return nil, err
+	}
+	n := &node{bootID: strings.TrimSpace(string(id)), log: new(nodeapi.Journal), disks: disks, files: nodefs.View{}}
 	n.rules = rules.NewSet(n.log)
-	var err error
 	if n.app, err = app.New(n.log, n.rules.Abandon); err != nil {
 		return nil, err
 	}
@@ -57,6 +64,9 @@ func boot(disks []string) (*node, error) {
 	if err := nodeapi.ValidateDisks(dirs); err != nil {
 		return nil, fmt.Errorf("with symbolic links followed, %w", err)
 	}
+	if n.root, err = rootfs.Boot(n.bootID, dirs); err != nil {
+		return nil, err
+	}
 	for i, name := range disks {
 		m, err := fusefs.New(name, dirs[i], n.rules, n.log)
 		if err != nil {
@@ -64,6 +74,9 @@ func boot(disks []string) (*node, error) {
 		}
 		n.mounts = append(n.mounts, m)
 		n.files[m.Dir] = m.Disk
+	}
+	if len(disks) > 0 {
+		n.syncUnseen = n.serveSyncCalls()
 	}
 	return n, nil
 }
@@ -119,6 +132,13 @@ func (n *node) powerCut(ctx context.Context, request nodeapi.PowerCutRequest) (n
 	var ending app.Ending
 	disk.Freeze(disks, func() { ending = n.app.Kill() })
 	for _, m := range n.mounts {
+		// What looks unsynced may then have been synced, and losing it would blame the application.
+		if n.syncUnseen != nil && len(m.Disk.UnsyncedPaths()) > 0 {
+			cut.Spared = n.syncUnseen.Error()
+			if err := m.Disk.Spare(); err != nil {
+				return cut, fmt.Errorf("disk %s: %w", m.Name, err)
+			}
+		}
 		lost, err := m.Disk.PowerCut(request.Keep, request.Seed)
 		if err != nil {
 			return cut, fmt.Errorf("disk %s: %w", m.Name, err)
@@ -129,6 +149,14 @@ func (n *node) powerCut(ctx context.Context, request nodeapi.PowerCutRequest) (n
 		}
 	}
 	var err error
-	cut.Exit, err = ending.Wait(ctx)
-	return cut, err
+	if cut.Exit, err = ending.Wait(ctx); err != nil {
+		return cut, err
+	}
+	cut.Survived, cut.Erased = n.root.Written()
+	return cut, nil
+}
+
+func (n *node) watch(paths []string) (none, error) {
+	n.root.Watch(paths, func(path string) { n.log.Add(nodeapi.Event{Kind: nodeapi.EventRelied, Path: path}) })
+	return none{}, nil
 }

@@ -11,7 +11,8 @@ func (c *Client) Ping(ctx context.Context) error {
 	return err
 }
 
-// Boot writes the files and then mounts the disks, so a file on a disk counts as synced.
+// Boot writes the files and then mounts the disks, so a file on a disk counts as synced,
+// and one in /run or /tmp is there again in every later boot.
 // It is called once each time the container starts, and before any call but Ping.
 func (c *Client) Boot(ctx context.Context, files []Placed) (Info, error) {
 	return call[Info](ctx, c, RouteBoot, files)
@@ -107,4 +108,10 @@ func (c *Client) Tamper(ctx context.Context, tamper Tamper) ([]DiskPath, error) 
 // container has been killed and started again. It also works with no disk.
 func (c *Client) PowerCut(ctx context.Context, keep Keep, seed uint64) (PowerCut, error) {
 	return call[PowerCut](ctx, c, RoutePowerCut, PowerCutRequest{Keep: keep, Seed: seed})
+}
+
+// Watch asks for an EventRelied if the application relies on one of these files, which survived a power cut.
+func (c *Client) Watch(ctx context.Context, paths []string) error {
+	_, err := call[struct{}](ctx, c, RouteWatch, paths)
+	return err
 }

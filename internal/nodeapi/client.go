@@ -39,6 +39,7 @@ const (
 	RouteFree      Route = "/v1/free"
 	RouteTamper    Route = "/v1/tamper"
 	RoutePowerCut  Route = "/v1/power-cut"
+	RouteWatch     Route = "/v1/watch"
 )
 
 // The states in which a supervisor refuses a call. A missing file or rule is fs.ErrNotExist.

@@ -44,7 +44,7 @@ type Config struct {
 	// Port is the TCP port to serve on, on every address of the node.
 	Port int
 	// Disks are the absolute directories to mount a disk over. With any, the
-	// container needs SYS_ADMIN and /dev/fuse.
+	// container needs /dev/fuse. It always needs SYS_ADMIN.
 	Disks []string
 }
 

@@ -95,6 +95,12 @@ type PowerCut struct {
 	// Exit is nil when the application was not running.
 	Exit *Exit  `json:"exit,omitempty"`
 	Lost []Loss `json:"lost,omitempty"`
+	// Survived and Erased are the files outside the disks that the application changed in this
+	// boot: those that the cut cannot reach, and those in /run and /tmp, which end with the boot.
+	Survived []string `json:"survived,omitempty"`
+	Erased   []string `json:"erased,omitempty"`
+	// Spared is set if unsynced changes were kept because calls of sync cannot be seen. It says why they cannot.
+	Spared string `json:"spared,omitempty"`
 }
 
 // Loss is one change that a power cut undid.

@@ -25,6 +25,8 @@ const (
 	// EventTraced reports a changing operation as it arrives, while tracing is on: Operation.
 	// The Nth of them is the one that a rule with only Nth set, added at the same point, catches.
 	EventTraced EventKind = "traced"
+	// EventRelied says that the application relies on a file which Watch named: Path. A boot has at most one.
+	EventRelied EventKind = "relied"
 )
 
 // Event is one entry of a boot's ordered record.
@@ -41,6 +43,7 @@ type Event struct {
 	Line      string     `json:"line,omitempty"`
 	PID       int        `json:"pid,omitempty"`
 	Exit      *Exit      `json:"exit,omitempty"`
+	Path      string     `json:"path,omitempty"`
 	Rule      string     `json:"rule,omitempty"`
 	Operation *Operation `json:"operation,omitempty"`
 	Errno     Errno      `json:"errno,omitempty"`

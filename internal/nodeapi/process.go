@@ -7,7 +7,7 @@ import (
 
 // Info describes one boot of a node.
 type Info struct {
-	// BootID is new at each start of the container.
+	// BootID is new at each start of the container. The application finds it in /proc/sys/kernel/random/boot_id.
 	BootID string   `json:"bootId"`
 	Disks  []string `json:"disks,omitempty"`
 	// PID is the application's first process, or 0 when it is not running.

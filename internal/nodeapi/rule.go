@@ -15,7 +15,7 @@ const (
 	OpWrite    Op = "write"
 	OpTruncate Op = "truncate" // also the second half of an open with O_TRUNC
 	OpAllocate Op = "allocate"
-	OpFsync    Op = "fsync" // also fdatasync, msync and the end of an O_SYNC write
+	OpFsync    Op = "fsync" // also fdatasync, msync, sync, syncfs and the end of an O_SYNC write
 	OpFsyncDir Op = "fsync-dir"
 	OpRename   Op = "rename"
 	OpLink     Op = "link"

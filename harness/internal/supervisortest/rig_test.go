@@ -96,6 +96,11 @@ func newNode(t *testing.T, disks []string, files ...engine.File) *node {
 
 func newNodeFrom(t *testing.T, name string, disks []string, files ...engine.File) *node {
 	t.Helper()
+	return newNodeWith(t, name, disks, func(*container.HostConfig) {}, files...)
+}
+
+func newNodeWith(t *testing.T, name string, disks []string, host func(*container.HostConfig), files ...engine.File) *node {
+	t.Helper()
 	ref, err := images.Resolve(t.Context(), image.Repository+"/"+name)
 	require.NoError(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
@@ -107,10 +112,11 @@ func newNodeFrom(t *testing.T, name string, disks []string, files ...engine.File
 		Files:    append(files, programs...),
 		Networks: []engine.Attachment{{Network: network.Name}}, Publish: []uint16{nodeapi.DefaultPort, etcdPort},
 		HostConfig: func(h *container.HostConfig) {
+			h.CapAdd, h.SecurityOpt = []string{"SYS_ADMIN"}, []string{"apparmor=unconfined"}
 			if len(disks) > 0 {
-				h.CapAdd, h.SecurityOpt = []string{"SYS_ADMIN"}, []string{"apparmor=unconfined"}
 				h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rw"}}
 			}
+			host(h)
 		},
 	})
 	require.NoError(t, err)
@@ -153,6 +159,15 @@ func (n *node) reset() {
 	require.NoError(n.t, n.container.Kill(n.ctx))
 	require.NoError(n.t, n.events.Close())
 	n.boot()
+}
+
+// cut cuts the power and boots the node again.
+func (n *node) cut(keep nodeapi.Keep) nodeapi.PowerCut {
+	n.t.Helper()
+	result, err := n.PowerCut(n.ctx, keep, 1)
+	require.NoError(n.t, err)
+	n.reset()
+	return result
 }
 
 // until calls try until it succeeds, and shows its last error if it never does.

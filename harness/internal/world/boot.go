@@ -95,6 +95,8 @@ func (n *node) handle(b *boot, e nodeapi.Event) {
 		n.exited(b, *e.Exit)
 	case nodeapi.EventHeld, nodeapi.EventFailed:
 		w.caughtOnDisk(n, e)
+	case nodeapi.EventRelied:
+		n.reliedOn(e.Path)
 	case nodeapi.EventTraced:
 		w.Record(n.name, history.DiskOp{Op: string(e.Operation.Op), Path: e.Operation.Path, To: e.Operation.To})
 	}
@@ -217,7 +219,7 @@ func (n *node) bootAgain(ctx context.Context, reason string) error {
 	if err := n.attach(ctx, reason); err != nil {
 		return err
 	}
-	if err := n.world.rearm(ctx, n); err != nil {
+	if err := errors.Join(n.world.rearm(ctx, n), n.watchSurvivors(ctx)); err != nil {
 		return err
 	}
 	if n.tracing {

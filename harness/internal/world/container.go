@@ -32,11 +32,10 @@ func (n *node) startContainer(ctx context.Context) (err error) {
 
 func (n *node) configureHost(h *container.HostConfig) {
 	h.VolumesFrom = []string{n.berth.anchor.ID + ":ro"}
+	// The supervisor mounts, which Docker's default AppArmor profile forbids. The program does not get the capability.
+	h.CapAdd, h.SecurityOpt = []string{"SYS_ADMIN"}, []string{"apparmor=unconfined"}
 	if len(n.spec.Disks) > 0 {
-		h.CapAdd = []string{"SYS_ADMIN"}
 		h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm"}}
-		// Docker's default AppArmor profile forbids every mount.
-		h.SecurityOpt = []string{"apparmor=unconfined"}
 	}
 }
 

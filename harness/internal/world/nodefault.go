@@ -86,6 +86,15 @@ func powerCut(ctx context.Context, n *node, f *fault, letGo release) error {
 	if len(cut.Lost) > 0 {
 		lost = fmt.Sprintf("; %d unsynced changes were lost, the first: %s", len(cut.Lost), cut.Lost[0])
 	}
+	if len(cut.Erased) > 0 {
+		lost += "; what it wrote in " + directoriesOf(cut.Erased) + " ended with the boot"
+	}
+	if cut.Spared != "" {
+		n.world.Record(n.name, history.Problem{Cause: fmt.Sprintf(
+			"the power cut of %s had to keep its unsynced writes, since this engine hides calls of sync (%s); "+
+				"use one with Linux 5.7 or later that lets containers call seccomp", n.name, cut.Spared)})
+	}
+	n.world.survivors.add(n, cut.Survived)
 	return n.bootAfter(ctx, f, "power-cut", lost, paths...)
 }
 

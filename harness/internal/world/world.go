@@ -63,8 +63,9 @@ type World struct {
 	// Observers end with the audit. The plumbing, which they depend on, ends after them.
 	observers, plumbing *crew
 
-	faults faults
-	traps  traps
+	faults    faults
+	traps     traps
+	survivors survivors
 	// outage is the fault that keeps the API server down.
 	outage *fault
 	hurry  atomic.Int64

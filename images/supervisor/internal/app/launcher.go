@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 
 	"github.com/moby/sys/user"
+	"golang.org/x/sys/unix"
 
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -65,6 +67,9 @@ func execute(command nodeapi.Command) error {
 	if err != nil {
 		return fmt.Errorf("working directory: %w", err)
 	}
+	if err := dropSysAdmin(); err != nil {
+		return fmt.Errorf("give up SYS_ADMIN: %w", err)
+	}
 	// As under Docker, the user owns the output pipes and so can open /dev/stdout.
 	err = errors.Join(
 		syscall.Fchown(syscall.Stdout, u.Uid, u.Gid), syscall.Fchown(syscall.Stderr, u.Uid, u.Gid),
@@ -78,6 +83,19 @@ func execute(command nodeapi.Command) error {
 		return err
 	}
 	return fmt.Errorf("execute %s: %w", program, syscall.Exec(program, command.Argv, os.Environ()))
+}
+
+// dropSysAdmin keeps from the program, even if it is root, the capability with which the supervisor mounts.
+func dropSysAdmin() error {
+	// Capabilities belong to a thread, so this one must be the one that executes the program.
+	runtime.LockOSThread()
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	sets[0].Inheritable &^= 1 << unix.CAP_SYS_ADMIN
+	return errors.Join(unix.Capset(&header, &sets[0]), unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_ADMIN, 0, 0, 0))
 }
 
 func setEnvironment(pairs []string, u *user.ExecUser) error {

@@ -127,6 +127,22 @@ func (d *Disk) Sync(n *Node) error {
 // SyncAll makes everything durable.
 func (d *Disk) SyncAll() error { return d.update(d.syncAll) }
 
+// UnsyncedPaths returns the paths of all that SyncAll would store, with repeats.
+func (d *Disk) UnsyncedPaths() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var paths []string
+	for _, c := range d.journal {
+		for _, e := range c.entries() {
+			paths = append(paths, e.path())
+		}
+	}
+	for n := range d.unsynced {
+		paths = append(paths, n.path())
+	}
+	return paths
+}
+
 func (d *Disk) syncAll() error {
 	if err := d.commit(everything()); err != nil {
 		return err

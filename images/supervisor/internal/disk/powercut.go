@@ -26,6 +26,13 @@ func Freeze(disks []*Disk, during func()) {
 	during()
 }
 
+// Spare stores everything on a frozen disk, so that its power cut loses nothing.
+func (d *Disk) Spare() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.syncAll()
+}
+
 // PowerCut freezes the disk, stores what keep lets survive, and returns the
 // rest: changes to directories in their order, then files by name.
 func (d *Disk) PowerCut(keep nodeapi.Keep, seed uint64) ([]nodeapi.Loss, error) {

@@ -39,7 +39,11 @@ func (fs *fileSystem) answerWith(n *disk.Node, code fuse.Status, out *fuse.Entry
 }
 
 func (fs *fileSystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	return fs.create(cancel, &in.InHeader, name, disk.Spec{Mode: syscall.S_IFREG | in.Mode}, &out.EntryOut)
+	code := fs.create(cancel, &in.InHeader, name, disk.Spec{Mode: syscall.S_IFREG | in.Mode}, &out.EntryOut)
+	if code.Ok() {
+		fs.opened(out.NodeId, in.Flags, &out.OpenOut)
+	}
+	return code
 }
 
 func (fs *fileSystem) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {

@@ -15,8 +15,13 @@ func noEffect() error { return nil }
 
 // Open leaves the file in cached mode, in which mmap works on any kernel and an O_SYNC
 // write is followed by an fsync. The kernel drops the cache, so the next read reaches the rules.
-func (fs *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, _ *fuse.OpenOut) fuse.Status {
-	return fs.do(cancel, &in.InHeader, nodeapi.Operation{Op: nodeapi.OpOpen}, fs.Disk.Paths(fs.node(in.NodeId)), noEffect)
+func (fs *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	paths := fs.Disk.Paths(fs.node(in.NodeId))
+	code := fs.do(cancel, &in.InHeader, nodeapi.Operation{Op: nodeapi.OpOpen}, paths, noEffect)
+	if code.Ok() {
+		fs.opened(in.NodeId, in.Flags, out)
+	}
+	return code
 }
 
 func (fs *fileSystem) Flush(cancel <-chan struct{}, in *fuse.FlushIn) fuse.Status {

@@ -33,6 +33,11 @@ type Mount struct {
 	log     *nodeapi.Journal
 	server  *fuse.Server
 	refused atomic.Int64
+
+	// mu also guards the fileSystem's maps.
+	mu sync.Mutex
+	// mappable counts the handles through which each file can be written with mmap.
+	mappable map[*disk.Node]int
 }
 
 // fileSystem is the face that a Mount shows to the kernel. Replies let the kernel
@@ -41,7 +46,6 @@ type fileSystem struct {
 	fuse.RawFileSystem
 	*Mount
 
-	mu sync.Mutex
 	// known holds the nodes that the kernel can name, by inode number. Each has one pin.
 	known      map[uint64]*knownNode
 	listings   map[uint64][]fuse.DirEntry
@@ -69,7 +73,7 @@ func New(name, dir string, set *rules.Set, log *nodeapi.Journal) (*Mount, error)
 	if err := syscall.Mount("aftershock", dir, "fuse.aftershock", syscall.MS_NOSUID|syscall.MS_NODEV, options); err != nil {
 		return nil, fmt.Errorf("mount %s: %w: a node with a disk needs SYS_ADMIN, and apparmor=unconfined where AppArmor is on", dir, err)
 	}
-	m := &Mount{Name: name, Dir: dir, Disk: d, rules: set, log: log}
+	m := &Mount{Name: name, Dir: dir, Disk: d, rules: set, log: log, mappable: map[*disk.Node]int{}}
 	fs := &fileSystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		Mount:         m,

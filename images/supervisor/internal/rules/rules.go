@@ -40,6 +40,8 @@ type Request struct {
 	nodeapi.Operation
 	// Names are all the paths on which a rule may match it.
 	Names []string
+	// Infallible is set if the caller could not be told of a failure. No rule that fails matches it.
+	Infallible bool
 	// Interrupted is closed when the caller gets its first signal, of whatever kind.
 	Interrupted <-chan struct{}
 	// Doomed reports whether the caller is being killed.
@@ -154,6 +156,7 @@ func (s *Set) match(req Request) (due []*rule) {
 
 func (r *rule) matches(req Request) bool {
 	return (r.Disk == "" || r.Disk == req.Disk) &&
+		(r.Action != nodeapi.Fail || !req.Infallible) &&
 		(len(r.Ops) == 0 && req.Op.Changing() || slices.Contains(r.Ops, req.Op)) &&
 		(r.Path == "" || slices.ContainsFunc(req.Names, r.Path.Match))
 }

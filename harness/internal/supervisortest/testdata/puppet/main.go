@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Actions run on the first thread, which is the one that the kernel prefers for a signal.
@@ -21,6 +23,9 @@ func init() { runtime.LockOSThread() }
 
 // kept is the file that "keep" opened.
 var kept *os.File
+
+// mapped is the memory that "map" mapped.
+var mapped []byte
 
 func main() {
 	for _, action := range os.Args[1:] {
@@ -75,6 +80,27 @@ func act(verb, a, b string) (err error) {
 		return use(a, os.O_WRONLY|os.O_CREATE|os.O_SYNC, func(f *os.File) error { _, err := f.WriteString(b); return err })
 	case "fsync":
 		return use(a, os.O_RDONLY, (*os.File).Sync)
+	case "append":
+		return use(a, os.O_WRONLY|os.O_CREATE|os.O_APPEND, func(f *os.File) error { _, err := f.WriteString(b); return err })
+	case "sync":
+		syscall.Sync()
+	case "syncfs":
+		return use(a, os.O_RDONLY, func(f *os.File) error { return unix.Syncfs(int(f.Fd())) })
+	case "child":
+		return exec.Command("/bin/puppet", strings.ReplaceAll(a, ",", " ")).Run()
+	case "map":
+		// The mapping outlasts the descriptor, and is never undone.
+		return use(a, os.O_RDWR, func(f *os.File) error {
+			memory, err := syscall.Mmap(int(f.Fd()), 0, 4096, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+			mapped = memory
+			return err
+		})
+	case "grow":
+		return os.Truncate(a, 4096)
+	case "store":
+		copy(mapped, a)
+	case "mount":
+		return syscall.Mount("tmpfs", a, "tmpfs", 0, "")
 	case "cat":
 		return use(a, os.O_RDONLY, show)
 	case "keep":

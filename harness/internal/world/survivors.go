@@ -1,0 +1,80 @@
+package world
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// survivors are the files that a node's program wrote outside its disks before a power cut. The cut could not
+// reach them, so if the program then relies on one, the run says nothing of what it would do on a real machine.
+type survivors struct {
+	mu    sync.Mutex
+	paths map[*node][]string
+}
+
+func (s *survivors) add(n *node, paths []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.paths == nil {
+		s.paths = map[*node][]string{}
+	}
+	s.paths[n] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.paths[n], paths))))
+}
+
+func (s *survivors) of(n *node) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.paths[n]
+}
+
+// watchSurvivors is called in each later boot, before the program starts.
+func (n *node) watchSurvivors(ctx context.Context) error {
+	if paths := n.world.survivors.of(n); len(paths) > 0 {
+		return n.supervisor.Watch(ctx, paths)
+	}
+	return nil
+}
+
+func (n *node) reliedOn(file string) {
+	disks := "it has no disks"
+	if len(n.spec.Disks) > 0 {
+		disks = "its disks are " + strings.Join(n.spec.Disks, ", ")
+	}
+	n.world.Record(n.name, history.Problem{Cause: fmt.Sprintf(
+		"the power cut could not reach what %s wrote in %s (%s), and %s was there for it afterwards; "+
+			"list each directory that holds its state under roles.%s.disks in the target file",
+		n.name, directoriesOf(n.world.survivors.of(n)), disks, file, n.role)})
+}
+
+// directoriesOf names a few directories that hold the files. Those that share
+// their first three names, such as /var/lib/app, are given by what they have in common.
+func directoriesOf(files []string) string {
+	const depth, most = 3, 8
+	common := map[string]string{}
+	for _, file := range files {
+		dir := path.Dir(file)
+		names := strings.Split(dir, "/")
+		top := strings.Join(names[:min(len(names), 1+depth)], "/")
+		for other, seen := common[top]; seen && !strings.HasPrefix(other+"/", dir+"/"); {
+			dir = path.Dir(dir)
+		}
+		common[top] = dir
+	}
+	var dirs []string
+	for _, dir := range slices.Sorted(maps.Values(common)) {
+		if !slices.ContainsFunc(dirs, func(above string) bool { return strings.HasPrefix(dir, above+"/") }) {
+			dirs = append(dirs, dir)
+		}
+	}
+	if len(dirs) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(dirs[:most], ", "), len(dirs)-most)
+	}
+	return strings.Join(dirs, ", ")
+}
