@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -38,6 +39,11 @@ type agent struct {
 	// workingSince is when config was first seen fully applied; zero while it is not.
 	workingSince time.Time
 	problems     problems
+	// offered is the hash that the controller has sent since offeredAt.
+	offered   string
+	offeredAt time.Time
+	// lockedOut is only ever set by lock-outlives-crash.
+	lockedOut bool
 }
 
 func newAgent(s settings, now func() time.Time) (*agent, error) {
@@ -58,8 +64,18 @@ func newAgent(s settings, now func() time.Time) (*agent, error) {
 		problems:    problems{},
 		online:      true,
 	}
+	if s.defects.lockOutlivesCrash {
+		a.lockedOut = !takeLock(s)
+	}
 	a.apps, err = newApps(a.volumes.dir, s.stopGrace)
 	return a, err
+}
+
+// takeLock is the defect lock-outlives-crash: it takes a lock of this boot for a sign that another agent runs.
+func takeLock(s settings) bool {
+	path := filepath.Join(filepath.Dir(s.osRelease), "agent.lock")
+	holder, _ := os.ReadFile(path)
+	return string(holder) != s.bootID && os.WriteFile(path, []byte(s.bootID), 0o644) == nil
 }
 
 // pass polls once and does all that can be done. Its only error is errReboot.
@@ -110,7 +126,11 @@ func (a *agent) poll(ctx context.Context) (deviceapi.Reply, bool) {
 // receive saves a config before acting on it, so that the device never does what a reboot would
 // make it forget. Until that succeeds the old hash goes out, and the config comes again.
 func (a *agent) receive(config deviceapi.Config) {
-	if config.Hash == a.hash {
+	if config.Hash != a.offered {
+		a.offered, a.offeredAt = config.Hash, a.now()
+	}
+	bouncing := a.hash != "" && a.now().Sub(a.offeredAt) < a.debounce
+	if config.Hash == a.hash || bouncing || a.lockedOut {
 		return
 	}
 	if a.defects.hashStoredBeforeApply {

@@ -26,6 +26,8 @@ type slotTable struct {
 	// Rejected is the version whose trial failed, which is not tried again while it stays ordered.
 	Rejected string           `json:"rejected,omitempty"`
 	Reason   deviceapi.Reason `json:"reason,omitempty"`
+	// Unreported is set from a commit until the controller has heard of it, and only by rollback-if-unreported.
+	Unreported bool `json:"unreported,omitempty"`
 }
 
 func (t *slotTable) activeIndex() int {
@@ -49,6 +51,8 @@ func bootOS(s settings, now func() time.Time) (*baseOS, error) {
 		b.abandonSpare()
 	case state == deviceapi.SlotInProgress && rebooted:
 		b.fallBack()
+	case b.table.Unreported && rebooted:
+		b.undoCommit()
 	}
 	slog.Info("booted", "version", b.running(), "trial", b.onTrial(), "reason", s.bootReason)
 	if err := os.MkdirAll(filepath.Dir(s.osRelease), 0o755); err != nil {
@@ -115,6 +119,14 @@ func (b *baseOS) fallBack() {
 	b.table.Reason = cmp.Or(b.table.Reason, deviceapi.TrialInterrupted)
 	slog.Warn("falling back", "from", b.table.Rejected, "reason", b.table.Reason)
 	b.abandonSpare()
+}
+
+// undoCommit is the defect rollback-if-unreported.
+func (b *baseOS) undoCommit() {
+	committed, old := b.table.active(), b.table.spare()
+	committed.State, old.State = deviceapi.SlotInProgress, deviceapi.SlotActive
+	b.table.Final, b.table.Unreported = old.Version, false
+	b.fallBack()
 }
 
 // fellBack reports whether this boot is the one that ended a failed trial.

@@ -59,9 +59,12 @@ func (a *agent) report() deviceapi.Report {
 func (a *agent) sendReport(ctx context.Context, held string) {
 	body := deviceapi.Encode(a.report())
 	if deviceapi.Digest(body) == held {
+		a.os.reported()
 		return
 	}
 	if _, err := a.controller.post(ctx, "report", body); err != nil {
 		slog.Warn("report not delivered", "err", err)
+		return
 	}
+	a.os.reported()
 }

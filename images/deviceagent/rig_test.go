@@ -47,6 +47,8 @@ type rig struct {
 
 	mu      sync.Mutex
 	offline bool
+	// deaf refuses the reports alone.
+	deaf    bool
 	config  deviceapi.Config
 	report  deviceapi.Report
 	digest  string
@@ -72,7 +74,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer r.mu.Unlock()
 	body, _ := io.ReadAll(request.Body)
 	switch {
-	case r.offline:
+	case r.offline, r.deaf && path.Base(request.URL.Path) == "report":
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case path.Base(request.URL.Path) == "report":
 		r.report, r.digest = deviceapi.Report{}, deviceapi.Digest(body)

@@ -19,6 +19,7 @@ type settings struct {
 	rebootStatus               int
 
 	pollInterval, pollTimeout time.Duration
+	debounce                  time.Duration
 	backupAfter, stopGrace    time.Duration
 	trialPeriod, contactLimit time.Duration
 
@@ -35,6 +36,8 @@ type defects struct {
 	staleBackupCollectsVolumes bool
 	checkpointExpires          bool
 	commitBeforeTrial          bool
+	lockOutlivesCrash          bool
+	rollbackIfUnreported       bool
 }
 
 func (d *defects) switches() switches.Board {
@@ -46,6 +49,8 @@ func (d *defects) switches() switches.Board {
 		"stale-backup-collects-volumes": &d.staleBackupCollectsVolumes,
 		"checkpoint-expires":            &d.checkpointExpires,
 		"commit-before-trial":           &d.commitBeforeTrial,
+		"rollback-if-unreported":        &d.rollbackIfUnreported,
+		"lock-outlives-crash":           &d.lockOutlivesCrash,
 	}
 }
 
@@ -64,6 +69,7 @@ func parseSettings(args []string, usage io.Writer) (settings, error) {
 	fs.IntVar(&s.rebootStatus, "reboot-status", 75, "exit status that asks for a reboot")
 	fs.DurationVar(&s.pollInterval, "poll-interval", time.Minute, "pause between polls")
 	fs.DurationVar(&s.pollTimeout, "poll-timeout", 30*time.Second, "time allowed for a poll or a report")
+	fs.DurationVar(&s.debounce, "debounce", 0, "time for which an edit must stand before it is taken up")
 	fs.DurationVar(&s.backupAfter, "backup-after", 10*time.Minute, "time for which a config must work to become the backup")
 	fs.DurationVar(&s.stopGrace, "stop-grace", 10*time.Second, "time between an app's SIGTERM and its SIGKILL")
 	fs.DurationVar(&s.trialPeriod, "trial-period", 10*time.Minute, "contact with the controller that commits a new OS")

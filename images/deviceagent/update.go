@@ -88,6 +88,7 @@ func (b *baseOS) stage() error {
 		return err
 	}
 	next := b.table
+	next.Unreported = false
 	*next.spare(), next.Boot = deviceapi.Slot{State: deviceapi.SlotUpdating, Version: b.ordered}, b.bootID
 	if err := b.save(next); err != nil {
 		return err
@@ -120,11 +121,20 @@ func (b *baseOS) commit() error {
 	old, tried := next.active(), next.spare()
 	old.State, tried.State = deviceapi.SlotUnused, deviceapi.SlotActive
 	next.Final, next.Reason = tried.Version, ""
+	next.Unreported = b.defects.rollbackIfUnreported
 	if err := b.save(next); err != nil {
 		return err
 	}
 	slog.Info("update committed", "version", next.Final)
 	return nil
+}
+
+// reported notes that the controller holds the present status.
+func (b *baseOS) reported() {
+	if b.table.Unreported {
+		b.table.Unreported = false
+		_ = b.save(b.table) // The next pass saves it again.
+	}
 }
 
 // failure says why the ordered version is not on its way, or is empty.

@@ -51,6 +51,21 @@ func TestARebootDuringTheTrialFallsBack(t *testing.T) {
 	})
 }
 
+func TestACommitStandsThoughItsReportFails(t *testing.T) {
+	withAndWithout(t, "rollback-if-unreported", func(t *testing.T, r *rig, correct bool) {
+		r.deaf = true
+		r.enterTrial()
+		r.settle()
+		r.reboot("reboot")
+		r.deaf = false
+		r.settle()
+		assert.Equal(t, correct, r.booted() == nextOS)
+		if !correct {
+			assert.Equal(t, failed(nextOS, deviceapi.TrialInterrupted), r.report.OS.Update)
+		}
+	})
+}
+
 func TestLostContactFallsBackToTheBackup(t *testing.T) {
 	r := newRig(t)
 	r.want("", "web")

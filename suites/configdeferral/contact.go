@@ -8,6 +8,9 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 )
 
+// journalLag is how long after a poll the observer may read of it.
+const journalLag = 2 * time.Second
+
 // contact is an index of the polls. Invariants ask about them at every sight, and both grow with a run's time.
 type contact struct {
 	// served, carried and heard hold the first poll that was sent a generation, that carried a hash, and that came from a boot.
@@ -17,6 +20,8 @@ type contact struct {
 	acknowledged map[string]bool
 	// answers holds the polls that were sent each generation and acknowledged, in order of acknowledgement.
 	answers map[int64][]answer
+	// interval is the usual time from one poll to the next.
+	interval time.Duration
 }
 
 type answer struct{ polled, acknowledged time.Duration }
@@ -40,6 +45,7 @@ func newContact(polls []history.Entry[poll]) contact {
 		served: firsts[int64]{}, carried: firsts[string]{}, heard: firsts[string]{},
 		acknowledged: map[string]bool{}, answers: map[int64][]answer{},
 	}
+	var intervals []time.Duration
 	open := map[string]history.Entry[poll]{}
 	for _, p := range polls {
 		c.served.note(p.Value.Generation, p.At)
@@ -48,11 +54,48 @@ func newContact(polls []history.Entry[poll]) contact {
 		c.acknowledged[p.Value.Ack] = true
 		if earlier, ok := open[p.Value.Ack]; ok {
 			delete(open, p.Value.Ack)
+			intervals = append(intervals, p.At-earlier.At)
 			c.answers[earlier.Value.Generation] = append(c.answers[earlier.Value.Generation], answer{earlier.At, p.At})
 		}
 		open[p.Value.Receipt] = p
 	}
+	if slices.Sort(intervals); len(intervals) > 0 {
+		c.interval = intervals[len(intervals)/2]
+	}
 	return c
+}
+
+// firstSent returns when a config that orders a version may first have reached the device.
+func (t *timeline) firstSent(version string) time.Duration {
+	first := history.Never
+	for _, c := range t.configs {
+		if !ordering(version)(c) {
+			continue
+		}
+		if at, ok := t.contact.served[c.Value.Generation]; ok {
+			// A poll is recorded when the journal is read, which a fault can come before.
+			first = min(first, max(c.At, at-journalLag))
+		}
+		if len(between(t.gaps, c.At, history.Never)) > 0 {
+			first = min(first, c.At)
+		}
+	}
+	return first
+}
+
+// contactIn measures the acknowledged polls from one time to another.
+func (t *timeline) contactIn(from, to time.Duration) (s stretch) {
+	var first time.Duration
+	for _, p := range between(t.polls, from, to) {
+		if !t.contact.acknowledged[p.Value.Receipt] {
+			continue
+		}
+		if s.Polls++; s.Polls == 1 {
+			first = p.At
+		}
+		s.Time = p.At - first
+	}
+	return s
 }
 
 // sent returns the configs that may have reached the device by a time. It errs towards more, as a

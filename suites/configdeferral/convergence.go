@@ -6,7 +6,6 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/step"
 )
 
 // surplus lists what the device has and the config does not, as a report would name it.
@@ -44,52 +43,69 @@ func lacking(want config, have sight) []string {
 }
 
 var (
-	deletionsApplied = onceQuiet(nothingIs(surplus, "deleted, but still on the device"))
-	configConverges  = onceQuiet(nothingIs(lacking, "not as the config wants"))
-	updateCompletes  = onceQuiet(updateEnded)
+	deletionsApplied = onceQuiet(nothingIsLeft)
+	configConverges  = onceQuiet(nothingIsMissing)
 )
 
-// nothingIs checks that the device does not differ from the config in one way.
-func nothingIs(differing func(config, sight) []string, complaint string) func(*timeline, outcome, *harness.Judgement) {
-	return func(t *timeline, f outcome, j *harness.Judgement) {
+func nothingIsLeft(t *timeline, f outcome, j *harness.Judgement) {
+	want := f.desired.Value
+	if slices.ContainsFunc(between(t.sights, 0, f.end.At), func(s history.Entry[sight]) bool {
+		return len(surplus(want, s.Value)) > 0
+	}) {
 		j.Evidence++
-		if items := differing(f.desired.Value, f.sight.Value); len(items) > 0 {
-			j.Violatef(proof(f.desired.Event, latest(t.polls, f.end.At).Event, f.sight.Event, f.end), "%s: %s", complaint, strings.Join(items, ", "))
-		}
 	}
+	t.complain(f, j, "deleted, but still on the device", surplus(want, f.sight.Value))
 }
 
-func updateEnded(t *timeline, f outcome, j *harness.Judgement) {
-	j.Evidence++
-	want, u := f.desired.Value.BaseOS, f.report.Value.OS.Update
-	events := proof(f.desired.Event, f.report.Event, f.sight.Event, f.end)
-	switch {
-	case want == "":
-	case u.Version != want:
-		j.Violatef(events, "the update to %s was never taken up", want)
-	case u.State == "committed" && f.sight.Value.OS != want:
-		j.Violatef(events, "the update to %s neither took nor was reported as failed: the device runs %s", want, f.sight.Value.OS)
-	case u.underWay():
-		j.Violatef(events, "the update to %s never ended: its state is still %q", want, u.State)
-	case u.State == "failed" && !t.bearsOut(f):
-		j.Violatef(events, "the update to %s failed with %q, which neither the desired config nor a fault explains", want, u.Reason)
+func nothingIsMissing(t *timeline, f outcome, j *harness.Judgement) {
+	if len(f.desired.Value.Apps) > 0 {
+		j.Evidence++
 	}
+	items := slices.DeleteFunc(lacking(f.desired.Value, f.sight.Value), func(item string) bool {
+		return t.refusedForDamage(f, item)
+	})
+	t.complain(f, j, "not as the config wants", items)
 }
 
-// bearsOut reports whether the reason for a failed update is true. A refused write is none once
-// the disk has healed.
-func (t *timeline) bearsOut(f outcome) bool {
-	u := f.report.Value.OS.Update
-	first := slices.IndexFunc(t.configs, func(c history.Entry[config]) bool { return c.Value.BaseOS == u.Version })
-	ordered := t.configs[first].At
-	switch u.Reason {
-	case "volumes-exist":
-		return len(f.desired.Value.Volumes) > 0 && flavour(u.Version) != flavour(f.sight.Value.OS)
-	case "trial-interrupted":
-		// A device whose disk fails cannot note why it is about to fall back.
-		return t.faulted(ordered, f.end.At, onDevice(step.Reboot{}, step.PowerCut{})) || t.faulted(ordered, f.end.At, diskRefuses)
-	case "contact-lost":
-		return slices.ContainsFunc(t.trials(u.Version, ordered), t.lostContact)
+func (t *timeline) complain(f outcome, j *harness.Judgement, complaint string, items []string) {
+	if len(items) == 0 {
+		return
 	}
-	return false
+	kind := cause(f.desired.Value, f.report.Value, items[0])
+	if f.ending != quiet {
+		kind = "device " + string(f.ending)
+	}
+	j.ViolateAs(kind, proof(f.desired.Event, latest(t.polls, f.end.At).Event, f.sight.Event, f.end),
+		"%s: %s", complaint, strings.Join(items, ", "))
+}
+
+// cause is the kind of a violation by work that was not done: what stood in its way, as far as the report shows.
+func cause(want config, said report, item string) string {
+	switch u := said.OS.Update; {
+	case mentions(said.Errors, item):
+		return "after an error"
+	case want.BaseOS != "" && u.Version == want.BaseOS && u.State != "committed":
+		return "behind an update"
+	}
+	return "ignored"
+}
+
+// right reports whether the device has nothing left to do, and has said so.
+func (v view) right() bool {
+	return v.sight.Ready && v.updateOver() && len(untruths(v.report, v.sight)) == 0 &&
+		len(surplus(v.desired, v.sight)) == 0 && len(lacking(v.desired, v.sight)) == 0
+}
+
+// updateOver reports whether the ordered update has ended in a way that no waiting would change.
+func (v view) updateOver() bool {
+	switch u := v.report.OS.Update; {
+	case v.desired.BaseOS == "":
+		return true
+	case u.Version != v.desired.BaseOS || u.underWay():
+		return false
+	case u.Reason == "volumes-exist":
+		return gateIsShut(v.desired, v.sight)
+	default:
+		return u.State == "committed" || u.Reason == "trial-interrupted" || u.Reason == "contact-lost"
+	}
 }

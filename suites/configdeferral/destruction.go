@@ -1,9 +1,7 @@
 package configdeferral
 
 import (
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
@@ -12,7 +10,7 @@ import (
 )
 
 func noUnorderedDestruction(t *timeline, j *harness.Judgement) {
-	// born holds when the present data of each volume was first seen.
+	// born holds when the last sight began that lacked the present data of each volume.
 	born := map[string]time.Duration{}
 	var before history.Entry[sight]
 	for _, after := range t.sights {
@@ -23,36 +21,54 @@ func noUnorderedDestruction(t *timeline, j *harness.Judgement) {
 			}
 			j.Evidence++
 			has := func(c config) bool { return slices.Contains(c.Volumes, name) }
-			if after.Value.Volumes[name] == data || t.orderedAway(has, before, after) || t.excusesLoss(name, born[name], before, after) {
+			if after.Value.Volumes[name] == data || t.orderedAway(has, before, after) ||
+				t.excusesLoss(name, born[name], before, after) {
 				continue
 			}
-			j.Violatef(proof(t.confirmed(after.At).Event, before.Event, after.Event),
+			j.ViolateAs(t.kindOfLoss(before, after), proof(t.confirmed(after.At).Event, before.Event, after.Event),
 				"the data of volume %s was destroyed, though no config sent to the device deletes it", name)
 		}
 		for name, data := range after.Value.Volumes {
 			if before.Value.Volumes[name] != data {
-				born[name] = after.Value.Began
+				born[name] = before.Value.Began
 			}
 		}
 		before = after
 	}
-	if t.final != nil && t.final.ending != restless {
-		j.Evidence++
+	if t.final != nil && t.final.ending == quiet {
 		appsStoppedForGood(t, j)
 	}
 }
 
+func (t *timeline) kindOfLoss(before, after history.Entry[sight]) string {
+	boot := latest(t.starts, after.At)
+	switch {
+	case t.checkpointsDamaged(after.At):
+		return "volume lost after damage to other files"
+	case t.faulted(before.Value.Began, after.At, losesWrites):
+		return "volume lost in a power cut"
+	case !t.contact.heard.by(boot.Value.BootID, after.At):
+		return "volume lost in an offline boot"
+	}
+	return "volume lost"
+}
+
+func losesWrites(f history.Span) bool { return onDevice(step.PowerCut{})(f) && len(f.Paths) > 0 }
+
 func appsStoppedForGood(t *timeline, j *harness.Judgement) {
 	final := t.final.sight
 	judged := slices.Clone(final.Value.Apps)
+	j.Evidence += len(judged)
 	for _, s := range slices.Backward(between(t.sights, 0, final.At)) {
 		for _, a := range s.Value.Apps {
 			if slices.ContainsFunc(judged, named(a.Name)) {
 				continue
 			}
 			judged = append(judged, a)
-			if !t.orderedAway(func(c config) bool { return slices.ContainsFunc(c.Apps, named(a.Name)) }, s, final) {
-				j.Violatef(proof(t.final.desired.Event, s.Event, final.Event),
+			j.Evidence++
+			has := func(c config) bool { return slices.ContainsFunc(c.Apps, named(a.Name)) }
+			if !t.orderedAway(has, s, final) && !t.refusedForDamage(*t.final, "app/"+a.Name) {
+				j.ViolateAs("app stopped", proof(t.final.desired.Event, s.Event, final.Event),
 					"app %s was stopped for good, though no config sent to the device deletes it", a.Name)
 			}
 		}
@@ -73,14 +89,13 @@ func (t *timeline) orderedAway(has func(config) bool, lastSeen, gone history.Ent
 	return false
 }
 
-// excusesLoss covers damage to the volume's own files, and a power cut before the device had
-// reported the volume and so vouched for it.
+// excusesLoss covers damage to the volume's own files, and a power cut that lost writes before the device had
+// reported the volume and so vouched for it. What is left of truncated data may be thrown away at any time.
 func (t *timeline) excusesLoss(volume string, born time.Duration, before, after history.Entry[sight]) bool {
-	dir := path.Join(t.terms.VolumesDir, volume) + "/"
-	touches := func(p string) bool { return strings.HasPrefix(p+"/", dir) || strings.HasPrefix(dir, p+"/") }
-	vouches := func(r history.Entry[report]) bool { return slices.Contains(r.Value.Volumes, volume) }
-	return t.faulted(before.Value.Began, after.At, func(f history.Span) bool {
-		return filesDamaged(f) && slices.ContainsFunc(f.Paths, touches) ||
-			onDevice(step.PowerCut{})(f) && !slices.ContainsFunc(between(t.reports, born, f.From), vouches)
+	damaged := t.damagesVolume(volume)
+	truncated := func(f history.Span) bool { return damaged(f) && f.Is(step.TruncateFiles{}) }
+	return t.faulted(born, after.At, truncated) || t.faulted(before.Value.Began, after.At, func(f history.Span) bool {
+		said := latest(t.reports, f.From)
+		return damaged(f) || losesWrites(f) && (said.At < born || !slices.Contains(said.Value.Volumes, volume))
 	})
 }

@@ -18,7 +18,7 @@ type driver struct {
 }
 
 func open(_ context.Context, w harness.World) (harness.Driver, error) {
-	bounds, _, err := readBounds(w.Setting)
+	bounds, _, err := readBounds(w.Timing, w.Setting)
 	return &driver{world: w, bounds: bounds}, err
 }
 
@@ -26,12 +26,19 @@ func open(_ context.Context, w harness.World) (harness.Driver, error) {
 func (d *driver) Begin(ctx context.Context) error {
 	o := &observer{world: d.world, controller: newOperatorAPI(d.world), device: newDevice(d.world), receipts: map[string]numberedPoll{}}
 	d.observer = o
-	d.world.Record(deviceRole, terms{QuietPolls: d.quietPolls, VolumesDir: o.device.volumesOnDisk()})
+	d.world.Record(deviceRole,
+		terms{QuietPolls: d.quietPolls, Patience: d.patience, VolumesDir: o.device.volumesOnDisk()})
 	if _, err := o.controller.replace(ctx, config{}); err != nil {
 		return fmt.Errorf("enrolling the device: %w", err)
 	}
 	d.world.Go(o.watch)
-	return d.await(ctx, "the device's first poll", func(v view) bool { return v.report.OS.Version != "" })
+	began := d.world.Now()
+	err := d.await(ctx, "the device to poll and report", func(v view) bool {
+		return v.answered > 0 && v.report.OS.Version != ""
+	})
+	// That took at least one of its intervals, and a back-off may last several.
+	d.silence = max(d.silence, 5*(d.world.Now()-began))
+	return err
 }
 
 // edit changes the desired config. An edit that fails is an error only if no fault can explain it.
@@ -58,23 +65,29 @@ func (d *driver) edit(ctx context.Context, change func(*config)) error {
 // await waits until the device is up and met is true. It gives up early when waiting is of no use,
 // as happens in a scenario that has been generated or shrunk.
 func (d *driver) await(ctx context.Context, want string, met func(view) bool) error {
-	mark := d.observer.mark(ctx)
+	began := d.world.Now()
 	done := func(v view) bool { return v.sight.Ready && met(v) }
 	var hopeless string
-	promising := func(ctx context.Context) bool { return d.observer.promising(ctx, mark, done) }
-	err := d.awaitSparingly(ctx, want, d.world.Timing("step"), promising, func(ctx context.Context) (string, bool) {
-		faults := d.world.InForce()
-		v, err := d.observer.look(ctx, mark, done)
-		if err == nil && done(v) {
-			return "", true
-		}
-		hopeless = d.hopeless(faults, v)
-		return describe(v, err), hopeless != ""
+	last, err := d.awaitView(ctx, want, func(v view) bool {
+		hopeless = d.hopeless(v, began)
+		return done(v) || hopeless != ""
 	})
-	if err == nil && hopeless != "" {
+	if err == nil && !done(last) {
 		return fmt.Errorf("%w for %s: %s", harness.ErrUnmet, want, hopeless)
 	}
 	return err
+}
+
+// awaitView returns the first view that ends a wait. Polls count from now.
+func (d *driver) awaitView(ctx context.Context, want string, ends func(view) bool) (last view, err error) {
+	mark := d.observer.mark(ctx)
+	promising := func(ctx context.Context) bool { return d.observer.promising(ctx, mark, ends) }
+	err = d.awaitSparingly(ctx, want, d.world.Timing("step"), promising, func(ctx context.Context) (string, bool) {
+		v, err := d.observer.look(ctx, mark, ends)
+		last = v
+		return describe(v, err), ends(v)
+	})
+	return last, err
 }
 
 // awaitSparingly looks at the observer's pace, and sooner only when that is promising. A look takes
@@ -91,16 +104,19 @@ func (d *driver) awaitSparingly(ctx context.Context, want string, within time.Du
 	})
 }
 
-// hopeless says why nothing more will happen until another step, given the faults in force before a look.
-func (d *driver) hopeless(faults []history.Span, v view) string {
-	for _, f := range faults {
+// hopeless says why nothing more will happen until another step.
+func (d *driver) hopeless(v view, began time.Duration) string {
+	for _, f := range d.world.InForce() {
 		frozen := f.Node == deviceRole && f.Is(step.Pause{}, step.HoldDisk{})
 		cutOff := f.Is(step.Partition{}, step.Pause{})
-		if frozen || cutOff && v.sight.Ready {
+		if f.Bit && f.From <= v.at && (frozen || cutOff && v.sight.Ready && v.stood(began) >= d.patience) {
 			return fmt.Sprintf("a %s is in force", f.Verb)
 		}
 	}
-	if v.answered >= d.maxPolls {
+	switch {
+	case d.unheard(v, began):
+		return fmt.Sprintf("no poll was answered for %s", d.silence)
+	case v.answered >= d.maxPolls && v.stood(began) >= d.patience && !v.report.OS.Update.underWay():
 		return fmt.Sprintf("after %d polls the device %s", v.answered, v.sight)
 	}
 	return ""

@@ -10,13 +10,13 @@ import (
 func TestDeletionsApplied(t *testing.T) {
 	deleted := func() *story { return newStory().want("").polls(4) }
 	judge(t, deletionsApplied, stories{
-		"gone":            deleted().sees().audit(),
-		"nothing deleted": newStory().audit(),
+		"gone": deleted().sees().audit(),
 	}, stories{
 		"app stays":    deleted().sees("db").audit(),
 		"volume stays": deleted().seesApart(nil, "db").audit(),
 	}, stories{
-		"no audit": deleted().sees("db"),
+		"no audit":        deleted().sees("db"),
+		"nothing deleted": newStory().audit(),
 	})
 }
 
@@ -50,10 +50,9 @@ func TestASettleIsJudgedAsTheAuditIs(t *testing.T) {
 func TestUpdateCompletes(t *testing.T) {
 	ordered := func(os string, apps ...string) *story { return newStory().want(os, apps...).polls(2) }
 	judge(t, updateCompletes, stories{
-		"none ordered":        newStory().audit(),
 		"committed":           ordered(newOS).runs(newOS).sees().saysUpdate("committed", "").audit(),
 		"volumes are desired": ordered(otherOS, "db").saysUpdate("failed", "volumes-exist").audit(),
-		"rebooted on trial":   ordered(newOS).fault("reboot").saysUpdate("failed", "trial-interrupted").audit(),
+		"rebooted on trial":   ordered(newOS).movesTo(newOS).rebootsInto(oldOS).saysUpdate("failed", "trial-interrupted").audit(),
 	}, stories{
 		"ignored":               ordered(newOS).audit(),
 		"only said committed":   ordered(newOS).saysUpdate("committed", "").audit(),
@@ -64,7 +63,8 @@ func TestUpdateCompletes(t *testing.T) {
 		"reboot came before it": newStory().fault("reboot").want(newOS).saysUpdate("failed", "trial-interrupted").audit(),
 		"contact was not lost":  ordered(newOS).saysUpdate("failed", "contact-lost").audit(),
 	}, stories{
-		"no audit": ordered(newOS),
+		"no audit":     ordered(newOS),
+		"none ordered": newStory().audit(),
 	})
 }
 
@@ -107,7 +107,7 @@ func TestDeferralIsReported(t *testing.T) {
 	deleted := func() *story { return newStory().want("").sees("db") }
 	both := []problem{{Item: "app/db"}, {Item: "volume/db"}}
 	judge(t, deferralIsReported, stories{
-		"nothing held back":     newStory().polls(9).sees("db").audit(),
+		"nothing held back":     newStory().want("", "db").polls(9).sees("db").audit(),
 		"reported as deferred":  deleted().says(report{Deferred: both}, "db").polls(9).sees("db").audit(),
 		"whole config in error": deleted().says(report{Errors: []problem{{Item: "config"}}}, "db").polls(9).sees("db").audit(),
 		"only for a few polls":  deleted().polls(3).sees("db").sees().audit(),
@@ -133,7 +133,7 @@ func TestNoUnorderedDestruction(t *testing.T) {
 		"order lost from journal": newStory().want("").add(gap{Generation: 2}).sees().audit(),
 		"app came back":           newStory().seesApart(nil, "db").sees("db").audit(),
 		"files were removed":      newStory().fault("remove-files", "volumes/db/data").sees(),
-		"cut before vouched for":  grown().fault("power-cut").sees("db"),
+		"cut before vouched for":  grown().fault("power-cut", "volumes/web").sees("db"),
 	}, stories{
 		"never ordered":           newStory().sees(),
 		"order never sent":        newStory().want("").sees(),
@@ -142,7 +142,7 @@ func TestNoUnorderedDestruction(t *testing.T) {
 		"order long superseded":   newStory().want("").polls(2).want("", "db").polls(2).sees("db").sees(),
 		"data replaced":           newStory().add(sight{Volumes: map[string]string{"db": "other"}}),
 		"other files removed":     newStory().fault("remove-files", "checkpoints", "volumes/db2").sees(),
-		"cut after vouched for":   grown().says(report{}, "db", "web").fault("power-cut").sees("db"),
+		"cut after vouched for":   grown().says(report{}, "db", "web").fault("power-cut", "volumes/web").sees("db"),
 		"app is stopped for good": newStory().seesApart(nil, "db").audit(),
 	}, stories{
 		"seen only once": newStory(),
@@ -180,7 +180,7 @@ func TestBootsOffline(t *testing.T) {
 		"backup without cause":  diverged().boot("power-cut").sees("db"),
 		"unproved config":       diverged().want("", "web").polls(1).boot("watchdog").sees("web"),
 		"age is no excuse":      diverged().fault("age-files").boot("reboot").sees(),
-		"damage since repaired": diverged().fault("remove-files").want("", "db").polls(2).says(report{Backup: 3}).boot("reboot").sees(),
+		"damage since repaired": diverged().fault("remove-files", "checkpoints").want("", "db").polls(2).says(report{Backup: 3}).boot("reboot").sees(),
 	}, stories{
 		"in contact":          newStory().boot("reboot").sees(),
 		"still booting":       diverged().boot("reboot").add(sight{}),

@@ -11,8 +11,9 @@ import (
 
 const (
 	lookInterval = 100 * time.Millisecond
-	// pollsPerSight is how many polls may pass before a sight is recorded though nothing changed.
+	// A sight is recorded after so many polls or so much time, though nothing changed.
 	pollsPerSight = 5
+	timePerSight  = 500 * time.Millisecond
 )
 
 // observer copies the controller's journal and sights of the device into the history.
@@ -39,6 +40,11 @@ type observer struct {
 	receipts  map[string]numberedPoll
 	answered  []numberedPoll
 	changedAt int
+	// changed is when a sight was recorded after the last change of anything, and news is set until then.
+	changed time.Duration
+	news    bool
+	// heard is when a poll was last answered.
+	heard time.Duration
 }
 
 type numberedPoll struct {
@@ -48,6 +54,11 @@ type numberedPoll struct {
 
 // view is what one look found.
 type view struct {
+	// whole is set if both the device and the journal could be read.
+	whole bool
+	// at is when the look began. Changed and heard are the observer's.
+	at, changed, heard time.Duration
+
 	sight   sight
 	desired config
 	report  report
@@ -58,6 +69,9 @@ type view struct {
 	// whose reply carried the config.
 	answered, unchanged, modified int
 }
+
+// stood returns for how long nothing has changed, within a wait.
+func (v view) stood(began time.Duration) time.Duration { return v.at - max(began, v.changed) }
 
 func (v *view) count(answered []numberedPoll, mark, changedAt int) {
 	for _, p := range answered {
@@ -103,11 +117,16 @@ func (o *observer) promising(ctx context.Context, mark int, done func(view) bool
 	if o.readJournal(ctx) != nil || o.stale {
 		return false
 	}
-	return !reflect.DeepEqual(before, o.report) || done(o.view(o.last, o.answered, mark))
+	same := o.last
+	same.Began = o.world.Now()
+	return !reflect.DeepEqual(before, o.report) || done(o.view(same, o.answered, mark))
 }
 
 func (o *observer) view(s sight, answered []numberedPoll, mark int) view {
-	v := view{sight: s, desired: o.desired, report: o.report, polls: o.polls}
+	v := view{
+		whole: !s.Blind, at: s.Began, changed: o.changed, heard: o.heard,
+		sight: s, desired: o.desired, report: o.report, polls: o.polls,
+	}
 	v.count(answered, mark, o.changedAt)
 	return v
 }
@@ -123,16 +142,20 @@ func (o *observer) look(ctx context.Context, mark int, keep func(view) bool) (vi
 	o.lookedAt = time.Now()
 	if err != nil {
 		o.stale = true
-		return view{}, err
+		return view{at: o.world.Now(), heard: o.heard, sight: sight{Blind: s.Blind}}, err
 	}
-	changed := o.stale || !s.same(o.last)
+	changed := o.stale || o.news || !s.same(o.last)
 	if changed {
-		o.changedAt = o.polls
+		o.changedAt, o.changed = o.polls, o.world.Now()
 	}
 	v := o.view(s, answered, mark)
-	if changed || o.polls-o.sightAt >= pollsPerSight || keep != nil && keep(v) {
-		o.world.Record(deviceRole, s)
-		o.last, o.sightAt, o.stale = s, o.polls, false
+	due := o.polls-o.sightAt >= pollsPerSight || s.Began-o.last.Began >= timePerSight
+	if changed || due || keep != nil && keep(v) {
+		recorded := o.world.Record(deviceRole, s)
+		o.last, o.sightAt, o.stale, o.news = s, o.polls, false, false
+		if changed {
+			o.changed = recorded.At
+		}
 	}
 	return v, nil
 }
@@ -182,15 +205,15 @@ func (o *observer) sawConfig(c config) {
 func (o *observer) noteConfig(c config) {
 	if c.Generation > o.desired.Generation {
 		o.world.Record(controllerRole, c)
-		o.desired, o.changedAt = c, o.polls
+		o.desired, o.changedAt, o.news = c, o.polls, true
 	}
 }
 
 func (o *observer) notePoll(p poll) {
-	o.world.Record(link, p)
+	recorded := o.world.Record(link, p)
 	if acknowledged, ok := o.receipts[p.Ack]; ok {
 		delete(o.receipts, p.Ack)
-		o.answered = append(o.answered, acknowledged)
+		o.answered, o.heard = append(o.answered, acknowledged), recorded.At
 	}
 	if p.Receipt != "" {
 		o.receipts[p.Receipt] = numberedPoll{o.polls, p.Modified}
@@ -201,6 +224,6 @@ func (o *observer) notePoll(p poll) {
 func (o *observer) noteReport(r report) {
 	if !reflect.DeepEqual(r, o.report) {
 		o.world.Record(controllerRole, r)
-		o.report, o.changedAt = r, o.polls
+		o.report, o.changedAt, o.news = r, o.polls, true
 	}
 }

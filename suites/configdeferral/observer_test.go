@@ -3,6 +3,7 @@ package configdeferral
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,6 +23,8 @@ type replay struct {
 func (r *replay) Record(lane string, record history.Record) history.Event {
 	return r.recorded.Add(0, lane, record)
 }
+
+func (r *replay) Now() time.Duration { return 0 }
 
 func (r *replay) journal(context.Context, string, int64) (journalPage, error) { return r.page, nil }
 

@@ -2,69 +2,90 @@ package configdeferral
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
 )
 
-// Audit makes no edit, for any edit would free deferred work. It waits until the device has
-// answered enough polls with nothing changing, so a slow machine only makes it longer.
+// calmPolls are the answered polls for which a state that is right must last.
+const calmPolls = 3
+
+// ending says how a wait that began at some time ends with a view, or "" if it goes on.
+func (b bounds) ending(v view, began time.Duration) ending {
+	waited := v.at - began
+	switch {
+	case b.unheard(v, began):
+		return silent
+	case !v.whole:
+		return ""
+	case v.report.OS.Update.underWay():
+		if v.stood(began) >= b.trial || waited >= 2*b.trial {
+			return updating
+		}
+	case v.right() && v.unchanged >= calmPolls && v.stood(began) >= b.calm:
+		return quiet
+	case v.sight.Ready && v.unchanged >= b.quietPolls && v.stood(began) >= b.patience:
+		return quiet
+	case v.answered >= b.maxPolls && waited >= 4*b.patience:
+		return restless
+	}
+	return ""
+}
+
+func (b bounds) unheard(v view, began time.Duration) bool {
+	return v.at-max(began, v.heard) >= b.silence
+}
+
+// Audit makes no edit until it has recorded the state to be judged, for any edit would free deferred work.
 func (d *driver) Audit(ctx context.Context) error {
-	last, err := d.awaitEnding(ctx, d.world.Timing("audit"))
-	result := audited{Ending: d.ending(last), Polls: last.answered}
-	if errors.Is(err, harness.ErrUnmet) && last.sight.Ready && last.answered == 0 {
-		result.Ending, err = silent, nil
+	last, how, err := d.awaitEnding(ctx, d.world.Timing("audit"))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		d.world.Record(deviceRole, result)
+	if last.whole && (last.sight.Ready || how != silent) {
+		d.world.Record(deviceRole, audited{Ending: how, Polls: last.answered})
 	}
-	return err
+	t := newTimeline(d.world.History())
+	if err := d.checkRecovery(ctx, t, last, how); err != nil || how == silent {
+		return err
+	}
+	return d.measureTrial(ctx, t)
 }
 
 // settle leaves a device that does not become quiet to the audit.
 func (d *driver) settle(ctx context.Context, _ Settle) error {
 	if faults := d.world.InForce(); len(faults) > 0 {
-		return fmt.Errorf("%w for a quiet device: a %s is in force; end it before this step", harness.ErrUnmet, faults[0].Verb)
+		return fmt.Errorf("%w for a quiet device: a %s is in force; end it before this step",
+			harness.ErrUnmet, faults[0].Verb)
 	}
 	began := d.world.Now()
-	last, err := d.awaitEnding(ctx, d.world.Timing("step"))
+	last, how, err := d.awaitEnding(ctx, d.world.Timing("step"))
 	if err != nil {
 		return err
 	}
-	if d.ending(last) != quiet {
-		return fmt.Errorf("%w for a quiet device: %s", harness.ErrUnmet, describe(last, nil))
+	if how != quiet {
+		return fmt.Errorf("%w for a quiet device, which is %s: %s", harness.ErrUnmet, how, describe(last, nil))
 	}
 	d.world.Record(deviceRole, settled{Began: began, Polls: last.answered})
 	return nil
 }
 
-// awaitEnding returns the last whole view of a wait for the device to be quiet or restless.
-func (d *driver) awaitEnding(ctx context.Context, within time.Duration) (last view, err error) {
-	mark, marked := 0, false
-	telling := func(v view) bool { return !marked || d.ending(v) != "" }
+// awaitEnding returns the view with which a wait for quiet ended. Polls count from its first whole one. The longest
+// that the device may rightly take is added to the limit, so that no limit cuts an ending short.
+func (d *driver) awaitEnding(ctx context.Context, within time.Duration) (last view, how ending, err error) {
+	began, mark, marked := d.world.Now(), 0, false
+	telling := func(v view) bool { return !marked || d.ending(v, began) != "" }
 	promising := func(ctx context.Context) bool { return d.observer.promising(ctx, mark, telling) }
+	within += max(d.trial, d.world.Timing("silence"), d.patience)
 	err = d.awaitSparingly(ctx, "a quiet device", within, promising, func(ctx context.Context) (string, bool) {
 		v, err := d.observer.look(ctx, mark, telling)
-		switch {
-		case err != nil || v.sight.Blind:
-		case !marked:
-			mark, marked = v.polls, true
-		default:
-			last = v
+		if v.whole && !marked {
+			began, mark, marked = d.world.Now(), v.polls, true
+		} else if ctx.Err() == nil {
+			last, how = v, d.ending(v, began)
 		}
-		return describe(v, err), d.ending(last) != ""
+		return describe(v, err), how != ""
 	})
-	return last, err
-}
-
-func (d *driver) ending(v view) ending {
-	switch {
-	case v.sight.Ready && v.unchanged >= d.quietPolls && !v.report.OS.Update.underWay():
-		return quiet
-	case v.answered >= d.maxPolls:
-		return restless
-	}
-	return ""
+	return last, how, err
 }

@@ -9,7 +9,8 @@ import (
 
 // terms are the target's settings that judging needs, since it has only the history.
 type terms struct {
-	QuietPolls int `json:"quietPolls"`
+	QuietPolls int           `json:"quietPolls"`
+	Patience   time.Duration `json:"patience,omitempty"`
 	// VolumesDir is relative to its disk, as the paths of a disk fault are.
 	VolumesDir string `json:"volumesDir"`
 }
@@ -47,9 +48,10 @@ const (
 	quiet    ending = "quiet"
 	restless ending = "still changing"
 	silent   ending = "silent"
+	updating ending = "still updating"
 )
 
-// audited closes the audit. The config, sight and report before it are the final ones.
+// audited closes the audit's wait. The config, sight and report before it are the final ones.
 type audited struct {
 	Ending ending `json:"ending"`
 	Polls  int    `json:"polls"`
@@ -69,7 +71,7 @@ func (audited) Kind() string    { return "configdeferral.audited" }
 func (settled) Kind() string    { return "configdeferral.settled" }
 
 func (t terms) String() string {
-	return fmt.Sprintf("quiet means %d answered polls with no change", t.QuietPolls)
+	return fmt.Sprintf("what is wrong is final after %d answered polls and %s with no change", t.QuietPolls, t.Patience)
 }
 
 func (s sight) String() string {

@@ -32,6 +32,10 @@ timings:
   call: 10s
   step: 30s
   audit: 60s
+  calm: 300ms
+  patience: 1s
+  silence: 30s
+  trial: 30s
 settings:
   device-name: device
   ready-path: /readyz
@@ -67,3 +71,5 @@ defects:
   stale-backup-collects-volumes: An offline boot from the backup destroys the volumes that are newer than it.
   checkpoint-expires: A checkpoint that is over seven days old is refused.
   commit-before-trial: A new OS is reported as final before its trial, and still is after it falls back.
+  rollback-if-unreported: A boot that finds a commit which was never reported takes it for a trial that was cut short, and falls back.
+  lock-outlives-crash: After a crash the agent finds its own lock, and takes no config until the device reboots.

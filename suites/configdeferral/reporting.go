@@ -1,31 +1,36 @@
 package configdeferral
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
+
+func mentions(problems []problem, item string) bool {
+	return slices.ContainsFunc(problems, func(p problem) bool {
+		return p.Item == item || p.Item == "config" || p.Item == "volumes" && strings.HasPrefix(item, "volume/")
+	})
+}
 
 // unreported lists the work that is outstanding and that the report does not own up to.
 func unreported(want config, have sight, said report) []string {
-	mentions := func(item string) bool {
-		return slices.ContainsFunc(slices.Concat(said.Deferred, said.Errors), func(p problem) bool {
-			return p.Item == item || p.Item == "config" || p.Item == "volumes" && strings.HasPrefix(item, "volume/")
-		})
-	}
 	items := slices.Concat(surplus(want, have), lacking(want, have))
 	if want.BaseOS != "" && want.BaseOS != have.OS && said.OS.Update.Version != want.BaseOS {
 		items = append(items, "os")
 	}
-	return slices.DeleteFunc(items, mentions)
+	return slices.DeleteFunc(items, func(item string) bool {
+		return mentions(said.Deferred, item) || mentions(said.Errors, item)
+	})
 }
 
 // deferralIsReported looks at the whole run, since a later edit can free the work and hide the silence.
 func deferralIsReported(t *timeline, j *harness.Judgement) {
-	if t.final != nil {
+	if t.final != nil && len(t.configs) > 1 {
 		j.Evidence++
 	}
 	var generation int64
@@ -43,22 +48,28 @@ func deferralIsReported(t *timeline, j *harness.Judgement) {
 				first = s.Event
 			}
 			next[item] = first
-			if t.answered(generation, first.At, s.Value.Began) >= t.terms.QuietPolls {
+			if t.answered(generation, first.At, s.Value.Began) >= t.terms.QuietPolls &&
+				s.Value.Began-first.At >= t.terms.Patience {
 				overdue = append(overdue, item)
 			}
 		}
 		if len(overdue) > 0 {
-			j.Violatef(proof(want.Event, said.Event, next[overdue[0]], s.Event),
-				"held back for %d polls, and in no report as deferred or failed: %s", t.terms.QuietPolls, strings.Join(overdue, ", "))
+			j.ViolateAs(cause(want.Value, said.Value, overdue[0]),
+				proof(want.Event, said.Event, next[overdue[0]], s.Event),
+				"held back for %d polls, and in no report as deferred or failed: %s",
+				t.terms.QuietPolls, strings.Join(overdue, ", "))
 			return
 		}
 		since = next
 	}
 }
 
-// interrupted reports whether a fault of the link may have eaten a report, or a restart has given the device its work anew.
+// interrupted reports whether a fault may have eaten a report or held the work up unknown to the agent, or a
+// restart has given the device its work anew. A delay does neither to a device whose polls are answered.
 func (t *timeline) interrupted(from, to time.Duration) bool {
-	return len(between(t.starts, from, to)) > 0 || t.faulted(from, to, func(f history.Span) bool { return f.Link != "" || restartsDevice(f) })
+	return len(between(t.starts, from, to)) > 0 || t.faulted(from, to, func(f history.Span) bool {
+		return f.Link != "" && !f.Is(step.Latency{}) || restartsDevice(f) || onDevice(step.HoldDisk{}, step.Pause{})(f)
+	})
 }
 
 var statusIsTrue = onceQuiet(reportIsTrue)
@@ -68,21 +79,30 @@ func reportIsTrue(_ *timeline, f outcome, j *harness.Judgement) {
 		return
 	}
 	j.Evidence++
-	said, have := f.report.Value, f.sight.Value
 	events := proof(f.report.Event, f.sight.Event, f.end)
 	if f.report.Kind == "" {
-		j.Violatef(events, "the device never reported")
+		j.ViolateAs("no report", events, "the device never reported")
 		return
 	}
+	for _, u := range untruths(f.report.Value, f.sight.Value) {
+		j.ViolateAs(u.kind, events, "the device reports %s", u.text)
+	}
+}
+
+type untruth struct{ kind, text string }
+
+func untruths(said report, have sight) (all []untruth) {
+	add := func(kind, format string, args ...any) { all = append(all, untruth{kind, fmt.Sprintf(format, args...)}) }
 	if !slices.Equal(versions(said.Apps), versions(have.Apps)) {
-		j.Violatef(events, "the device reports the apps %v, but runs %v", versions(said.Apps), versions(have.Apps))
+		add("wrong workload", "the apps %v, but runs %v", versions(said.Apps), versions(have.Apps))
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(said.Volumes)), have.volumeNames()) {
-		j.Violatef(events, "the device reports the volumes %v, but has %v", said.Volumes, have.volumeNames())
+		add("wrong workload", "the volumes %v, but has %v", said.Volumes, have.volumeNames())
 	}
 	if said.OS.Version != have.OS {
-		j.Violatef(events, "the device reports OS %s, but runs %s", said.OS.Version, have.OS)
+		add("wrong os", "OS %s, but runs %s", said.OS.Version, have.OS)
 	} else if u := said.OS.Update; u.State == "committed" && u.Version != have.OS {
-		j.Violatef(events, "the device reports OS %s as committed, but runs %s", u.Version, have.OS)
+		add("wrong os", "OS %s as committed, but runs %s", u.Version, have.OS)
 	}
+	return all
 }

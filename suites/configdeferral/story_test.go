@@ -1,6 +1,7 @@
 package configdeferral
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -105,12 +106,27 @@ func (s *story) boot(reason string) *story {
 
 func (s *story) begin(f history.Fault) *story {
 	s.faults++
-	f.ID, f.Node, f.Stage = s.faults, deviceRole, history.Bit
+	f.ID, f.Node, f.Stage = s.faults, cmp.Or(f.Node, deviceRole), cmp.Or(f.Stage, history.Bit)
 	return s.add(f)
 }
 
 func (s *story) fault(verb string, paths ...string) *story {
 	return s.begin(history.Fault{Verb: verb, Paths: paths}).heal()
+}
+
+// misses adds a fault that never bites, and stays in force.
+func (s *story) misses(verb, link string) *story {
+	return s.begin(history.Fault{Verb: verb, Link: link, Stage: history.Injected})
+}
+
+// rebootsInto is a fault that ends the boot, and the next boot as far as its first sight.
+func (s *story) rebootsInto(os string, apps ...string) *story {
+	return s.begin(history.Fault{Verb: "reboot"}).boot("reboot").heal().runs(os).polls(2).sees(apps...)
+}
+
+// movesTo is a reboot that the device asks for, as far as its first sight.
+func (s *story) movesTo(os string, apps ...string) *story {
+	return s.exit().boot("requested").runs(os).polls(2).sees(apps...)
 }
 
 func (s *story) cutOff() *story { return s.begin(history.Fault{Verb: "partition", Link: link}) }

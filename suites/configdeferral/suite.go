@@ -42,6 +42,7 @@ func Suite() *harness.Suite {
 			harness.Define("Waits until the device is quiet, and has it judged as at the audit. End every fault first.", (*driver).settle),
 		},
 		Invariants:  invariants(),
+		Timings:     timings,
 		Reference:   reference,
 		Fixtures:    shipped.Fixtures(),
 		Open:        open,
@@ -62,7 +63,7 @@ func invariants() []harness.Invariant {
 		},
 		{
 			Name: "update-completes", Check: onTimeline(updateCompletes),
-			Doc: "An OS update ends committed, or failed with a reason that is true of the desired config and of the run.",
+			Doc: "An OS update ends committed for good, or failed with a reason that is true of the config and the run.",
 		},
 		{
 			Name: "deferral-is-reported", Check: onTimeline(deferralIsReported),

@@ -8,6 +8,7 @@ import (
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // timeline is a history sorted into what the invariants ask of it.
@@ -22,8 +23,11 @@ type timeline struct {
 	gaps   []history.Entry[gap]
 	starts []history.Entry[history.Start]
 	exits  []history.Entry[history.Exit]
-	faults []history.Span
-	// outcomes are those of each settle that no fault disturbed, and then the audit's.
+	// faults are the times at which they bit.
+	faults     []history.Span
+	requests   []history.Entry[history.Request]
+	rehearsals []history.Entry[rehearsal]
+	// outcomes are those of each settle that no fault disturbed, and then the audit's if the device had finished.
 	outcomes []outcome
 	// final is the audit's outcome, or nil if that did not finish.
 	final *outcome
@@ -46,19 +50,36 @@ func onTimeline(check func(*timeline, *harness.Judgement)) func(*history.History
 	}
 }
 
-func newTimeline(h *history.History) *timeline {
+func index(h *history.History) *timeline {
 	t := &timeline{
-		terms:   latest(history.All[terms](h), history.Never).Value,
-		configs: history.All[config](h),
-		polls:   history.All[poll](h),
-		reports: history.All[report](h),
-		sights:  slices.DeleteFunc(history.All[sight](h), func(s history.Entry[sight]) bool { return s.Value.Blind }),
-		gaps:    history.All[gap](h),
-		starts:  slices.DeleteFunc(history.All[history.Start](h), func(s history.Entry[history.Start]) bool { return s.Lane != deviceRole }),
-		exits:   slices.DeleteFunc(history.All[history.Exit](h), func(e history.Entry[history.Exit]) bool { return e.Lane != deviceRole }),
-		faults:  h.Faults(),
+		terms:    latest(history.All[terms](h), history.Never).Value,
+		configs:  history.All[config](h),
+		polls:    history.All[poll](h),
+		reports:  history.All[report](h),
+		sights:   slices.DeleteFunc(history.All[sight](h), func(s history.Entry[sight]) bool { return s.Value.Blind }),
+		gaps:     history.All[gap](h),
+		starts:   ofDevice[history.Start](h),
+		exits:    ofDevice[history.Exit](h),
+		faults:   faults.Bites(h),
+		requests: history.All[history.Request](h),
 	}
 	t.contact = newContact(t.polls)
+	return t
+}
+
+func ofDevice[T history.Record](h *history.History) []history.Entry[T] {
+	return slices.DeleteFunc(history.All[T](h), func(e history.Entry[T]) bool { return e.Lane != deviceRole })
+}
+
+// newTimeline stops where the audit's wait ended. Of what the audit then does to the device it keeps only the findings.
+func newTimeline(h *history.History) *timeline {
+	t, end := index(h), latest(history.All[audited](h), history.Never)
+	if end.Kind != "" {
+		t.configs, t.reports = between(t.configs, 0, end.At), between(t.reports, 0, end.At)
+		t.sights, t.starts = between(t.sights, 0, end.At), between(t.starts, 0, end.At)
+		t.faults = slices.DeleteFunc(t.faults, func(f history.Span) bool { return f.From > end.At })
+	}
+	t.rehearsals = history.All[rehearsal](h)
 	if len(t.configs) == 0 || len(t.sights) == 0 {
 		return t
 	}
@@ -68,11 +89,23 @@ func newTimeline(h *history.History) *timeline {
 			t.outcomes = append(t.outcomes, t.outcomeAt(s.Event, quiet))
 		}
 	}
-	if audits := history.All[audited](h); len(audits) > 0 {
-		t.final = new(t.outcomeAt(audits[0].Event, audits[0].Value.Ending))
+	// A device may rightly refuse to go on without its files.
+	if end.Kind == "" || end.Value.Ending == silent && t.faulted(0, end.At, t.damagesState) {
+		return t
+	}
+	if t.final = new(t.outcomeAt(end.Event, end.Value.Ending)); t.final.ending != updating {
 		t.outcomes = append(t.outcomes, *t.final)
 	}
 	return t
+}
+
+// leftAlone returns when the last edit or fault before an outcome was.
+func (t *timeline) leftAlone(f outcome) time.Duration {
+	last := f.desired.At
+	for _, bite := range t.faults {
+		last = max(last, min(bite.To, f.end.At))
+	}
+	return last
 }
 
 func (t *timeline) outcomeAt(end history.Event, how ending) outcome {
@@ -111,7 +144,7 @@ func proof(events ...history.Event) []history.Event {
 	return events
 }
 
-// faulted reports whether a fault that matches was in force at some time in a stretch.
+// faulted reports whether a fault that matches bit at some time in a stretch.
 func (t *timeline) faulted(from, to time.Duration, matches func(history.Span) bool) bool {
 	return slices.ContainsFunc(t.faults, func(f history.Span) bool { return f.Overlaps(from, to) && matches(f) })
 }
@@ -121,7 +154,8 @@ func onDevice(kinds ...interface{ Verb() string }) func(history.Span) bool {
 }
 
 var (
-	diskRefuses    = onDevice(step.FailDisk{}, step.FillDisk{}, step.HoldDisk{})
-	restartsDevice = onDevice(step.Crash{}, step.Reboot{}, step.PowerCut{})
-	filesDamaged   = onDevice(step.RemoveFiles{}, step.TruncateFiles{})
+	diskRefuses   = onDevice(step.FailDisk{}, step.FillDisk{}, step.HoldDisk{})
+	rebootsDevice = onDevice(step.Reboot{}, step.PowerCut{})
 )
+
+func restartsDevice(f history.Span) bool { return f.Node == deviceRole && faults.RestartsNode(f) }

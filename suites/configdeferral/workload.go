@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 func (d *driver) deployApp(ctx context.Context, s DeployApp) error {
@@ -53,8 +56,20 @@ func (d *driver) awaitBackup(ctx context.Context, _ AwaitBackup) error {
 	})
 }
 
+// awaitBoot gives a device that boots cut off, and runs the wrong apps, the time to start the right ones.
 func (d *driver) awaitBoot(ctx context.Context, _ AwaitBoot) error {
-	return d.await(ctx, "the device booted", func(view) bool { return true })
+	if err := d.await(ctx, "the device booted", func(view) bool { return true }); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(d.world.InForce(), func(f history.Span) bool { return f.Is(step.Partition{}) }) {
+		return nil
+	}
+	within := d.world.Timing("step") + d.patience
+	return d.world.Await(ctx, "the apps of a checkpoint", within, func(context.Context) (string, bool) {
+		t := index(d.world.History())
+		b, judged := t.offlineBoot(len(t.starts) - 1)
+		return b.last.Text, !judged || b.right || b.final || d.world.Now()-b.last.At > d.patience+timePerSight
+	})
 }
 
 func (d *driver) awaitOS(ctx context.Context, s AwaitOS) error {
