@@ -29,7 +29,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("AFTERSHOCK_CACHE", filepath.Join(env.WorkDir, "cache-dir"))
 			return os.CopyFS(filepath.Join(env.WorkDir, "saved"), os.DirFS(saved))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "mode": mode},
 	})
 }
 
@@ -46,6 +46,15 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
+	}
+}
+
+// mode is "mode OCTAL FILE": the file must have those permissions.
+func mode(ts *testscript.TestScript, _ bool, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[1]))
+	ts.Check(err)
+	if got := strconv.FormatUint(uint64(info.Mode().Perm()), 8); got != args[0] {
+		ts.Fatalf("%s has the mode %s, want %s", args[1], got, args[0])
 	}
 }
 

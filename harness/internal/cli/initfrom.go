@@ -12,8 +12,12 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/plain"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
+
+const readByAll = 0o044
 
 // initFrom writes a target that runs a Deployment of a manifest. It leaves a valid one, or no file at all.
 func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) error {
@@ -39,13 +43,22 @@ func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) 
 		return fmt.Errorf("%s: %w", from, err)
 	}
 
+	hasSecrets := len(scenario.SecretData(yamlfile.Encode(keys))) > 0
+	if hasSecrets && file == "-" {
+		return fmt.Errorf("%s holds a Secret's data, which goes only into a private file; give a name in place of -", from)
+	}
+	mode := outfile.Private
+	if source, err := os.Stat(from); err == nil && source.Mode().Perm()&readByAll == readByAll && !hasSecrets {
+		mode = outfile.Public
+	}
+
 	written := file
 	undo := func() error { return nil }
 	if objects != nil {
 		if file == "-" {
 			return fmt.Errorf("the objects of %s need a file of their own; give a name in place of -", from)
 		}
-		if err := createFile(objectFile, objects, outfile.Public); err != nil {
+		if err := createFile(objectFile, objects, mode); err != nil {
 			return err
 		}
 		written, undo = file+" and "+objectFile, func() error { return os.Remove(objectFile) }
@@ -59,7 +72,7 @@ func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) 
 		}
 		return a.write(text)
 	}
-	if err := createFile(file, text, outfile.Public); err != nil {
+	if err := createFile(file, text, mode); err != nil {
 		return errors.Join(err, undo())
 	}
 	for _, note := range notes {

@@ -17,6 +17,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/secret"
 )
 
 // logInterval is how often progress is printed where there is no live line.
@@ -76,10 +77,15 @@ func (a *app) saveFixture(c *console.Console, sc *scenario.Scenario) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
+	subject, err := a.catalog.Subject(sc.Suite)
+	if err != nil {
+		return err
+	}
+	mode := secret.Of(sc, subject.Target).Mode(sc)
 	base := filepath.Join(dir, rundir.Slug(sc.Name))
 	path := base + ".yaml"
 	for n := 2; ; n++ {
-		err := outfile.Create(path, scenario.Format(sc), outfile.Public)
+		err := outfile.Create(path, scenario.Format(sc), mode)
 		if err == nil {
 			break
 		} else if !errors.Is(err, os.ErrExist) {

@@ -35,7 +35,7 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, no
 	if r.Verdict == judge.Skipped || r.Code() != judge.ExitHeld {
 		return r, nil, nil
 	}
-	h, err := rundir.ReadHistory(r.Dir)
+	h, err := rundir.HistoryOf(r)
 	if err != nil {
 		return r, nil, err
 	}

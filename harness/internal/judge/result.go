@@ -1,5 +1,7 @@
 package judge
 
+import "github.com/aftershock/aftershock/harness/history"
+
 // A Verdict is how a run came out.
 type Verdict string
 
@@ -37,6 +39,11 @@ type Result struct {
 	// it reached another verdict.
 	Expected bool   `json:"expected,omitempty"`
 	Mismatch string `json:"mismatch,omitempty"`
+	// Final is set when the verdict rests on something that is redacted in the saved
+	// history, which can then not be judged again.
+	Final bool `json:"final,omitempty"`
+	// History is kept for a baseline and for the run that a sweep records, since the saved one is redacted.
+	History *history.History `json:"-"`
 
 	Setup
 }

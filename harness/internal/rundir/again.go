@@ -10,15 +10,23 @@ import (
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/secret"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
 // JudgeAgain judges a saved run and saves the outcome. If h is no longer the history
 // that gave the saved verdict, it replaces nothing, and returns that verdict, Doubted,
 // beside the error.
 func JudgeAgain(saved *judge.Result, h *history.History, invariants []judge.Invariant) (*judge.Result, error) {
+	secrets := savedSecrets(saved.Dir, h)
+	secrets.Result(saved)
 	result := *saved
-	judge.Judge(&result, h, invariants)
-	if harm := harmTo(h, saved, &result); harm != "" {
+	if !saved.Final {
+		Judge(&result, h, invariants, secrets)
+	}
+	harm := harmTo(h, saved, &result)
+	if h = secrets.History(h); harm != "" {
 		path := filepath.Join(saved.Dir, HistoryFile)
 		err := fmt.Errorf("%s %s, so the saved verdict (%s) was left as it is; %s", path, harm, saved.Verdict, remedy)
 		doubted := Doubted(saved, err)
@@ -33,9 +41,23 @@ func JudgeAgain(saved *judge.Result, h *history.History, invariants []judge.Inva
 	return &result, Save(&result, h)
 }
 
+// savedSecrets returns those of the run's workload, which a history of version 1 may spell out.
+func savedSecrets(dir string, h *history.History) *secret.Set {
+	secrets := &secret.Set{}
+	secrets.AddSteps(h)
+	// The file is private if it has any, and may have been left behind.
+	if text, err := os.ReadFile(filepath.Join(dir, ScenarioFile)); err == nil {
+		if f, err := yamlfile.Parse(ScenarioFile, text, scenario.Version); err == nil {
+			secrets.AddData(f.Root)
+		}
+	}
+	return secrets
+}
+
 // Doubted returns a verdict that cannot be checked: a violation stands, and a run that held is inconclusive.
 func Doubted(saved *judge.Result, why error) *judge.Result {
 	doubted := *saved
+	savedSecrets(saved.Dir, &history.History{}).Result(&doubted)
 	doubted.Cause = why.Error()
 	doubted.Settle()
 	return &doubted

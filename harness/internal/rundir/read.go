@@ -10,7 +10,16 @@ import (
 	"path/filepath"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/judge"
 )
+
+// HistoryOf returns the history that a result kept, or else the saved one.
+func HistoryOf(r *judge.Result) (*history.History, error) {
+	if r.History != nil {
+		return r.History, nil
+	}
+	return ReadHistory(r.Dir)
+}
 
 // ReadHistory reads the directory's history.jsonl.
 func ReadHistory(dir string) (*history.History, error) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/secret"
 )
 
 // historyVersion is the version of history.jsonl.
@@ -25,9 +26,10 @@ type header struct {
 // A Recorder keeps a run's clock and history. Each event reaches the file as it
 // is recorded, so a killed run leaves all that it saw.
 type Recorder struct {
-	dir    string
-	began  time.Time
-	failed func(error)
+	dir     string
+	began   time.Time
+	failed  func(error)
+	secrets *secret.Set
 
 	mu      sync.Mutex
 	history history.History
@@ -54,6 +56,9 @@ func NewRecorder(dir string, failed func(error)) (*Recorder, error) {
 	return r, nil
 }
 
+// Hide keeps secrets out of the files. The history in memory stays whole. Call it before Record.
+func (r *Recorder) Hide(secrets *secret.Set) { r.secrets = secrets }
+
 // Now returns the time since the run began.
 func (r *Recorder) Now() time.Duration { return time.Since(r.began) }
 
@@ -68,9 +73,10 @@ func (r *Recorder) Record(lane string, record history.Record) history.Event {
 	if r.err != nil {
 		return e
 	}
-	err := json.NewEncoder(r.file).Encode(e)
-	if line, ok := record.(history.Log); ok && err == nil {
-		err = r.log(lane, line)
+	shown := r.secrets.Event(e)
+	err := json.NewEncoder(r.file).Encode(shown)
+	if _, ok := record.(history.Log); ok && err == nil {
+		err = r.log(lane, shown.Text)
 	}
 	if err != nil {
 		r.err = fmt.Errorf("saving the history: %w", err)
@@ -79,7 +85,7 @@ func (r *Recorder) Record(lane string, record history.Record) history.Event {
 	return e
 }
 
-func (r *Recorder) log(lane string, line history.Log) error {
+func (r *Recorder) log(lane, line string) error {
 	if r.logs[lane] == nil {
 		file, err := os.Create(filepath.Join(r.dir, LogsDir, Slug(lane)+".log"))
 		if err != nil {

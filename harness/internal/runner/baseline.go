@@ -82,7 +82,7 @@ func takeHistory(result *judge.Result) (*history.History, error) {
 	if result.Cause != "" {
 		return nil, errors.New(result.Cause)
 	}
-	return rundir.ReadHistory(result.Dir)
+	return rundir.HistoryOf(result)
 }
 
 // withoutFaults keeps the suite's own steps and the sleeps, and neither the name nor the notes.

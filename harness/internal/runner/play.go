@@ -96,7 +96,7 @@ func (p *play) steps(ctx context.Context) error {
 		verb := line.Step.Verb()
 		p.world.Record(runLane, history.Step{Number: i + 1, Verb: verb, Args: scenario.Args(line.Step), Note: line.Note})
 		p.status(fmt.Sprintf("%s: %d/%d %s", p.job.Scenario.Name, i+1, len(lines), verb))
-		err := p.bounded(fmt.Sprintf("step %d, %s", i+1, verb), hangLimit+ownWait(line.Step), func() error { return p.do(ctx, line.Step) })
+		err := p.bounded(fmt.Sprintf("step %d, %s", i+1, verb), hangLimit+ownWait(line.Step), func() error { return p.do(ctx, scenario.Resolve(line.Step)) })
 		if err == nil {
 			continue
 		}

@@ -57,7 +57,7 @@ func (c sitedCluster) Close(ctx context.Context) error {
 
 func objects(t *target.Target) []*unstructured.Unstructured {
 	var all []*unstructured.Unstructured
-	for _, o := range t.Objects {
+	for _, o := range t.Private.Objects {
 		all = append(all, (&unstructured.Unstructured{Object: o}).DeepCopy())
 	}
 	return all

@@ -5,15 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/secret"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/world"
 )
@@ -57,13 +59,14 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	spec := world.Spec{Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario, Defects: job.Defects, Trace: job.Trace}
 	// The baselines come first: they need the cluster and the turn that this run will hold.
 	baselines, notReady := r.baselines.of(ctx, job, r.Run)
-	if notReady == nil {
+	if notReady = cmp.Or(spec.Target.Private.Unset(), notReady); notReady == nil {
 		var vacate func()
 		vacate, notReady = r.reserve(ctx, job, &spec)
 		defer vacate()
 	}
 
-	if err := r.makeDir(job, result); err != nil {
+	secrets := secret.Of(job.Scenario, spec.Target)
+	if err := r.makeDir(job, result, secrets.Mode(job.Scenario)); err != nil {
 		return fmt.Errorf("saving the run: %w", err)
 	}
 	ctx, fail := context.WithCancelCause(ctx)
@@ -72,6 +75,7 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	if err != nil {
 		return fmt.Errorf("saving the run: %w", err)
 	}
+	recorder.Hide(secrets)
 	spec.Recorder, spec.Fail = recorder, fail
 	for _, record := range baselines {
 		recorder.Record(runLane, record)
@@ -88,8 +92,15 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	closeErr := recorder.Close()
 
 	h := recorder.History()
-	judge.Judge(result, h, job.Subject.Suite.Invariants)
-	if err := cmp.Or(closeErr, rundir.Save(result, h)); err != nil {
+	rundir.Judge(result, h, job.Subject.Suite.Invariants, secrets)
+	switch {
+	case job.baseline:
+		result.History = h
+	case job.Trace != "":
+		// A sweep's points name what they find here, and go into fixtures.
+		result.History = secret.Variables(job.Scenario, spec.Target).History(h)
+	}
+	if err := cmp.Or(closeErr, rundir.Save(result, secrets.History(h))); err != nil {
 		return fmt.Errorf("saving the run: %w", err)
 	}
 	return nil
@@ -122,7 +133,7 @@ func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate
 	}, nil
 }
 
-func (r *Runner) makeDir(job Job, result *judge.Result) (err error) {
+func (r *Runner) makeDir(job Job, result *judge.Result, scenarioMode fs.FileMode) (err error) {
 	if result.Dir, err = rundir.Create(r.options.Out, job.Scenario.Name, time.Now()); err != nil {
 		return err
 	}
@@ -130,5 +141,6 @@ func (r *Runner) makeDir(job Job, result *judge.Result) (err error) {
 	if r.options.Again != nil {
 		result.Again = r.options.Again(cmp.Or(job.Path, saved), job.Defects)
 	}
-	return errors.Join(os.WriteFile(saved, scenario.Format(job.Scenario), 0o644), rundir.WriteResult(result.Dir, result))
+	err = outfile.Create(saved, scenario.Format(job.Scenario), scenarioMode)
+	return errors.Join(err, rundir.WriteResult(result.Dir, result))
 }

@@ -32,8 +32,12 @@ func writeEntries(b *bytes.Buffer, mapping *yamlfile.Node, indent, laterIndent s
 	}
 }
 
-// Args returns a step's arguments as a fixture spells them, as in "{name: db}".
-func Args(step Step) string { return yamlfile.Encode(step).Flow() }
+// Args returns a step's arguments as a fixture spells them, as in "{name: db}", but without a Secret's data.
+func Args(step Step) string {
+	args := yamlfile.Encode(step)
+	Redact(args)
+	return args.Flow()
+}
 
 // JSON returns the scenario with a fixture's keys, on one line with no line break.
 // It is a fixture too.

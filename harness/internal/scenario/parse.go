@@ -142,6 +142,7 @@ func (r *stepReader) line(n *yamlfile.Node) (line Line) {
 	r.Decode(call.Value, call.Key.Text, value.Interface())
 	line.Step = value.Elem().Interface().(Step)
 	r.things.follow(r.File, line.Step, call.Value)
+	checkEnv(r.File, line.Step, call.Value)
 	return line
 }
 

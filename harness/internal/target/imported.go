@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"slices"
 
 	"sigs.k8s.io/yaml"
 
@@ -26,12 +27,20 @@ func Imported(shape Shape, keys scenario.Object, heading []string, objectFile st
 		return nil, nil, f.Err()
 	}
 
+	// A manifest's text means itself.
+	plain := slices.Clone(t.Objects)
+	for i, o := range plain {
+		t.Objects[i] = rewrite(o, yamlfile.EscapeEnv)
+	}
 	text = commented(shape, t, heading...)
 	if _, err := yamlfile.Parse("", text, Version); err == nil && len(text) <= maxInline || len(t.Objects) == 0 {
 		return text, nil, nil
 	}
 	var b bytes.Buffer
-	for _, o := range t.Objects {
+	for i, o := range plain {
+		if isSecret(o) {
+			o = t.Objects[i]
+		}
 		document, err := yaml.Marshal(o)
 		if err != nil {
 			return nil, nil, fmt.Errorf("the %s %s: %w", identify(o).kind, identify(o).name, err)

@@ -1,31 +1,47 @@
 package target
 
 import (
-	"bufio"
-	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
+	kjson "sigs.k8s.io/json"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
 const maxManifest = 64 << 20
 
-// yamlError picks the line and the complaint out of the parser's error.
-var yamlError = regexp.MustCompile(`(?s)^.*?yaml: (?:line (\d+): )?(.*)$`)
-
 // ReadManifest reads a file of Kubernetes objects as kubectl does: YAML documents or
-// JSON, with Lists taken apart. Of two objects with one name, the later stands.
-func ReadManifest(path string) ([]scenario.Object, error) {
+// JSON, with Lists taken apart. Of two objects with one name, the later stands. It
+// refuses what the API server's strict decoding would.
+func ReadManifest(path string) ([]scenario.Object, error) { return (&manifest{}).read(path) }
+
+// readObjectFile returns a manifest's objects in the form of a target's own.
+func readObjectFile(path string) ([]scenario.Object, error) {
+	objects, err := (&manifest{variables: true}).read(path)
+	for i, o := range objects {
+		if !isSecret(o) {
+			objects[i] = rewrite(o, yamlfile.EscapeEnv)
+		}
+	}
+	return objects, err
+}
+
+type manifest struct {
+	// variables lets a Secret hold ${env.NAME}.
+	variables bool
+	objects   []scenario.Object
+	index     map[objectID]int
+}
+
+func (m *manifest) read(path string) ([]scenario.Object, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a file of Kubernetes objects", err)
@@ -37,30 +53,9 @@ func ReadManifest(path string) ([]scenario.Object, error) {
 	} else if len(text) > maxManifest {
 		return nil, fmt.Errorf("%s:1:1: the file is larger than %d MiB; split it", path, maxManifest>>20)
 	}
-
-	m := manifest{index: map[objectID]int{}}
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for line := 1; ; {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s:%d:1: after this line: %.200s; put --- on a line of its own", path, line, err.Error())
-		}
-		var value any
-		if err := yaml.Unmarshal(document, &value); err != nil {
-			message := err.Error()
-			if parts := yamlError.FindStringSubmatch(message); parts != nil {
-				within, _ := strconv.Atoi(parts[1])
-				line, message = line+max(within-1, 0), parts[2]
-			}
-			return nil, fmt.Errorf("%s:%d:1: bad YAML: %.200s; correct it, or render the file first if it is a template", path, line, message)
-		}
-		if !m.add(value) {
-			return nil, fmt.Errorf("%s:%d:1: this document is not a whole manifest; give each object apiVersion, kind and metadata.name", path, line)
-		}
-		// The reader has also taken the separator that ended the document.
-		line += bytes.Count(document, []byte("\n")) + 1
+	m.index = map[objectID]int{}
+	if err := eachDocument(text, m.addDocument); err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	if len(m.objects) == 0 {
 		return nil, fmt.Errorf("%s:1:1: the file holds no Kubernetes object; name a manifest", path)
@@ -68,36 +63,72 @@ func ReadManifest(path string) ([]scenario.Object, error) {
 	return m.objects, nil
 }
 
-type manifest struct {
-	objects []scenario.Object
-	index   map[objectID]int
+func (m *manifest) addDocument(asJSON []byte, at place) error {
+	var value any
+	duplicates, err := kjson.UnmarshalStrict(asJSON, &value, kjson.DisallowDuplicateFields)
+	if err != nil {
+		return at.errorf("bad JSON: %v; correct it", err)
+	} else if len(duplicates) > 0 {
+		return at.at(fieldOf(duplicates[0])).errorf("%v; remove one of them", duplicates[0])
+	}
+	return m.add(value, at)
 }
 
-// add takes a document or an item of a List, and reports whether it is sound.
-func (m *manifest) add(value any) bool {
-	o, ok := value.(map[string]any)
-	if !ok {
-		return value == nil
+// add takes a document or an item of a List.
+func (m *manifest) add(value any, at place) error {
+	o, isObject := value.(map[string]any)
+	if value == nil || isObject && len(o) == 0 {
+		return nil
 	}
 	id := identify(o)
-	if items, listed := o["items"]; listed && id.name == "" {
-		list, _ := items.([]any)
-		for _, item := range list {
-			if !m.add(item) {
-				return false
+	items, listed := o["items"]
+	if list, ok := items.([]any); listed && id.name == "" && (ok || items == nil) {
+		for i, item := range list {
+			if err := m.add(item, at.at("items."+strconv.Itoa(i))); err != nil {
+				return err
 			}
 		}
-		return true
+		return nil
 	}
-	if version, _ := o["apiVersion"].(string); version == "" || id.kind == "" || id.name == "" {
+	version, _ := o["apiVersion"].(string)
+	metadata, _ := o["metadata"].(map[string]any)
+	if version == "" || id.kind == "" || id.name == "" && metadata["generateName"] == nil {
+		return at.errorf("this document is not a whole manifest; give each object apiVersion, kind and metadata.name")
+	}
+	if err := m.check(o, at); err != nil {
+		return err
+	}
+	switch i, seen := m.index[id]; {
+	case id.name == "":
 		// An object that leaves its name to the server, as a chart's hook may, can be no part of a target.
-		metadata, _ := o["metadata"].(map[string]any)
-		return len(o) == 0 || version != "" && id.kind != "" && metadata["generateName"] != nil
-	}
-	if i, seen := m.index[id]; seen {
+	case seen:
 		m.objects[i] = o
-	} else {
+	default:
 		m.index[id], m.objects = len(m.objects), append(m.objects, o)
 	}
-	return true
+	return nil
+}
+
+func (m *manifest) check(o scenario.Object, at place) error {
+	id := identify(o)
+	refuse := func(field, problem string) error {
+		return at.at(field).errorf("the %.80s %s: %s", id.kind, yamlfile.Quote(id.name), problem)
+	}
+	if m.variables && isSecret(o) {
+		for _, field := range yamlfile.Encode(o).Pairs {
+			if err := unset(field.Value.Variables()); err != nil {
+				return refuse(field.Key.Text, err.Error())
+			}
+		}
+		o = rewrite(o, yamlfile.ExpandEnv)
+	}
+	strict, err := decodeStrictly(o)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return refuse(wrong.Field, wrongType(wrong))
+	} else if err != nil {
+		return refuse("", yamlfile.Unquoted(err.Error())+"; correct that value")
+	} else if len(strict) > 0 {
+		return refuse(fieldOf(strict[0]), fmt.Sprintf("%.300v; correct its spelling or its indentation, or remove it", strict[0]))
+	}
+	return nil
 }

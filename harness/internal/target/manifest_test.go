@@ -90,3 +90,58 @@ func TestAnImportedTargetHoldsItsObjectsWhateverTheirSize(t *testing.T) {
 		assert.Contains(t, fmt.Sprint(got.Roles["node"].Files), "/var/run/secrets/kubernetes.io/serviceaccount/token ${token}")
 	}
 }
+
+func TestAStreamOfJSONIsReadWhole(t *testing.T) {
+	const account = "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ServiceAccount\",\n\t\"metadata\": {\"name\": \"%s\"}\n}"
+	for _, between := range []string{"", " ", "\n", "\r\n\r\n", "\n---\n", " # next\n---\n"} {
+		got, err := ReadManifest(saved(t, fmt.Sprintf(account+between+account+between+account, "a", "b", "c")))
+		require.NoError(t, err, "%q", between)
+		assert.Len(t, got, 3, "%q", between)
+	}
+}
+
+func TestNamesakesOfTwoGroupsAndLargeNumbersAreKept(t *testing.T) {
+	got, err := ReadManifest(saved(t, `{apiVersion: v1, kind: Service, metadata: {name: a}}
+---
+{apiVersion: serving.example/v1, kind: Service, metadata: {name: a}, id: 9007199254740993}`))
+	require.NoError(t, err)
+	require.Len(t, got, 2)
+	assert.Equal(t, int64(9007199254740993), got[1]["id"])
+}
+
+func TestAManifestIsDecodedStrictly(t *testing.T) {
+	const (
+		first      = "{apiVersion: v1, kind: Namespace, metadata: {name: sys}}\n---\n"
+		deployment = first + "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d}\nspec:\n"
+		secret     = first + "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  password: "
+		object     = `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}` + "\n"
+	)
+	for _, c := range [][2]string{
+		{deployment + "  paused: false\n  replicas: \"2\"\n", `8:1: the Deployment "d": spec.replicas must be a whole number, .*; write one without quotes`},
+		{deployment + "  replicas: 1.5\n", `7:1: .*spec.replicas must be a whole number`},
+		{deployment + "  Replicas: 2\n", `7:1: the Deployment "d": unknown field "spec.Replicas"; correct`},
+		{deployment + "  replicas: 1\n  replicas: 2\n", `8:1: duplicate field "replicas"; remove`},
+		{deployment + "  template:\n    spec:\n      containers:\n      - name: a\n      - name: b\n        arg: []\n", `12:1: .*unknown field "spec.template.spec.containers\[1\].arg"`},
+		{deployment + "  template:\n    spec:\n      containers:\n      - env:\n        - {name: A, value: no}\n", `11:1: .*value must be text, .*; put the value in quotes`},
+		{first + "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, label: {}}}", `3:1: the Widget "w": unknown field "metadata.label"`},
+		{first + "apiVersion: v1\nkind: List\nitems:\n- {}\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: 1}}\n", `7:1: the ConfigMap "c"`},
+		{first + "apiVersion: v1\nkind: List\nitems: {kind: Secret}\n", `3:1: this document is not a whole manifest`},
+		{"{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n{apiVersion: v1, kind: Namespace, metadata: {name: b}}\n", `\d:1: bad YAML: .*put --- between`},
+		{object + object + "{\n\"kind\": }", `4:1: bad JSON`},
+		{object + object + `{"kind": `, `3:1: bad JSON: unexpected EOF`},
+		{object + "{\n\"kind\": \"A\",\n\"kind\": \"B\"}", `\d:1: duplicate field "kind"`},
+		{object + "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\",\n\"metadata\": {\"name\": \"b\"},\n\"spek\": {}}", `4:1: the Namespace "b": unknown field "spek"`},
+
+		{secret + "4242424242\n", `6:1: the Secret "s": stringData must be text`},
+		{secret + "*4242424242\n", `3:1: bad YAML: unknown anchor <hidden>`},
+		{secret + "!!int x4242424242\n", `3:1: bad YAML: `},
+		{secret + "{{ x4242424242 }}\n", `3:1: bad YAML: `},
+		{secret + "|\n---4242424242\n", `3:1: after this line`},
+		{strings.Replace(secret, "stringData", "data", 1) + "4242424242!\n", `3:1: the Secret "s": illegal base64`},
+	} {
+		_, err := ReadManifest(saved(t, c[0]))
+		require.Error(t, err, c[0])
+		assert.Regexp(t, "install.yaml:"+c[1], err.Error())
+		assert.NotContains(t, err.Error(), "4242424242")
+	}
+}

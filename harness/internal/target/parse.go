@@ -42,6 +42,7 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 	c.switches()
 	c.names()
 	c.values()
+	c.variables()
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
@@ -50,6 +51,7 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 			c.whole.Roles[r.Name] = inPod(c.whole.Roles[r.Name], r.PodLink)
 		}
 	}
+	c.whole.Private = privateOf(c.whole)
 	return c.whole, nil
 }
 
@@ -79,7 +81,7 @@ func (c *checker) roles() {
 }
 
 // An objectID tells Kubernetes objects apart.
-type objectID struct{ kind, namespace, name string }
+type objectID struct{ group, kind, namespace, name string }
 
 func identify(o scenario.Object) objectID {
 	kind, _ := o["kind"].(string)
@@ -89,7 +91,8 @@ func identify(o scenario.Object) objectID {
 	if namespace == "" {
 		namespace = "default"
 	}
-	return objectID{kind, namespace, name}
+	version, _ := o["apiVersion"].(string)
+	return objectID{version[:max(strings.Index(version, "/"), 0)], kind, namespace, name}
 }
 
 func (c *checker) objects() {
@@ -122,7 +125,7 @@ func (c *checker) objectFiles() []scenario.Object {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(c.Name), path)
 		}
-		objects, err := ReadManifest(path)
+		objects, err := readObjectFile(path)
 		if err != nil {
 			c.Errorf(c.Root.At("object-files").Item(i), "%v", err)
 		}

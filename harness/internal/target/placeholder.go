@@ -79,6 +79,11 @@ func (c *checker) placeholder(name string, r Role, shape RoleShape, inFile bool)
 	switch family {
 	case "link":
 		return c.linkPlaceholder(rest, shape)
+	case "env":
+		if !yamlfile.IsVariable("${" + name + "}") {
+			return fmt.Errorf("${%.80s} names no variable; write ${env.NAME} with letters, digits and _", name)
+		}
+		return nil
 	case "option":
 		return among("option", rest, c.whole.Options)
 	case "setting":
@@ -93,7 +98,7 @@ func (c *checker) placeholder(name string, r Role, shape RoleShape, inFile bool)
 		if meant, ok := suggest.Closest(name, known); ok && name != strings.ToUpper(name) {
 			return fmt.Errorf("unknown placeholder ${%s}; did you mean ${%s}?", name, meant)
 		}
-		return fmt.Errorf(`unknown placeholder ${%.80s}; write "$${" to pass it on as it is, or use one of: %s, option.NAME, setting.NAME`, name, strings.Join(known, ", "))
+		return fmt.Errorf(`unknown placeholder ${%.80s}; write "$${" to pass it on as it is, or use one of: %s, option.NAME, setting.NAME, env.NAME`, name, strings.Join(known, ", "))
 	case family == "boot" && inFile:
 		return fmt.Errorf("${%s} changes at each boot, and a file is placed once; pass it in args or env", name)
 	case family == "client" && r.Identity.User == "":

@@ -126,7 +126,7 @@ func (c *checker) identity(n *yamlfile.Node, id Identity) {
 	}
 	at := n.At("service-account")
 	namespace, name, _ := strings.Cut(id.ServiceAccount, "/")
-	declared := func(o scenario.Object) bool { return identify(o) == objectID{"ServiceAccount", namespace, name} }
+	declared := func(o scenario.Object) bool { return identify(o) == objectID{"", "ServiceAccount", namespace, name} }
 	switch {
 	case id.User != "":
 		c.Errorf(at, "an identity is a user or a service account, not both; remove one")

@@ -23,6 +23,8 @@ type Target struct {
 	Defects     map[string]string        `yaml:"defects,omitempty" doc:"Bugs that can be switched on, each with a description. They reach the program through ${defects}."`
 	Options     map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
 	Known       map[string]string        `yaml:"known,omitempty" doc:"Signatures, or whole invariants, that are known to fail, each with the reason."`
+
+	Private Private `yaml:"-"`
 }
 
 // An Option is a setting of the target's own that a fixture may choose.
@@ -48,6 +50,7 @@ type Option struct {
 //	${kubeconfig}                a whole kubeconfig: the identity, through the link to the cluster
 //	${defects}                   the defects that are on, joined by commas
 //	${option.NAME} ${setting.NAME}
+//	${env.NAME}                  a variable of Aftershock's own environment
 //	${boot.id} ${boot.reason}    not in files
 //
 // "$${" stands for "${".

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,9 @@ func (n *node) issue(ctx context.Context, ca *pki.Authority) error {
 	}
 	for name, value := range spec.Target.Settings {
 		n.values["setting."+name] = value
+	}
+	for _, name := range spec.Target.Private.Variables {
+		n.values["env."+name] = os.Getenv(name)
 	}
 	for _, e := range endpoints(n.world, n.role) {
 		prefix, port := "link."+e.link.Name, strconv.Itoa(e.port)

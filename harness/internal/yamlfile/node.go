@@ -6,7 +6,9 @@
 package yamlfile
 
 import (
+	"iter"
 	"reflect"
+	"slices"
 	"strconv"
 )
 
@@ -38,13 +40,46 @@ type Node struct {
 
 	// size and depth are what the node comes to with its aliases expanded.
 	size, depth int
+	// secret is set under the keys that hold a Secret's data, whose text no error may quote.
+	secret bool
 }
 
 // A Pair is an entry of a mapping.
 type Pair struct{ Key, Value *Node }
 
-// Get returns a mapping's value for a key, or nil.
-func (n *Node) Get(key string) *Node { return n.pair(key).Value }
+// Get returns a mapping's value for a key, or nil. So does a nil node.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	return n.pair(key).Value
+}
+
+// Keys returns those of a mapping. A nil node has none.
+func (n *Node) Keys() (keys []*Node) {
+	if n != nil {
+		for _, p := range n.Pairs {
+			keys = append(keys, p.Key)
+		}
+	}
+	return keys
+}
+
+// Scalars yields the values at or under n that are neither lists nor mappings. A nil node has none.
+func (n *Node) Scalars() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { n.eachScalar(yield) }
+}
+
+func (n *Node) eachScalar(yield func(*Node) bool) (more bool) {
+	if n == nil {
+		return true
+	}
+	if n.Kind < List {
+		return yield(n)
+	}
+	return !slices.ContainsFunc(n.Items, func(item *Node) bool { return !item.eachScalar(yield) }) &&
+		!slices.ContainsFunc(n.Pairs, func(p Pair) bool { return !p.Value.eachScalar(yield) })
+}
 
 // Key returns the place of a mapping's key, or else the mapping.
 func (n *Node) Key(key string) *Node {
@@ -98,8 +133,16 @@ func (n *Node) found() string {
 	case Null:
 		return "nothing"
 	default:
-		return Quote(n.Text)
+		return n.quote(n.Text)
 	}
+}
+
+// quote is Quote for text that stands at n.
+func (n *Node) quote(text string) string {
+	if n.secret {
+		return "<hidden>"
+	}
+	return Quote(text)
 }
 
 // Quote returns a user's text fit for an error: quoted, and clipped if it is long.

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -112,8 +113,14 @@ func (f *File) syntaxError(err error, text string) {
 			remedy = `between brackets or braces, put text that holds "${" in quotes`
 		}
 	}
-	f.record(at, "bad YAML: %.200s; %s", message, remedy)
+	f.record(at, "bad YAML: %.200s; %s", Unquoted(message), remedy)
 }
+
+// quotation matches more than a character or two between quotes, and a dump of a Go value.
+var quotation = regexp.MustCompile("(?s)(^|[ :])(['\"`][^'\"`]{3}.*['\"`]|(map|\\[\\]interface ?\\{\\})[\\[{].*)")
+
+// Unquoted returns a parser's message without the text that it quotes, which may be a Secret's.
+func Unquoted(message string) string { return quotation.ReplaceAllString(message, "$1<hidden>") }
 
 // endOf is the place just after text.
 func endOf(text string) *Node {

@@ -17,7 +17,12 @@ type resolver struct {
 	// aliased is the size of all that aliases have brought in.
 	aliased int
 	stopped bool
+	// inSecret is set while it is under one of secretKeys.
+	inSecret bool
 }
+
+// secretKeys hold a Secret's data. The kind may come after them, so they count in any mapping.
+var secretKeys = []string{"data", "stringData", "equals"}
 
 // resolve returns nil if the document passes a limit.
 func (f *File) resolve(body ast.Node) *Node {
@@ -31,9 +36,10 @@ func (f *File) resolve(body ast.Node) *Node {
 
 func (r *resolver) node(source ast.Node) *Node {
 	if source == nil || r.stopped {
-		return &Node{}
+		return &Node{secret: r.inSecret}
 	}
 	n := place(source.GetToken())
+	n.secret = r.inSecret
 	switch s := source.(type) {
 	case *ast.AnchorNode:
 		n = r.node(s.Value)
@@ -87,7 +93,7 @@ func (r *resolver) node(source ast.Node) *Node {
 func (r *resolver) unquoted(n *Node, source string) {
 	switch {
 	case strings.Contains(n.Text, ": "):
-		r.refuse(n, "%s holds a second key; put a comma before that, or put the text in quotes", Quote(n.Text))
+		r.refuse(n, "%s holds a second key; put a comma before that, or put the text in quotes", n.quote(n.Text))
 	case strings.Contains(strings.TrimSpace(source), "\t"):
 		r.refuse(n, "there is a tab in this text; use a space, or put the text in single quotes")
 	}
@@ -101,8 +107,8 @@ func (n *Node) holds(child *Node) {
 func (r *resolver) alias(at *Node, name string) *Node {
 	anchor, ok := r.anchors[name]
 	if !ok {
-		if len(r.anchors) == 0 {
-			r.record(at, "%s is an alias, but no anchor comes before it; if it is text, put it in quotes", Quote("*"+name))
+		if len(r.anchors) == 0 || at.secret {
+			r.record(at, "%s is an alias, but no anchor comes before it; if it is text, put it in quotes", at.quote("*"+name))
 		} else if !r.Full() {
 			r.Known(at, "anchor", name, slices.Collect(maps.Keys(r.anchors)))
 		}
@@ -125,7 +131,7 @@ func (r *resolver) tagged(s *ast.TagNode) *Node {
 	if s.Start.Value == "!!str" && n.Kind < List {
 		n.Kind = Text
 	} else if kind, ok := kinds[s.Start.Value]; !ok || kind != n.Kind {
-		r.record(place(s.Start), "the tag %s is not supported here; remove it, or put the text in quotes", Quote(s.Start.Value))
+		r.record(place(s.Start), "the tag %s is not supported here; remove it, or put the text in quotes", n.quote(s.Start.Value))
 		r.markBroken(n)
 	}
 	return n
@@ -145,7 +151,10 @@ func (r *resolver) mapping(n *Node, entries []*ast.MappingValueNode) {
 			}
 			continue
 		}
-		key, value := r.node(entry.Key), r.node(entry.Value)
+		key, outer := r.node(entry.Key), r.inSecret
+		r.inSecret = outer || slices.Contains(secretKeys, key.Text)
+		value := r.node(entry.Value)
+		r.inSecret = outer
 		if value.Kind == Null && value.Text == "" && !r.broken[value] {
 			value.Line, value.Column = key.Line, key.Column
 		}

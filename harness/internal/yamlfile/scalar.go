@@ -111,7 +111,7 @@ func inBounds[T cmp.Ordered](f *File, n *Node, field Field, value T, parse func(
 	return true
 }
 
-// freeForm returns n as JSON would decode it.
+// freeForm returns n as JSON would decode it, but does not round a large integer.
 func (f *File) freeForm(n *Node) any {
 	switch n.Kind {
 	case Text:
@@ -121,11 +121,14 @@ func (f *File) freeForm(n *Node) any {
 	case Number:
 		// In a manifest 0644 is octal, as it is for kubectl.
 		if i, err := strconv.ParseInt(n.Text, 0, 64); err == nil {
+			if int64(float64(i)) != i {
+				return i
+			}
 			return float64(i)
 		}
 		x, err := parseFloat(n.Text)
 		if err != nil {
-			f.refuse(n, "JSON has no number %s; put it in quotes", Quote(n.Text))
+			f.refuse(n, "JSON has no number %s; put it in quotes", n.quote(n.Text))
 		}
 		return x
 	case List:

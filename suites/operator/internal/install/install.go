@@ -235,7 +235,7 @@ func (m *importer) adapt(o *unstructured.Unstructured) {
 		m.note("left out the conversion webhook of %s: use only its stored version", o.GetName())
 	}
 	if o.GetKind() == "Secret" && (o.Object["data"] != nil || o.Object["stringData"] != nil) {
-		m.note("copied the Secret %s with its data: look before you commit the target", o.GetName())
+		m.note("copied the Secret %s with its data, so the target is private: write ${env.NAME} for each value before you commit it", o.GetName())
 	}
 	if o.GetKind() == "ClusterRole" && o.Object["aggregationRule"] != nil {
 		m.note("the ClusterRole %s is aggregated, so on lite it grants only the rules that you write into it", o.GetName())
