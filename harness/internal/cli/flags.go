@@ -21,6 +21,7 @@ import (
 type commonFlags struct {
 	cluster, target, out string
 	junit, markdown      string
+	previous             string
 	images, defects      []string
 	json, keep           bool
 	parallel             int

@@ -71,29 +71,24 @@ func (a *app) withLab(ctx context.Context, s *catalog.Subject, work func(*explor
 	})
 }
 
-// saveFixture writes a finding where an upload can take them all, and says how to run it.
-func (a *app) saveFixture(c *console.Console, sc *scenario.Scenario) error {
+// saveFixture writes a finding where an upload can take them all.
+func (a *app) saveFixture(sc *scenario.Scenario) (path string, err error) {
 	dir := filepath.Join(a.flags.out, "findings")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return "", err
 	}
 	subject, err := a.catalog.Subject(sc.Suite)
 	if err != nil {
-		return err
+		return "", err
 	}
 	mode := secret.Of(sc, subject.Target).Mode(sc)
 	base := filepath.Join(dir, rundir.Slug(sc.Name))
-	path := base + ".yaml"
+	path = base + ".yaml"
 	for n := 2; ; n++ {
 		err := outfile.Create(path, scenario.Format(sc), mode)
-		if err == nil {
-			break
-		} else if !errors.Is(err, os.ErrExist) {
-			return err
+		if !errors.Is(err, os.ErrExist) {
+			return path, err
 		}
 		path = fmt.Sprintf("%s-%d.yaml", base, n)
 	}
-	c.Printf("  fixture %s", path)
-	c.Printf("  again   %s", a.again(path, sc.Reproduces.Defects))
-	return nil
 }

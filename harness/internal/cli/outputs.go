@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/aftershock/aftershock/harness/internal/console"
-	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/outfile"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/report"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
 // summaryEndings are those of a user's file that a summary may be added to.
@@ -83,20 +83,45 @@ func (a *app) prepareOutputs() error {
 
 // conclude sums up a set of runs, in every form that was asked for, and sets the exit code.
 func (a *app) conclude(c *console.Console, results []*judge.Result) error {
-	a.code = explore.ExitCode(results, a.flags.tolerated)
-	if len(results) > 1 {
-		c.Printf("%s", console.Total(results))
-	}
-	return a.publish(c, results, results, nil)
+	return a.concludeSearches(c, a.searches(results, nil))
 }
 
-// publish writes all the runs as JUnit XML, and the listed ones as an index page
+func (a *app) concludeSearches(c *console.Console, searches []triage.Search) error {
+	var out outcome
+	for _, s := range searches {
+		out.results = append(out.results, s.Results...)
+		// What verify expects is no finding.
+		s.Results = slices.DeleteFunc(slices.Clone(s.Results), func(r *judge.Result) bool { return r.Expect != nil })
+		out.findings = append(out.findings, s.Findings()...)
+	}
+	out.listed, a.code = out.results, judge.ExitCodeTolerating(out.results, a.flags.tolerated)
+	if slices.ContainsFunc(out.findings, triage.Finding.Red) {
+		a.code = judge.ExitViolated
+	}
+	lines := triage.Acceptance(out.findings)
+	if len(out.results) > 1 {
+		lines = slices.Concat([]string{console.Total(out.results)}, triage.Describe(out.findings), lines)
+	}
+	for _, line := range lines {
+		c.Printf("%s", line)
+	}
+	return a.publish(c, out)
+}
+
+// An outcome is what a command has to show.
+type outcome struct {
+	results, listed []*judge.Result
+	findings        []triage.Finding
+	summary         []string
+}
+
+// publish writes all the runs as JUnit XML, and the findings and the listed runs as an index page
 // and, under the lines of a summary, as Markdown.
-func (a *app) publish(c *console.Console, all, listed []*judge.Result, summary []string) error {
-	all, listed = inOrder(all), inOrder(listed)
+func (a *app) publish(c *console.Console, out outcome) error {
+	all, listed := inOrder(out.results), inOrder(out.listed)
 	var errs []error
-	if len(all) > 1 && len(listed) > 0 {
-		index := func(w io.Writer) error { return report.Index(w, listed, a.flags.out) }
+	if len(all) > 1 && len(listed)+len(out.findings) > 0 {
+		index := func(w io.Writer) error { return report.Index(w, listed, out.findings, a.flags.out) }
 		if err := report.IndexFormat.Replace(a.indexPath(), index); err != nil {
 			errs = append(errs, err)
 		} else {
@@ -110,7 +135,7 @@ func (a *app) publish(c *console.Console, all, listed []*judge.Result, summary [
 	if a.flags.markdown != "" {
 		var text bytes.Buffer
 		// Indented, it is a block of code, in which nothing is markup.
-		for _, line := range summary {
+		for _, line := range out.summary {
 			text.WriteString("    " + plain.Line(line) + "\n")
 		}
 		if text.WriteString("\n"); len(listed) > 0 {
@@ -129,22 +154,4 @@ func inOrder(results []*judge.Result) []*judge.Result {
 	return slices.SortedStableFunc(slices.Values(results), func(x, y *judge.Result) int {
 		return cmp.Or(cmp.Compare(x.Suite, y.Suite), cmp.Compare(x.Fixture, y.Fixture), cmp.Compare(len(y.Defects), len(x.Defects)))
 	})
-}
-
-// concludeSoak sums up generated runs. Those that held are too many to list, and are only counted.
-// Any trouble goes into the Markdown too.
-func (a *app) concludeSoak(c *console.Console, results []*judge.Result, trouble error) error {
-	var summary []string
-	for _, name := range a.catalog.Names() {
-		summary = append(summary, explore.Summary(slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Suite != name }))...)
-	}
-	for _, line := range summary {
-		c.Printf("%s", line)
-	}
-	if trouble != nil {
-		summary = append(summary, strings.Split(trouble.Error(), "\n")...)
-	}
-	err := a.publish(c, results, slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Dir == "" }), summary)
-	a.code = explore.ExitCode(results, a.flags.tolerated)
-	return err
 }

@@ -15,9 +15,12 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/report"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
 func (a *app) reportCommand() *cobra.Command {
+	var finding string
 	cmd := &cobra.Command{
 		Use:   "report RUN_DIR...",
 		Short: "Judge and draw saved runs again, with no Docker",
@@ -25,12 +28,25 @@ func (a *app) reportCommand() *cobra.Command {
 A directory that holds runs stands for all of them. The shards of a soak are merged,
 and one that is missing or did not end gives exit code 3. A run whose history has
 been lost or harmed keeps its verdict and its page.`,
-		Example: "  aftershock report runs --junit junit.xml",
-		Args:    needs("a run directory"),
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.report(cmd.Context(), args) },
+		Example: `  aftershock report runs --junit junit.xml
+  aftershock report runs --target my-operator.yaml
+  aftershock report runs --finding 'recovers/does not stay up and ready' >bug.md`,
+		Args: needs("a run directory"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if finding != "" {
+				return a.printFinding(args, finding)
+			}
+			return a.report(cmd.Context(), args)
+		},
 	}
 	a.addToleranceFlag(cmd)
 	a.addOutputFlags(cmd)
+	a.addPreviousFlag(cmd)
+	cmd.Flags().StringVar(&a.flags.target, "target", "", "judge by the settings and the known list of this target `FILE`")
+	cmd.Flags().StringVar(&finding, "finding", "", "only print the finding of this `SIGNATURE`, as Markdown for a bug report")
+	for _, other := range []string{"json", "junit", "markdown", "previous", "target"} {
+		cmd.MarkFlagsMutuallyExclusive("finding", other)
+	}
 	return cmd
 }
 
@@ -85,6 +101,9 @@ func (a *app) report(ctx context.Context, paths []string) error {
 	if err := a.checkTolerance(); err != nil {
 		return err
 	}
+	if _, err := a.applyFlags(); err != nil {
+		return err
+	}
 	dirs, shards, err := findSaved(paths)
 	if err != nil {
 		return err
@@ -118,20 +137,65 @@ func (a *app) report(ctx context.Context, paths []string) error {
 	if len(damaged) > 0 && len(damaged) < len(dirs) {
 		damaged = []error{environmentError{errors.Join(damaged...)}}
 	}
-	if len(shards) == 0 {
-		return errors.Join(append(damaged, a.conclude(c, results))...)
-	}
 	for _, shard := range shards {
+		a.judgeBare(shard, results, len(damaged) == 0)
 		for _, result := range shard.Bare {
 			c.JSON(result)
 		}
-		results = append(results, shard.Bare...)
+	}
+	searches := a.searches(results, shards)
+	if err := a.compare(searches); err != nil {
+		return errors.Join(append(damaged, err)...)
+	}
+	if len(shards) == 0 {
+		return errors.Join(append(damaged, a.concludeSearches(c, searches))...)
 	}
 	gaps := explore.Gaps(shards)
-	if err := errors.Join(gaps, a.concludeSoak(c, results, gaps)); err != nil {
+	if err := errors.Join(gaps, a.concludeSoak(c, searches, gaps)); err != nil {
 		damaged = append(damaged, environmentError{err})
 	}
 	return errors.Join(damaged...)
+}
+
+// compare gives the searches what --previous found, and refuses a --target that judged none of them.
+func (a *app) compare(searches []triage.Search) error {
+	if a.flags.target != "" && !slices.ContainsFunc(searches, func(s triage.Search) bool { return a.givenTarget(s.Suite) != nil }) {
+		return fmt.Errorf("--target: %s is of another suite than these runs; leave it out", a.flags.target)
+	}
+	for i, s := range searches {
+		previous, err := a.previousFindings(s.Suite, s.Results[0].Setup)
+		if previous == nil {
+			return err
+		}
+		earlier := triage.Earlier{}
+		for _, f := range previous {
+			earlier[f.Signature] = 0
+		}
+		searches[i].Add(triage.Search{Earlier: earlier})
+	}
+	return nil
+}
+
+// givenTarget returns that of --target if it is of this suite, and otherwise nil.
+func (a *app) givenTarget(suite string) *target.Target {
+	if s, err := a.catalog.Subject(suite); err == nil && s.Target != s.Reference {
+		return s.Target
+	}
+	return nil
+}
+
+// judgeBare does what it can for the runs of which only a line is left. A signature is withdrawn from
+// them once all the examples that were kept of it, which stand for them, no longer show it.
+func (a *app) judgeBare(shard explore.Shard, examples []*judge.Result, whole bool) {
+	gone := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(shard.Exemplified))), func(signature string) bool {
+		return !whole || slices.ContainsFunc(examples, func(r *judge.Result) bool { return r.Suite == shard.Suite && r.Shows(signature) })
+	})
+	for _, r := range shard.Bare {
+		if t := a.givenTarget(r.Suite); t != nil {
+			r.Know(t.Known)
+		}
+		r.Withdraw(gone)
+	}
 }
 
 // judgeAgain may return a result beside its error: what stands of a run whose history was harmed.
@@ -143,6 +207,10 @@ func (a *app) judgeAgain(dir string) (*judge.Result, error) {
 	subject, err := a.catalog.Subject(saved.Suite)
 	if err != nil {
 		return nil, fmt.Errorf("%s:1:1: %w", filepath.Join(dir, rundir.VerdictFile), err)
+	}
+	if t := a.givenTarget(saved.Suite); t != nil {
+		saved.Settings = t.Settings
+		saved.Know(t.Known)
 	}
 	h, err := rundir.ReadHistory(dir)
 	if err != nil {

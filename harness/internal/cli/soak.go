@@ -12,12 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
-	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
-	"github.com/aftershock/aftershock/harness/internal/judge"
-	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
 const defaultRuns = 100
@@ -61,6 +60,7 @@ func (a *app) soakCommand() *cobra.Command {
 	a.addRunFlags(cmd)
 	a.addDefectFlag(cmd)
 	a.addToleranceFlag(cmd)
+	a.addPreviousFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.Suite, "suite", "", "the suite's `NAME` (default: that of --target)")
 	flags.StringVar(&f.workload, "workload", "", "mix faults into the steps of this `FIXTURE`, for a suite that takes one")
@@ -71,7 +71,7 @@ func (a *app) soakCommand() *cobra.Command {
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the scenarios, and run nothing")
 	flags.BoolVar(&f.RestoreEtcd, "restore-etcd", false, "end each scenario by taking etcd back to a snapshot")
 	flags.BoolVar(&f.FailFast, "fail-fast", false, "begin no run after the first violation")
-	flags.DurationVar(&f.shrink, "shrink", defaultBudget, "the `TIME` for shrinking each finding afterwards; 0 for none")
+	flags.DurationVar(&f.shrink, "shrink", defaultBudget, "the `TIME` for shrinking each finding; 0 for none")
 	cmd.MarkFlagsMutuallyExclusive("runs", "duration")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "duration")
 	complete(cmd, "suite", cobra.ShellCompDirectiveNoFileComp, a.catalog.Names())
@@ -85,10 +85,7 @@ func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
 	if f.Runs <= 0 && f.Duration <= 0 {
 		return nil, errors.New("there is nothing to run; give --runs or --duration a value above 0")
 	}
-	if f.shrink < 0 {
-		return nil, errors.New("--shrink cannot be negative; give a time such as 5m, or 0 for none")
-	}
-	if err := a.checkTolerance(); err != nil {
+	if err := errors.Join(checkShrink(f.shrink), a.checkTolerance()); err != nil {
 		return nil, err
 	}
 	subjects, err := a.applyFlags()
@@ -144,7 +141,11 @@ func (a *app) loadWorkload(arg string) (*scenario.Scenario, error) {
 }
 
 func (a *app) printScenarios(ctx context.Context, s *catalog.Subject, plan explore.Plan) error {
-	for sc := range plan.Scenarios(s) {
+	leftOut := map[string]int{}
+	for sc, dropped := range plan.Scenarios(s) {
+		for why, n := range dropped {
+			leftOut[why] += n
+		}
 		if ctx.Err() != nil {
 			return environmentError{context.Cause(ctx)}
 		}
@@ -156,54 +157,8 @@ func (a *app) printScenarios(ctx context.Context, s *catalog.Subject, plan explo
 			return err
 		}
 	}
+	for _, line := range triage.DescribeLeftOut(leftOut) {
+		_, _ = fmt.Fprintln(a.stderr, plain.Line(line))
+	}
 	return nil
-}
-
-func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) (err error) {
-	name := fmt.Sprintf("soak-%s-%d-%dof%d", f.Suite, f.Seed, f.Shard, f.Shards)
-	if a.flags.out, err = rundir.Create(a.flags.out, name, time.Now()); err != nil {
-		return fmt.Errorf("--out: %w; give a directory that you can write to", err)
-	}
-	// The ledger comes first, so that a merge learns even of a shard that could not begin.
-	ledger, err := explore.NewLedger(a.flags.out, f.Plan)
-	if err != nil {
-		return environmentError{err}
-	}
-	defer ledger.Close()
-	return a.withLab(ctx, subject, func(lab *explore.Lab, c *console.Console) error {
-		c.Printf("soaking %s with --seed %d", f.Suite, f.Seed)
-		var results []*judge.Result
-		failed, seen := map[*judge.Result]*scenario.Scenario{}, map[string]bool{}
-		f.Done = func(sc *scenario.Scenario, r *judge.Result) error {
-			results = append(results, r)
-			// The same bug again is only counted.
-			news := len(r.New()) > 0 && !slices.ContainsFunc(r.New(), func(name string) bool { return seen[name] })
-			for _, name := range r.New() {
-				failed[r], seen[name] = sc, true
-			}
-			if news || r.Code() == judge.ExitInconclusive {
-				c.Result(r)
-			} else {
-				c.JSON(r)
-			}
-			return ledger.Add(r)
-		}
-		err := errors.Join(lab.Soak(ctx, f.Soak), context.Cause(ctx))
-		if err == nil {
-			err = ledger.End()
-		}
-
-		for _, g := range explore.Groups(results) {
-			if f.shrink > 0 && ctx.Err() == nil {
-				// A finding stands whether or not it can be shrunk.
-				if _, err := a.shrink(ctx, lab, c, failed[g.Example()], g.Invariants[0], f.shrink); err != nil {
-					c.Printf("%s was not shrunk: %v", g.Example().Fixture, err)
-				}
-			}
-		}
-		if err = errors.Join(err, a.concludeSoak(c, results, err)); err != nil {
-			return environmentError{err}
-		}
-		return nil
-	})
 }

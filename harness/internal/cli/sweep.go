@@ -18,10 +18,12 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
 	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
 func (a *app) sweepCommand() *cobra.Command {
 	var node, shard string
+	var shrink time.Duration
 	cmd := &cobra.Command{
 		Use:   "sweep FIXTURE [--node NAME]",
 		Short: "Try a crash or a power cut at each of a node's writes",
@@ -40,11 +42,11 @@ have points of its own, such as lost replies and missed states.`,
 			if roles := f.Subject.Suite.Roles; node == "" && len(roles) == 1 {
 				node = roles[0].Name
 			}
-			s := sweepScope{name: node}
+			s := sweepScope{name: node, shrink: shrink}
 			var shardErr error
 			s.shard, s.shards, shardErr = parseShard(shard)
 			s.nodes, err = nodesNamed(f.Subject, node)
-			if err = errors.Join(err, shardErr, a.checkLab(f.Subject)); err != nil {
+			if err = errors.Join(err, shardErr, checkShrink(shrink), a.checkLab(f.Subject)); err != nil {
 				return err
 			}
 			return a.withLab(cmd.Context(), f.Subject, func(lab *explore.Lab, c *console.Console) error {
@@ -56,6 +58,7 @@ have points of its own, such as lost replies and missed states.`,
 	a.addDefectFlag(cmd)
 	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for the first node's disk and all nodes' API writes (default: the suite's only role)")
 	cmd.Flags().StringVar(&shard, "shard", "1/1", "try the Ith of N shares of the points, as `I/N`")
+	cmd.Flags().DurationVar(&shrink, "shrink", time.Minute, "the `TIME` for shrinking each finding; 0 for none")
 	return cmd
 }
 
@@ -64,6 +67,7 @@ type sweepScope struct {
 	name          string
 	nodes         []string
 	shard, shards int
+	shrink        time.Duration
 }
 
 func nodesNamed(s *catalog.Subject, name string) ([]string, error) {
@@ -89,10 +93,10 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 		return environmentError{err}
 	}
 	c.Result(first)
-	results := []*judge.Result{first}
+	search := triage.Search{Suite: first.Suite, Results: []*judge.Result{first}}
 	if first.Verdict == judge.Skipped || first.Code() != judge.ExitHeld {
 		c.Printf("nothing was swept: the fixture must hold as it is")
-		return a.conclude(c, results)
+		return a.conclude(c, search.Results)
 	}
 	if len(all) == 0 {
 		return environmentError{fmt.Errorf("%s wrote neither to a disk nor to the API server; give it work in the fixture, or a disk in the target", s.name)}
@@ -101,15 +105,15 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 	points := explore.Share(all, s.shard, s.shards)
 	c.Printf("sweeping %d points of %s", len(points), s.name)
 	began, failed, missed := time.Now(), 0, 0
-	var errs []error
+	queue := lab.NewQueue(s.shrink)
 	lab.Sweep(ctx, sc, points, func(o explore.Outcome) {
-		results = append(results, o.Result)
+		search.Results = append(search.Results, o.Result)
+		queue.Add(o.Scenario, o.Result)
 		switch {
-		case o.Scenario.Reproduces != nil:
+		case len(o.Result.New()) > 0:
 			failed++
 			c.JSON(o.Result)
-			c.Printf("VIOLATED  %s: %s", strings.Join(o.Result.New(), ", "), o.Words)
-			errs = append(errs, a.saveFixture(c, o.Scenario))
+			c.Printf("VIOLATED  %s: %s", strings.Join(o.Result.NewSignatures(), ", "), o.Words)
 		case o.Result.Cause != "":
 			c.Result(o.Result)
 		default:
@@ -119,16 +123,25 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 			}
 		}
 	})
-	tried := len(results) - 1
-	summary := fmt.Sprintf("%d of %d points tried, %.1fs each: %d failed, %d inconclusive, %d not reached again",
-		tried, len(points), time.Since(began).Seconds()/float64(max(tried, 1)), failed, explore.Inconclusive(results), missed)
-	c.Printf("%s", summary)
+	tried := len(search.Results) - 1
+	total := fmt.Sprintf("%d of %d points tried, %.1fs each: %d failed, %d inconclusive, %d not reached again",
+		tried, len(points), time.Since(began).Seconds()/float64(max(tried, 1)), failed, judge.Doubtful(search.Results), missed)
+	queue.Close()
+	err = a.makeFixtures(ctx, queue, c, func(f triage.Fixture) error {
+		search.Fixtures = append(search.Fixtures, f)
+		return nil
+	})
 	if missed > 0 && missed == len(points) {
-		errs = append(errs, errors.New("no point was reached again, so the sweep showed nothing"))
+		err = errors.Join(err, errors.New("no point was reached again, so the sweep showed nothing"))
 	}
-	a.code = judge.ExitCode(results)
-	listed := slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Dir == "" })
-	if err := errors.Join(append(errs, a.publish(c, results, listed, []string{summary}), context.Cause(ctx))...); err != nil {
+
+	out := outcome{results: search.Results, listed: kept(search.Results), findings: search.Findings()}
+	out.summary = slices.Concat([]string{total}, triage.Describe(out.findings), triage.Acceptance(out.findings))
+	for _, line := range out.summary {
+		c.Printf("%s", line)
+	}
+	a.code = judge.ExitCode(search.Results)
+	if err := errors.Join(err, a.publish(c, out), context.Cause(ctx)); err != nil {
 		return environmentError{err}
 	}
 	return nil

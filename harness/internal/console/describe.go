@@ -2,6 +2,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -35,8 +36,9 @@ func Describe(r *judge.Result) string {
 		line("  %s", r.Mismatch)
 	}
 	for _, f := range r.Findings {
-		line("  %s: %s", f.Invariant, f.Summary)
-		if reason, known := r.KnownReasons[f.Invariant]; known {
+		signature := cmp.Or(f.Signature, f.Invariant)
+		line("  %s: %s", signature, f.Summary)
+		if reason := r.Reason(signature); reason != "" {
 			line("    known: %s", reason)
 		}
 		for _, e := range f.Proof {

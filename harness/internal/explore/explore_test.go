@@ -48,11 +48,16 @@ func newLab(t *testing.T, fails func([]scenario.Line) bool) *Lab {
 		}
 		r := &judge.Result{Suite: "s", Fixture: job.Scenario.Name, Dir: dir}
 		if fails(job.Scenario.Steps) {
-			r.Violated = []string{"safe"}
+			violate(r, "safe")
 		}
 		r.Settle()
 		return r
 	}}
+}
+
+func violate(r *judge.Result, signature string) {
+	r.Violated = []string{"safe"}
+	r.Findings = append(r.Findings, judge.Finding{Invariant: "safe", Violation: judge.Violation{Signature: signature}})
 }
 
 // cutDuringHold is a bug that needs a hold, then a power cut that keeps names, then a release.
@@ -83,19 +88,19 @@ func longScenario() *scenario.Scenario {
 var minimal = scenario.Lines(step.HoldDisk{Name: "h", Node: "db"}, step.PowerCut{Node: "db", Keep: "names"}, step.Release{Name: "h"})
 
 func TestShrinkLeavesOnlyWhatTheBugNeeds(t *testing.T) {
-	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), longScenario(), "", time.Hour)
+	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), Failure{Scenario: longScenario()}, time.Hour)
 	require.NoError(t, err)
 	assert.Equal(t, minimal, shrunk.Scenario.Steps)
 	assert.True(t, shrunk.Minimal)
 	assert.Equal(t, []string{"safe"}, shrunk.Scenario.Reproduces.Violates)
-	assert.Equal(t, "Shrunk from 39 steps; it violated safe in 10 of 10 runs.", shrunk.Scenario.Summary)
+	assert.Equal(t, "Shrunk from the 39 steps of long; it violated safe in 10 of 10 runs.", shrunk.Scenario.Summary)
 }
 
 func TestShrinkAllowsForABugThatShowsSometimes(t *testing.T) {
 	var chances atomic.Int64
 	lab := newLab(t, func(lines []scenario.Line) bool { return cutDuringHold(lines) && chances.Add(1)%2 == 0 })
 	lab.Width = 1
-	shrunk, err := lab.Shrink(t.Context(), longScenario(), "safe", time.Hour)
+	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: longScenario(), Goal: "safe"}, time.Hour)
 	require.NoError(t, err)
 	assert.Equal(t, minimal, shrunk.Scenario.Steps)
 	assert.Equal(t, 5, shrunk.Reproduced)
@@ -109,7 +114,7 @@ func TestShrinkPutsBackAStepWithoutWhichItIsARace(t *testing.T) {
 	})
 	lab.Width = 1
 	sc := withSteps(longScenario(), slices.Insert(slices.Clone(minimal), 1, scenario.Lines(step.AwaitHit{Name: "h"})...))
-	shrunk, err := lab.Shrink(t.Context(), sc, "safe", time.Hour)
+	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe"}, time.Hour)
 	require.NoError(t, err)
 	assert.Greater(t, chances.Load(), int64(rateRuns), "the race was taken for the best, and measured")
 	assert.Equal(t, sc.Steps, shrunk.Scenario.Steps)
@@ -117,7 +122,7 @@ func TestShrinkPutsBackAStepWithoutWhichItIsARace(t *testing.T) {
 }
 
 func TestShrinkWithNoTimeKeepsTheScenario(t *testing.T) {
-	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), longScenario(), "", 0)
+	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), Failure{Scenario: longScenario()}, 0)
 	require.NoError(t, err)
 	assert.Equal(t, longScenario().Steps, shrunk.Scenario.Steps)
 	assert.False(t, shrunk.Minimal)
@@ -132,9 +137,9 @@ func TestAnInterruptedShrinkClaimsNoRate(t *testing.T) {
 		}
 		return cutDuringHold(lines)
 	})
-	shrunk, err := lab.Shrink(ctx, longScenario(), "", time.Hour)
+	shrunk, err := lab.Shrink(ctx, Failure{Scenario: longScenario()}, time.Hour)
 	require.NoError(t, err)
-	assert.Equal(t, "Shrunk from 39 steps; its rate was not measured.", shrunk.Scenario.Summary)
+	assert.Equal(t, "Shrunk from the 39 steps of long; its rate was not measured.", shrunk.Scenario.Summary)
 }
 
 func TestASoakKeepsFewExamplesOfOneBug(t *testing.T) {
@@ -168,23 +173,34 @@ func TestALargePieceKeepsAFaultWithItsHealing(t *testing.T) {
 			h.Add(time.Duration(10*i+1), "link", history.Fault{ID: 1, Stage: stage})
 		}
 	}
-	s := &shrinker{best: &scenario.Scenario{Steps: make([]scenario.Line, 9)}, seen: trial{midFault: stepsMidFault(h)}}
+	best := withSteps(longScenario(), longScenario().Steps[:9])
+	s := &shrinker{best: best, tried: map[string]trial{text(best): {midFault: stepsMidFault(h)}}}
 	assert.Equal(t, []edit{{from: 4, to: 9}, {from: 1, to: 4}, {from: 0, to: 1}}, s.removals(3))
 	assert.Len(t, s.removals(1), 9)
 }
 
 func TestShrinkOfWhatHolds(t *testing.T) {
-	_, err := newLab(t, func([]scenario.Line) bool { return false }).Shrink(t.Context(), longScenario(), "", time.Hour)
+	_, err := newLab(t, func([]scenario.Line) bool { return false }).Shrink(t.Context(), Failure{Scenario: longScenario()}, time.Hour)
 	assert.ErrorIs(t, err, ErrNotReproduced)
 }
 
 func TestShardsTogetherAreTheWholeAndFitTheTarget(t *testing.T) {
 	subject := newLab(t, nil).Subject
-	whole := slices.Collect(Plan{Seed: 5, Runs: 10, Shard: 1, Shards: 1}.Scenarios(subject))
+	collect := func(plan Plan) (all []*scenario.Scenario) {
+		for sc, leftOut := range plan.Scenarios(subject) {
+			all = append(all, sc)
+			assert.Equal(t, map[string]int{
+				"hold-disk needs a disk on diskless, and the target r lists none":       1,
+				"release needs a step that was left out, or clashes with one before it": 1,
+			}, leftOut)
+		}
+		return all
+	}
+	whole := collect(Plan{Seed: 5, Runs: 10, Shard: 1, Shards: 1})
 	var parts []*scenario.Scenario
 	for i := 1; i <= 3; i++ {
 		plan := Plan{Seed: 5, Runs: 10, Shard: i, Shards: 3}
-		part := slices.Collect(plan.Scenarios(subject))
+		part := collect(plan)
 		assert.Len(t, part, plan.count())
 		parts = append(parts, part...)
 	}
@@ -239,31 +255,6 @@ func TestProgress(t *testing.T) {
 	s.FailFast = true
 	assert.Equal(t, "10 runs, 600 an hour, 0 violated, 9m0s left if none violates", s.progress(10, 0, time.Minute))
 	assert.Equal(t, "10 runs, 600 an hour, 1 violated, ending with the runs under way", s.progress(10, 1, time.Minute))
-}
-
-func TestSummary(t *testing.T) {
-	run := func(name string, steps int, violated ...string) *judge.Result {
-		return &judge.Result{
-			Suite: "s", Fixture: name, Steps: steps, Violated: violated,
-			Faults: map[string]judge.Tally{"crash": {Tried: 2, Bit: 1}, "reset": {Tried: 1}}, Evidence: map[string]int{"a": 9, "z": 0},
-		}
-	}
-	results := []*judge.Result{run("1", 9, "b"), run("2", 9, "c"), run("3", 9, "a"), run("4", 5, "a", "b"), run("5", 1, "b"), {Cause: "broke"}}
-	assert.Equal(t, []string{
-		"s: 6 runs, 1 inconclusive, 2 findings",
-		"  finding    c in 1 runs, such as 2",
-		"  finding    b, a in 4 runs, such as 5",
-		"  median     5 steps, and 1 kinds of fault that bit",
-		"  fault      crash                      bit 5 of 10 times",
-		"  fault      reset                      bit 0 of 5 times  <- NEVER BIT",
-		"  invariant  a                          had evidence in 5 runs",
-		"  invariant  z                          had evidence in 0 runs  <- NEVER CHECKED",
-	}, Summary(results))
-
-	mostlyHeld := []*judge.Result{{}, {}, {}, {Cause: "broke"}}
-	assert.Equal(t, judge.ExitHeld, ExitCode(mostlyHeld, 25))
-	assert.Equal(t, judge.ExitInconclusive, ExitCode(mostlyHeld, 24))
-	assert.Equal(t, judge.ExitViolated, ExitCode(results, 100))
 }
 
 func TestAGeneratorsMistakeIsNotLeftOutUnseen(t *testing.T) {

@@ -43,19 +43,22 @@ func withSteps(sc *scenario.Scenario, steps []scenario.Line) *scenario.Scenario 
 }
 
 // runnable drops the steps that the target cannot run, and those that need a step which is gone.
-func runnable(s *catalog.Subject, sc *scenario.Scenario) *scenario.Scenario {
+// It counts them by the reason.
+func runnable(s *catalog.Subject, sc *scenario.Scenario) (_ *scenario.Scenario, leftOut map[string]int) {
 	vocabulary := s.Vocabulary()
-	valid := func(sc *scenario.Scenario) bool {
-		return scenario.Check(sc, vocabulary) == nil && s.Lacks(sc, nil) == ""
+	if scenario.Check(sc, vocabulary) == nil && s.Lacks(sc, nil) == "" {
+		return sc, nil
 	}
-	if valid(sc) {
-		return sc
-	}
-	kept := withSteps(sc, nil)
+	kept, leftOut := withSteps(sc, nil), map[string]int{}
 	for _, line := range sc.Steps {
-		if longer := withSteps(sc, append(slices.Clip(kept.Steps), line)); valid(longer) {
+		longer := withSteps(sc, append(slices.Clip(kept.Steps), line))
+		if lack := s.LacksFor(line.Step); lack != "" {
+			leftOut[line.Step.Verb()+" "+lack]++
+		} else if scenario.Check(longer, vocabulary) != nil {
+			leftOut[line.Step.Verb()+" needs a step that was left out, or clashes with one before it"]++
+		} else {
 			kept = longer
 		}
 	}
-	return kept
+	return kept, leftOut
 }

@@ -10,9 +10,10 @@ import (
 
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
-// LedgerFile is a soak's own file: its plan, a line for each run, and a line that says that it ended.
+// LedgerFile is a soak's own file: its plan, a line for each run and for each fixture, and a line that says that it ended.
 const LedgerFile = "soak.jsonl"
 
 const ledgerVersion = 1
@@ -21,10 +22,14 @@ type ledgerLine struct {
 	Version int           `json:"version,omitempty"`
 	Plan    *Plan         `json:"plan,omitempty"`
 	Run     *judge.Result `json:"run,omitempty"`
-	Ended   bool          `json:"ended,omitempty"`
+	// Fixture has paths that start at the ledger's directory.
+	Fixture *triage.Fixture `json:"fixture,omitempty"`
+	Earlier triage.Earlier  `json:"earlier,omitzero"`
+	Ended   bool            `json:"ended,omitempty"`
 }
 
 // A Ledger writes a soak down as it goes, so that one which is killed loses nothing.
+// Each line is one write, so it is safe for concurrent use.
 type Ledger struct{ file *os.File }
 
 // NewLedger starts the ledger of a soak in its directory.
@@ -45,6 +50,18 @@ func (l *Ledger) write(line ledgerLine) error { return json.NewEncoder(l.file).E
 // Add writes a run's line.
 func (l *Ledger) Add(r *judge.Result) error { return l.write(ledgerLine{Run: r}) }
 
+// AddFixture writes a fixture's line.
+func (l *Ledger) AddFixture(f triage.Fixture) error {
+	f.Path = filepath.ToSlash(filepath.Join(filepath.Base(filepath.Dir(f.Path)), filepath.Base(f.Path)))
+	if f.Dir != "" {
+		f.Dir = filepath.Base(f.Dir)
+	}
+	return l.write(ledgerLine{Fixture: &f})
+}
+
+// AddEarlier writes down the findings of the soak before.
+func (l *Ledger) AddEarlier(e triage.Earlier) error { return l.write(ledgerLine{Earlier: e}) }
+
 // End says that the shard made all its runs.
 func (l *Ledger) End() error { return l.write(ledgerLine{Ended: true}) }
 
@@ -57,6 +74,10 @@ type Shard struct {
 	Ended bool
 	// Bare are the runs of which the line is all that is left.
 	Bare []*judge.Result
+	// Exemplified are the signatures of the other runs, as they were judged in the soak.
+	Exemplified []string
+	Fixtures    []triage.Fixture
+	Earlier     triage.Earlier
 }
 
 // ReadLedger reads a soak's ledger, even one that a kill cut short.
@@ -85,8 +106,18 @@ func ReadLedger(dir string) (Shard, error) {
 		case line.Run != nil && !kept(dir, line.Run):
 			line.Run.Dir, line.Run.Again = "", ""
 			shard.Bare = append(shard.Bare, line.Run)
+		case line.Run != nil:
+			shard.Exemplified = append(shard.Exemplified, line.Run.Signatures()...)
+		case line.Fixture != nil && filepath.IsLocal(line.Fixture.Path):
+			f := *line.Fixture
+			if f.Path = filepath.Join(dir, f.Path); f.Dir != "" {
+				f.Dir = filepath.Join(dir, filepath.Base(f.Dir))
+			}
+			shard.Fixtures = append(shard.Fixtures, f)
+		case line.Earlier != nil:
+			shard.Earlier = line.Earlier
 		}
-		shard.Ended = line.Ended
+		shard.Ended = shard.Ended || line.Ended
 	}
 }
 

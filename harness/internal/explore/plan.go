@@ -30,9 +30,10 @@ type Plan struct {
 func (p Plan) count() int { return (p.Runs + p.Shards - p.Shard) / p.Shards }
 
 // Scenarios yields the shard's scenarios. Each depends only on the seed and its own
-// number, so the shards together are the unsharded list.
-func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
-	return func(yield func(*scenario.Scenario) bool) {
+// number, so the shards together are the unsharded list. With each comes a count of
+// the steps that the target cannot run, by the reason.
+func (p Plan) Scenarios(s *catalog.Subject) iter.Seq2[*scenario.Scenario, map[string]int] {
+	return func(yield func(*scenario.Scenario, map[string]int) bool) {
 		for n := p.Shard; p.Runs == 0 || n <= p.Runs; n += p.Shards {
 			if !yield(runnable(s, p.draw(s, n))) {
 				return
@@ -44,7 +45,7 @@ func (p Plan) Scenarios(s *catalog.Subject) iter.Seq[*scenario.Scenario] {
 // checkedRuns is how many scenarios are enough to meet a mistake in a generator, such as a misspelt name.
 const checkedRuns = 100
 
-// CheckGenerator refuses a generator that draws invalid steps, which Scenarios would leave out unseen.
+// CheckGenerator refuses a generator that draws invalid steps, which Scenarios would leave out.
 // A workload is not checked, since its own steps may clash with those that are mixed in.
 func (p Plan) CheckGenerator(s *catalog.Subject) error {
 	if p.Workload != nil {

@@ -2,11 +2,8 @@ package explore
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"sync"
 
-	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
@@ -23,14 +20,9 @@ type edit struct {
 	step     scenario.Step
 }
 
-// A bar is what a candidate must clear: it has to fail needed times within tries runs.
-type bar struct{ needed, tries int }
-
-// onceIsEnough is true of a bar that any candidate has cleared which cleared another.
-func (b bar) onceIsEnough() bool { return b.needed == 1 }
-
 // reduce takes away pieces, then single steps, then arguments, until nothing more can go.
 func (s *shrinker) reduce(ctx context.Context) {
+	s.round(ctx, s.suspects(), s.screen)
 	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
 		s.round(ctx, s.removals(size), s.screen)
 	}
@@ -38,12 +30,36 @@ func (s *shrinker) reduce(ctx context.Context) {
 	}
 }
 
+// suspects lists the removals that a failing run suggests: all that came after the proof, and each
+// step that did nothing, which verify would not let pass.
+func (s *shrinker) suspects() (edits []edit) {
+	kept := len(s.untilProof().Steps)
+	if kept < len(s.best.Steps) {
+		edits = append(edits, edit{from: kept, to: len(s.best.Steps)})
+	}
+	for i := range kept {
+		if s.seen().idle[i] {
+			edits = append(edits, edit{from: i, to: i + 1})
+		}
+	}
+	return edits
+}
+
+// untilProof is the best without the steps that came after its violation was seen.
+func (s *shrinker) untilProof() *scenario.Scenario {
+	proof := s.seen().proof
+	if len(proof) == 0 {
+		return s.best
+	}
+	return withSteps(s.best, s.best.Steps[:min(slices.Max(proof)+1, len(s.best.Steps))])
+}
+
 // removals lists later steps first: nothing depends on them. A large piece grows until it
 // begins where no fault is in force, so that a fault and its healing go together.
 func (s *shrinker) removals(size int) (edits []edit) {
 	for to := len(s.best.Steps); to > 0; {
 		from := max(to-size, 0)
-		for size > smallPiece && from > 0 && s.seen.midFault[from] {
+		for size > smallPiece && from > 0 && s.seen().midFault[from] {
 			from--
 		}
 		edits, to = append(edits, edit{from: from, to: to}), from
@@ -67,7 +83,8 @@ func (s *shrinker) edited(edits ...edit) *scenario.Scenario {
 			steps[i].Step = e.step
 		}
 	}
-	return runnable(s.Subject, withSteps(s.best, slices.DeleteFunc(steps, func(l scenario.Line) bool { return l.Step == nil })))
+	sc, _ := runnable(s.Subject, withSteps(s.best, slices.DeleteFunc(steps, func(l scenario.Line) bool { return l.Step == nil })))
+	return sc
 }
 
 // round tries each edit alone, all side by side, and then makes as many as it can of those that did no harm.
@@ -101,54 +118,12 @@ func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool
 		}
 	}
 	// With no time left to try them together, one is sure.
-	if len(taken) == 0 && len(harmless) > 0 && b.onceIsEnough() {
+	if len(taken) == 0 && len(harmless) > 0 && b == s.screen {
 		taken = harmless[:1]
 	}
 	if len(taken) == 0 {
 		return false
 	}
-	s.earlier, s.best = append(s.earlier, s.best), s.edited(taken...)
-	s.seen = s.tried[text(s.best)]
+	s.adopt(s.edited(taken...))
 	return true
-}
-
-// try reports which candidates clear the bar. One that has once missed is not run again.
-func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b bar) []bool {
-	cleared := make([]bool, len(candidates))
-	var open []int
-	for i, sc := range candidates {
-		if earlier, known := s.tried[text(sc)]; known && (!earlier.cleared || b.onceIsEnough()) {
-			cleared[i] = earlier.cleared
-		} else {
-			open = append(open, i)
-		}
-	}
-	var mu sync.Mutex
-	runner.Each(ctx, s.Width, slices.Values(open), func(i int) {
-		t := s.clears(ctx, candidates[i], b)
-		mu.Lock()
-		defer mu.Unlock()
-		if cleared[i] = t.cleared; t.cleared || ctx.Err() == nil {
-			s.tried[text(candidates[i])] = t
-		}
-		s.Status(fmt.Sprintf("shrinking %s: %d steps, %d candidates tried", s.best.Name, len(s.best.Steps), len(s.tried)))
-	})
-	return cleared
-}
-
-func text(sc *scenario.Scenario) string { return string(scenario.Format(sc)) }
-
-func (s *shrinker) clears(ctx context.Context, sc *scenario.Scenario, b bar) (t trial) {
-	job := s.job(sc)
-	job.Patience, job.Limit = s.patience, 2*(s.seen.took+s.patience)
-	for ; b.needed > 0 && b.tries >= b.needed && ctx.Err() == nil; b.tries-- {
-		r := s.Run(ctx, job)
-		if slices.Contains(r.Violated, s.invariant) {
-			b.needed--
-			t.observe(r)
-		}
-		discard(r)
-	}
-	t.cleared = b.needed == 0
-	return t
 }

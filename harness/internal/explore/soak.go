@@ -9,6 +9,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
 // maxBrokenInARow ends a soak whose engine or image is broken, before it fills the disk with the same error.
@@ -38,17 +39,19 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 		defer mu.Unlock()
 		return err != nil || s.FailFast && findings > 0 || s.Duration > 0 && time.Since(began) >= s.Duration
 	}
-	scenarios := func(yield func(*scenario.Scenario) bool) {
-		for sc := range s.Scenarios(l.Subject) {
-			if over() || !yield(sc) {
+	jobs := func(yield func(runner.Job) bool) {
+		for sc, leftOut := range s.Scenarios(l.Subject) {
+			job := l.job(sc)
+			job.LeftOut = leftOut
+			if over() || !yield(job) {
 				return
 			}
 		}
 	}
-	runner.Each(ctx, l.Width, scenarios, func(sc *scenario.Scenario) {
-		r := l.Run(ctx, l.job(sc))
+	runner.Each(ctx, l.Width, jobs, func(job runner.Job) {
+		r := l.Run(ctx, job)
 		found := len(r.New()) > 0
-		if !found && (r.Cause == "" || ctx.Err() != nil) {
+		if r.Verdict == judge.Held || !found && ctx.Err() != nil {
 			discard(r)
 		}
 		if !found && r.Cause != "" && ctx.Err() != nil {
@@ -67,7 +70,7 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 		if broken++; r.Code() != judge.ExitInconclusive {
 			broken = 0
 		}
-		if doneErr := s.Done(sc, r); doneErr != nil {
+		if doneErr := s.Done(job.Scenario, r); doneErr != nil {
 			err = doneErr
 		} else if broken >= maxBrokenInARow {
 			err = fmt.Errorf("gave up after %d inconclusive runs in a row", maxBrokenInARow)
@@ -77,17 +80,17 @@ func (l *Lab) Soak(ctx context.Context, s Soak) error {
 	return err
 }
 
-// maxExamples is how many runs keep their directories for one invariant, so that a common bug cannot fill the disk.
+// maxExamples is how many runs keep their directories for one signature, so that a common bug cannot fill the disk.
 const maxExamples = 20
 
-// examples counts the violations of each invariant, and under "" the runs that were only inconclusive.
+// examples counts the runs of each signature, and under "" the runs that were only inconclusive.
 type examples map[string]int
 
 // enough counts a run, and reports whether there were enough of all that it violated.
 func (e examples) enough(r *judge.Result) bool {
-	enough, names := true, r.New()
-	if len(names) == 0 {
-		names = []string{""}
+	enough, names := true, r.Signatures()
+	if r.Code() == judge.ExitInconclusive {
+		names = append(names, "")
 	}
 	for _, name := range names {
 		e[name]++
@@ -109,4 +112,28 @@ func (s Soak) progress(runs, findings int, spent time.Duration) string {
 		outlook += " if none violates"
 	}
 	return fmt.Sprintf("%d runs, %.0f an hour, %d violated, %s", runs, float64(runs)/spent.Hours(), findings, outlook)
+}
+
+// replayRuns is how often a fixture that once failed every time must hold for its finding to be gone.
+// One that rested on chance gets as many as measured its rate.
+const replayRuns = 3
+
+// Replay runs the fixture of an earlier finding until it shows the signature, and returns that run. If none
+// does, it counts those that reached a verdict.
+func (l *Lab) Replay(ctx context.Context, sc *scenario.Scenario, f triage.Fixture) (shown *judge.Result, passed int) {
+	runs := rateRuns
+	if f.Sure() {
+		runs = replayRuns
+	}
+	for ; runs > 0 && ctx.Err() == nil; runs-- {
+		l.Status("replaying the fixture of " + f.Signature)
+		r := l.Run(ctx, l.job(sc))
+		if r.Shows(f.Signature) {
+			return r, 0
+		}
+		if discard(r); r.Cause == "" && allBit(r) {
+			passed++
+		}
+	}
+	return nil, passed
 }

@@ -50,7 +50,7 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, no
 type Outcome struct {
 	suite.Point
 	Result *judge.Result
-	// Scenario is a fixture that reproduces the point's violation, if it had one.
+	// Scenario is the fixture with the point put in.
 	Scenario *scenario.Scenario
 	// Reached is false if the program did not come to the point in this run.
 	Reached bool
@@ -67,15 +67,13 @@ func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []suite.P
 	runner.Each(ctx, l.Width, numbers, func(i int) {
 		o := Outcome{Point: points[i], Scenario: withPoint(sc, points[i], i+1)}
 		o.Result = l.Run(ctx, l.job(o.Scenario))
-		o.Reached = allBit(o.Result)
-		if violated := o.Result.New(); len(violated) > 0 {
-			o.Scenario.Reproduces = &scenario.Reproduces{Defects: l.Defects, Violates: violated}
-		} else if o.Result.Cause == "" {
+		o.Reached = allBit(o.Result) && len(o.Result.Faults) > 0
+		if o.Result.Verdict == judge.Held {
 			discard(o.Result)
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if finished++; o.Scenario.Reproduces != nil {
+		if finished++; len(o.Result.New()) > 0 {
 			failed++
 		}
 		done(o)
@@ -90,7 +88,7 @@ func allBit(r *judge.Result) bool {
 			return false
 		}
 	}
-	return len(r.Faults) > 0
+	return true
 }
 
 // withPoint returns the fixture with a point's steps put in.

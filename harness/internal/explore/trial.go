@@ -1,48 +1,135 @@
 package explore
 
 import (
+	"context"
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
 // A trial is what the runs of a shrink's candidate showed.
 type trial struct {
-	cleared bool
+	// hits of the runs showed the goal.
+	hits, runs int
 	// took is the longest run.
 	took time.Duration
-	// midFault marks the steps, counted from 0, that began while a fault was set.
-	midFault map[int]bool
+	// The rest comes from the last run that showed the goal. Steps count from 0.
+	// midFault marks the steps that began while a fault was set, and idle those that waited in vain or did not bite.
+	midFault, idle map[int]bool
+	// proof holds the steps during which the violation's proof was seen. The audit counts as one more.
+	proof []int
 }
 
-// observe returns the run's history. One that cannot be read is empty, and pieces are then only cut less well.
-func (t *trial) observe(r *judge.Result) *history.History {
-	t.took = max(t.took, time.Duration(r.Seconds*float64(time.Second)))
+// A bar is a sequential test of whether a candidate fails at the good rate, or only at the bad one.
+// It is cleared once the runs favour the good one by these odds.
+type bar struct{ good, bad, odds float64 }
+
+const (
+	// A candidate is given up at these odds against it, or after so many runs.
+	hopeless, maxTries = 5, 16
+	// keptRate is the share of the first rate that a shorter scenario must keep.
+	keptRate = 0.8
+)
+
+// A single miss fails these. They ask for one, two, three and six hits in a row.
+var once, twice, thrice, strict = bar{1, 0.5, 2}, bar{1, 0.5, 4}, bar{1, 0.5, 8}, bar{1, 0.5, 64}
+
+// barsFor sets the bars by the rate at the start, so that a run of lucky candidates cannot wear it down.
+func barsFor(rate float64) (screen, confirm bar) {
+	if rate == 1 {
+		return once, twice
+	}
+	good := keptRate * rate
+	return bar{good, good / 3, 1.5}, bar{good, good / 3, 6}
+}
+
+func (b bar) sure() bool { return b.good == 1 }
+
+// judge reports whether a candidate has cleared the bar, and whether further runs could change that.
+func (b bar) judge(t trial) (cleared, decided bool) {
+	odds := math.Pow(b.good/b.bad, float64(t.hits)) * math.Pow((1-b.good)/(1-b.bad), float64(t.runs-t.hits))
+	return odds >= b.odds, odds >= b.odds || odds <= 1.0/hopeless || t.runs >= maxTries
+}
+
+func text(sc *scenario.Scenario) string { return string(scenario.Format(sc)) }
+
+func (s *shrinker) trialOf(sc *scenario.Scenario) trial {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tried[text(sc)]
+}
+
+// try runs each candidate until it is decided, side by side, and reports which clear the bar.
+func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b bar) []bool {
+	distinct := map[string]*scenario.Scenario{}
+	open := slices.DeleteFunc(slices.Clone(candidates), func(sc *scenario.Scenario) bool {
+		_, again := distinct[text(sc)]
+		distinct[text(sc)] = sc
+		return again
+	})
+	limit := 2 * (s.seen().took + s.patience)
+	runner.Each(ctx, s.Width, slices.Values(open), func(sc *scenario.Scenario) {
+		job := s.job(sc)
+		job.Patience, job.Limit = s.patience, limit
+		for _, decided := b.judge(s.trialOf(sc)); !decided && ctx.Err() == nil; _, decided = b.judge(s.trialOf(sc)) {
+			r := s.Run(ctx, job)
+			if r.Shows(s.goal) || ctx.Err() == nil {
+				s.note(sc, r, 1)
+			}
+			discard(r)
+		}
+		s.Status(fmt.Sprintf("shrinking %s: %d steps, towards %s", s.best.Name, len(s.best.Steps), s.goal))
+	})
+	cleared := make([]bool, len(candidates))
+	for i, sc := range candidates {
+		cleared[i], _ = b.judge(s.trialOf(sc))
+	}
+	return cleared
+}
+
+// note adds a run to a candidate's trial, and returns its history. One that cannot be read is empty, and steps are
+// then only picked less well. A run that was chosen because it failed has no weight in the rate.
+func (s *shrinker) note(sc *scenario.Scenario, r *judge.Result, weight int) *history.History {
 	h, err := rundir.ReadHistory(r.Dir)
 	if err != nil {
-		return &history.History{}
+		h = &history.History{}
 	}
-	t.midFault = stepsMidFault(h)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.tried[text(sc)]
+	t.runs += weight
+	if r.Shows(s.goal) || t.hits == 0 {
+		t.took = max(t.took, time.Duration(r.Seconds*float64(time.Second)))
+	}
+	if r.Shows(s.goal) {
+		t.hits += weight
+		t.midFault, t.idle, t.proof = stepsMidFault(h), idleSteps(h), proofSteps(h, r, s.goal)
+	}
+	s.tried[text(sc)] = t
 	return h
 }
 
-// slowestStep leaves out the steps that waited in vain.
-func slowestStep(h *history.History) (slowest time.Duration) {
-	began := history.Never
-	for _, e := range h.Events {
-		switch e.Kind {
-		case history.Step{}.Kind():
-			slowest, began = max(slowest, e.At-began), e.At
-		case history.Healing.Kind():
-			slowest, began = max(slowest, e.At-began), history.Never
-		case history.Problem{}.Kind():
-			began = history.Never
-		}
+// stepAt returns a function from a time to the step that was then under way, counted from 0. Before
+// the first it gives -1, and after the last the number of steps.
+func stepAt(h *history.History) func(time.Duration) int {
+	var began []time.Duration
+	for _, s := range history.All[history.Step](h) {
+		began = append(began, s.At)
 	}
-	return slowest
+	if healing, ok := h.Began(history.Healing); ok {
+		began = append(began, healing)
+	}
+	return func(at time.Duration) int {
+		n, _ := slices.BinarySearch(began, at+1)
+		return n - 1
+	}
 }
 
 func stepsMidFault(h *history.History) map[int]bool {
@@ -51,4 +138,29 @@ func stepsMidFault(h *history.History) map[int]bool {
 		mid[i] = slices.ContainsFunc(faults, func(f history.Span) bool { return f.Event.At < s.At && s.At < f.To })
 	}
 	return mid
+}
+
+func idleSteps(h *history.History) map[int]bool {
+	at, idle := stepAt(h), map[int]bool{}
+	for _, f := range h.Faults() {
+		if !f.Bit {
+			idle[at(f.Event.At)] = true
+		}
+	}
+	for _, p := range history.All[history.Problem](h) {
+		idle[at(p.At)] = true
+	}
+	return idle
+}
+
+// proofSteps is never nil, though it may be empty.
+func proofSteps(h *history.History, r *judge.Result, goal string) []int {
+	at, steps := stepAt(h), []int{}
+	if i := slices.IndexFunc(r.Findings, func(f judge.Finding) bool { return f.Signature == goal || f.Invariant == goal }); i >= 0 {
+		for _, e := range r.Findings[i].Proof {
+			steps = append(steps, at(e.At))
+		}
+	}
+	slices.Sort(steps)
+	return steps
 }

@@ -40,3 +40,22 @@ func ExitCode(results []*Result) int {
 	}
 	return code
 }
+
+// Doubtful counts the runs that call for exit code 3.
+func Doubtful(results []*Result) (n int) {
+	for _, r := range results {
+		if r.Code() == ExitInconclusive {
+			n++
+		}
+	}
+	return n
+}
+
+// ExitCodeTolerating is ExitCode, but lets a percentage of the runs be inconclusive.
+func ExitCodeTolerating(results []*Result, percent float64) int {
+	code, n := ExitCode(results), Doubtful(results)
+	if code == ExitInconclusive && 0 < n && float64(n)*100 <= percent*float64(len(results)) {
+		return ExitHeld
+	}
+	return code
+}

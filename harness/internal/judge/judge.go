@@ -16,7 +16,7 @@ const maxFindings = 5
 // all that supports it, going by its Setup.
 func Judge(r *Result, h *history.History, invariants []Invariant) {
 	r.Version = ResultVersion
-	r.Violated, r.Known, r.Findings, r.Cause = []string{}, []string{}, nil, ""
+	r.Violated, r.Findings, r.Cause = []string{}, nil, ""
 	r.Evidence = map[string]int{}
 	h.Settings = r.Settings
 	var broken error
@@ -38,18 +38,17 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 	} else {
 		r.Cause = doubt(r, h, faults)
 	}
-	r.Settle()
+	r.Know(r.KnownReasons)
 }
 
-// add takes in the violations of one invariant, which is known only if all of them are.
+// add takes in the violations of one invariant.
 func (r *Result) add(invariant string, violations []Violation) {
 	if len(violations) == 0 {
 		return
 	}
-	count, known := map[string]int{}, true
+	count := map[string]int{}
 	for _, v := range violations {
 		v.Signature = signature(invariant, v.Signature)
-		known = known && r.Knows(v.Signature)
 		if count[v.Signature]++; count[v.Signature] <= maxFindings {
 			// A part of the history would keep all of it in memory, for as long as a soak keeps the result.
 			v.Proof = slices.Clone(v.Proof)
@@ -57,9 +56,6 @@ func (r *Result) add(invariant string, violations []Violation) {
 		}
 	}
 	r.Violated = append(r.Violated, invariant)
-	if known {
-		r.Known = append(r.Known, invariant)
-	}
 }
 
 // Settle derives the verdict from what was violated and from the cause for doubt.

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -19,24 +20,24 @@ func InvariantOf(signature string) string {
 	return name
 }
 
-// Covers reports whether a key, which is an invariant's name or a signature, stands for a signature.
-func Covers(key, signature string) bool { return key == signature || key == InvariantOf(signature) }
-
 // Knows reports whether the target lists a signature, or its whole invariant, as known.
-func (s Setup) Knows(signature string) bool {
-	for key := range s.KnownReasons {
-		if Covers(key, signature) {
-			return true
-		}
-	}
-	return false
+func (s Setup) Knows(signature string) bool { return s.Reason(signature) != "" }
+
+// Reason returns what the target says of a signature that it knows.
+func (s Setup) Reason(signature string) string {
+	return cmp.Or(s.KnownReasons[signature], s.KnownReasons[InvariantOf(signature)])
+}
+
+// Shows reports whether the run violated a signature, or an invariant of that name.
+func (r *Result) Shows(key string) bool {
+	return slices.Contains(r.Violated, key) || slices.Contains(r.Signatures(), key)
 }
 
 // Signatures returns those of the run's violations, each once.
 func (r *Result) Signatures() []string {
 	var all []string
 	for _, f := range r.Findings {
-		if !slices.Contains(all, f.Signature) {
+		if f.Signature != "" && !slices.Contains(all, f.Signature) {
 			all = append(all, f.Signature)
 		}
 	}
@@ -45,3 +46,27 @@ func (r *Result) Signatures() []string {
 
 // NewSignatures returns those that the target does not list as known.
 func (r *Result) NewSignatures() []string { return slices.DeleteFunc(r.Signatures(), r.Knows) }
+
+// Know takes another list of what is known to fail.
+func (r *Result) Know(reasons map[string]string) {
+	r.KnownReasons, r.Known = reasons, []string{}
+	for _, invariant := range r.Violated {
+		signatures := slices.DeleteFunc(r.Signatures(), func(s string) bool { return InvariantOf(s) != invariant })
+		if r.Knows(invariant) || len(signatures) > 0 && len(slices.DeleteFunc(signatures, r.Knows)) == 0 {
+			r.Known = append(r.Known, invariant)
+		}
+	}
+	r.Settle()
+}
+
+// Withdraw takes away the violations of some signatures.
+func (r *Result) Withdraw(signatures []string) {
+	for _, signature := range signatures {
+		invariant, had := InvariantOf(signature), len(r.Findings)
+		r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Signature == signature })
+		if len(r.Findings) < had && !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Invariant == invariant }) {
+			r.Violated = without(r.Violated, []string{invariant})
+		}
+		r.Know(r.KnownReasons)
+	}
+}

@@ -242,7 +242,7 @@ func TestInBrowser(t *testing.T) {
 	t.Run("hostile text on the index", func(t *testing.T) {
 		r, _ := hostileRun()
 		var html bytes.Buffer
-		require.NoError(t, Index(&html, []*judge.Result{r}, "."))
+		require.NoError(t, Index(&html, []*judge.Result{r}, nil, "."))
 		b := open(t, ctx, html.Bytes())
 		assert.Contains(t, b.content("a"), shown)
 		assert.Regexp(t, `^file:///.*/javascript:alert.*/a%20b%23%3F/report.html$`, b.text(`document.querySelector("a").href`))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"net/url"
@@ -8,17 +9,19 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
 // pageFile is the name of a run's page within its directory.
 const pageFile = "report.html"
 
-// maxOpen is how many findings the index shows unfolded.
+// maxOpen is how many runs the index shows unfolded, if no finding tells of them.
 const maxOpen = 5
 
 type indexView struct {
 	frame
-	Total string
+	Total    string
+	Findings []indexFinding
 	// Pressing are the runs that need attention, and Others the rest.
 	Pressing, Others []indexRun
 	Invariants       []*invariantTotal
@@ -31,23 +34,37 @@ type indexRun struct {
 	Open bool
 }
 
+type indexFinding struct {
+	triage.Finding
+	// Link leads to the page of its example, and FixtureLink to its fixture.
+	Link, FixtureLink string
+}
+
 type invariantTotal struct {
 	Name string
 	// Checked counts the runs in which it had evidence.
 	Checked, Violated int
 }
 
-// Index writes a page that lists the runs, findings first. Its links are
+// Index writes a page that lists the findings, and then the runs. Its links are
 // relative to base, the directory in which it will be saved.
-func Index(w io.Writer, results []*judge.Result, base string) error {
+func Index(w io.Writer, results []*judge.Result, findings []triage.Finding, base string) error {
 	view := indexView{frame: indexFrame(), Total: total(results), Faults: map[string]judge.Tally{}}
+	for _, f := range findings {
+		page, pageErr := linkTo(f.Example(), pageFile, base)
+		fixture, fixtureErr := linkTo(f.Fixture.Path, "", base)
+		if err := errors.Join(pageErr, fixtureErr); err != nil {
+			return err
+		}
+		view.Findings = append(view.Findings, indexFinding{f, page, fixture})
+	}
 	invariants := map[string]*invariantTotal{}
 	for i, r := range byStanding(results) {
-		link, err := linkTo(r.Dir, base)
+		link, err := linkTo(r.Dir, pageFile, base)
 		if err != nil {
 			return err
 		}
-		if run := (indexRun{r, link, i < maxOpen}); standingOf(r) <= known {
+		if run := (indexRun{r, link, i < maxOpen && len(findings) == 0}); standingOf(r) <= known {
 			view.Pressing = append(view.Pressing, run)
 		} else {
 			view.Others = append(view.Others, run)
@@ -73,8 +90,8 @@ func Index(w io.Writer, results []*judge.Result, base string) error {
 	return templates().ExecuteTemplate(w, "index.html", view)
 }
 
-// linkTo returns the address of a run's page, or "" for a run with no directory.
-func linkTo(dir, base string) (string, error) {
+// linkTo returns the address of a file, or "" if there is no directory.
+func linkTo(dir, file, base string) (string, error) {
 	if dir == "" {
 		return "", nil
 	}
@@ -82,7 +99,7 @@ func linkTo(dir, base string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	to, err := filepath.Abs(filepath.Join(dir, pageFile))
+	to, err := filepath.Abs(filepath.Join(dir, file))
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -16,13 +17,15 @@ type pageView struct {
 	Events int
 	// LongCause is the cause, unless the verdict's sentence has said all of it.
 	LongCause string
-	Groups    []*findingGroup
+	// Story tells of the first group.
+	Story  []string
+	Groups []*findingGroup
 }
 
-// A findingGroup is the findings of one invariant.
+// A findingGroup is the findings of one signature.
 type findingGroup struct {
-	Invariant string
-	// KnownReason is set if the target lists the invariant.
+	Signature string
+	// KnownReason is set if the target lists it.
 	KnownReason string
 	Findings    []findingView
 }
@@ -40,6 +43,9 @@ func Page(w io.Writer, r *judge.Result, h *history.History) error {
 	if !strings.Contains(sentence(r), r.Cause) {
 		view.LongCause = r.Cause
 	}
+	if len(view.Groups) > 0 {
+		view.Story = story(view.Groups[0].Findings[0].Finding, h)
+	}
 	out := bufio.NewWriterSize(w, 1<<16)
 	if err := templates().ExecuteTemplate(out, "page-start", view); err != nil {
 		return err
@@ -53,18 +59,19 @@ func Page(w io.Writer, r *judge.Result, h *history.History) error {
 	return out.Flush()
 }
 
-// groupFindings puts the invariants that are not known to fail first.
+// groupFindings puts the signatures that are not known to fail first.
 func groupFindings(r *judge.Result) []*findingGroup {
 	var groups []*findingGroup
 	for _, listed := range []bool{false, true} {
 		for i, f := range r.Findings {
-			if slices.Contains(r.Known, f.Invariant) != listed {
+			signature := cmp.Or(f.Signature, f.Invariant)
+			if r.Knows(signature) != listed {
 				continue
 			}
-			at := slices.IndexFunc(groups, func(g *findingGroup) bool { return g.Invariant == f.Invariant })
+			at := slices.IndexFunc(groups, func(g *findingGroup) bool { return g.Signature == signature })
 			if at < 0 {
 				at = len(groups)
-				groups = append(groups, &findingGroup{Invariant: f.Invariant, KnownReason: r.KnownReasons[f.Invariant]})
+				groups = append(groups, &findingGroup{Signature: signature, KnownReason: r.Reason(signature)})
 			}
 			groups[at].Findings = append(groups[at].Findings, findingView{f, i})
 		}

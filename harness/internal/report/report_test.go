@@ -183,7 +183,7 @@ func TestMarkdownStaysWithinGitHubsLimit(t *testing.T) {
 
 func TestIndexPutsFindingsFirst(t *testing.T) {
 	var b strings.Builder
-	require.NoError(t, Index(&b, mixed(), "runs"))
+	require.NoError(t, Index(&b, mixed(), nil, "runs"))
 	var links []string
 	for _, m := range regexp.MustCompile(`href="(.*?)/report.html"`).FindAllStringSubmatch(b.String(), -1) {
 		links = append(links, m[1])
@@ -203,7 +203,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 func TestAFailedWriteIsReported(t *testing.T) {
 	r, h := incident(10)
 	require.ErrorIs(t, Page(fullDisk{}, r, h), errFull)
-	require.ErrorIs(t, Index(fullDisk{}, mixed(), "."), errFull)
+	require.ErrorIs(t, Index(fullDisk{}, mixed(), nil, "."), errFull)
 	require.ErrorIs(t, JUnit(fullDisk{}, mixed()), errFull)
 	require.ErrorIs(t, Markdown(fullDisk{}, mixed()), errFull)
 }

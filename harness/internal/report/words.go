@@ -127,8 +127,9 @@ func evidence(r *judge.Result) string {
 	var b strings.Builder
 	line := func(format string, args ...any) { b.WriteString(plain.Line(fmt.Sprintf(format, args...)) + "\n") }
 	for _, f := range r.Findings {
-		line("%s: %s", f.Invariant, f.Summary)
-		if reason, ok := r.KnownReasons[f.Invariant]; ok {
+		signature := cmp.Or(f.Signature, f.Invariant)
+		line("%s: %s", signature, f.Summary)
+		if reason := r.Reason(signature); reason != "" {
 			line("  known: %s", reason)
 		}
 		for _, e := range f.Proof {

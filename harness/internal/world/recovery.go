@@ -3,6 +3,7 @@ package world
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
@@ -13,8 +14,8 @@ const (
 	// A start after a fault may have a log to replay or a lease to wait out. It gets
 	// recoveryFactor times as long as the first, up to longestRecovery.
 	recoveryFactor, longestRecovery = 3, 2 * time.Minute
-	// longestProbation bounds the time for which a program that has exited must then stay up.
-	longestProbation = 30 * time.Second
+	// These bound the time for which a program that was started again must then stay up.
+	shortestProbation, longestProbation = time.Second, 30 * time.Second
 )
 
 // AwaitRecovery waits until every node passes its probe after the healing, and records those that do not.
@@ -34,7 +35,13 @@ func (w *World) ConfirmRecovery(ctx context.Context) (recovered bool, err error)
 		if failed[n.name] {
 			return nil
 		}
-		up, err := n.awaitRecovery(ctx, probation(h, n.name, n.spec.RebootStatus))
+		// An exit during one probation calls for a longer one.
+		up, served := true, time.Duration(-1)
+		var err error
+		for due := probation(h, n.name, n.spec.RebootStatus); up && due > served; {
+			up, err = n.awaitRecovery(ctx, due)
+			served, due = due, probation(w.History(), n.name, n.spec.RebootStatus)
+		}
 		if up {
 			w.Record(n.name, history.Recovery{Work: stayReady})
 		}
@@ -75,7 +82,11 @@ func probation(h *history.History, node string, rebootStatus int) (uptime time.D
 			lastFault, healed = max(lastFault, f.From), max(healed, f.To)
 		}
 	}
-	starts := history.All[history.Start](h)
+	starts := slices.DeleteFunc(history.All[history.Start](h), func(s history.Entry[history.Start]) bool { return s.Lane != node })
+	// An audit that restarts a node has looked at it before, and looks at it afterwards.
+	if audit, _ := h.Began(history.Audit); len(starts) > 1 && starts[len(starts)-1].At < audit {
+		uptime = shortestProbation
+	}
 	for _, exit := range history.All[history.Exit](h) {
 		reboots := rebootStatus != 0 && exit.Value.Status == rebootStatus
 		if exit.Lane != node || exit.Value.Forced || reboots || exit.At < healed {
@@ -83,7 +94,7 @@ func probation(h *history.History, node string, rebootStatus int) (uptime time.D
 		}
 		var began time.Duration
 		for _, start := range starts {
-			if start.Lane == node && start.At <= exit.At {
+			if start.At <= exit.At {
 				began = start.At
 			}
 		}

@@ -30,6 +30,9 @@ const (
 	pollInterval, slowestPoll = 25 * time.Millisecond, 100 * time.Millisecond
 )
 
+// EveryNode is a Trace that leaves out none.
+const EveryNode = "*"
+
 // A Spec is all that a world is made from.
 type Spec struct {
 	Engine *engine.Engine
@@ -175,7 +178,7 @@ func (w *World) find(ctx context.Context, name string) ([]*node, error) {
 func (w *World) named(name string) []*node {
 	var found []*node
 	for _, n := range w.nodes {
-		if n.name == name || n.role == name {
+		if n.name == name || n.role == name || name == EveryNode {
 			found = append(found, n)
 		}
 	}

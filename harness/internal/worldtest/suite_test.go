@@ -46,6 +46,7 @@ func notesSuite() *harness.Suite {
 			harness.Define("Has the front dial the back's own address.", (*driver).bypass),
 		},
 		Invariants: []harness.Invariant{{Name: "answers-are-right", Check: answersAreRight}},
+		Generate:   generate,
 		Open:       func(_ context.Context, w harness.World) (harness.Driver, error) { return &driver{world: w}, nil },
 	}
 }

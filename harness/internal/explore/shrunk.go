@@ -1,0 +1,79 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+// Shrunk is a fixture that is ready to commit.
+type Shrunk struct {
+	// Scenario was made of From, and shows Goal.
+	Scenario, From *scenario.Scenario
+	Goal           string
+	// Reproduced of the Results show the goal. Only one such keeps its directory, which is Dir.
+	Results    []*judge.Result
+	Reproduced int
+	Dir        string
+	// Took is the time that it all took, to the second.
+	Took time.Duration
+	// Doubt is why verify would call such a run inconclusive, if it would.
+	Doubt string
+	// Minimal is set if the search ended because nothing more could be taken away.
+	Minimal bool
+}
+
+// Rate says how often the fixture failed.
+func (s Shrunk) Rate() string {
+	if len(s.Results) == 0 {
+		return "its rate was not measured"
+	}
+	return fmt.Sprintf("it violated %s in %d of %d runs", s.Goal, s.Reproduced, len(s.Results))
+}
+
+// asFixture names a scenario for its goal, and writes into it what its runs violated.
+func (l *Lab) asFixture(sc *scenario.Scenario, goal string, results []*judge.Result) *scenario.Scenario {
+	sc, invariant := withSteps(sc, sc.Steps), judge.InvariantOf(goal)
+	sc.Name = rundir.Slug(goal)
+	sc.Reproduces = &scenario.Reproduces{Defects: l.Defects, Violates: []string{invariant}}
+	for _, inv := range l.Subject.Suite.Invariants {
+		if inv.Name != invariant && slices.ContainsFunc(results, func(r *judge.Result) bool { return r.Shows(inv.Name) }) {
+			sc.Reproduces.MayViolate = append(sc.Reproduces.MayViolate, inv.Name)
+		}
+	}
+	return sc
+}
+
+// measure runs the best as a fixture, and writes into it what it then violates and how often.
+func (s *shrinker) measure(ctx context.Context, from *scenario.Scenario) Shrunk {
+	s.Status(fmt.Sprintf("shrinking %s: measuring the result", s.best.Name))
+	job := s.job(s.asFixture(s.best, s.goal, nil))
+	job.Generated = false
+	shrunk := Shrunk{From: from, Goal: s.goal, Results: s.repeat(ctx, job, rateRuns), Minimal: !s.cutShort}
+	for _, r := range shrunk.Results {
+		s.note(s.best, r, 1)
+		if r.Shows(s.goal) {
+			shrunk.Reproduced++
+			shrunk.Doubt = max(shrunk.Doubt, r.Cause)
+		}
+		if r.Shows(s.goal) && shrunk.Dir == "" {
+			shrunk.Dir = r.Dir
+		} else {
+			discard(r)
+		}
+	}
+	shrunk.Scenario = s.asFixture(s.best, s.goal, shrunk.Results)
+	if ctx.Err() != nil {
+		// Runs that were cut short say nothing of the rate.
+		shrunk.Results, shrunk.Reproduced, shrunk.Doubt = nil, 0, ""
+	}
+	summary := fmt.Sprintf("%s Shrunk from the %d steps of %s; %s.", from.Summary, len(from.Steps), from.Name, shrunk.Rate())
+	shrunk.Scenario.Summary = strings.TrimSpace(summary)
+	return shrunk
+}

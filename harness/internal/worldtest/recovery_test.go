@@ -1,0 +1,34 @@
+package worldtest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/aftershock/aftershock/harness/internal/judge"
+)
+
+func TestANodeMustWorkAgainAfterAFault(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		fate   string
+		blamed bool
+		code   int
+	}{
+		"it hangs":                      {"hang", true, judge.ExitViolated},
+		"it exits at once":              {"exit", true, judge.ExitViolated},
+		"it passes its probe and exits": {"flap", true, judge.ExitViolated},
+		"it starts more slowly":         {"dawdle", false, judge.ExitHeld},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCommand(t, `call: {node: back, path: "/write?name=fate&text=`+test.fate+`"}, crash: {node: back}`, "--target", "quick.yaml")
+			c.write("quick.yaml", strings.NewReplacer("IMAGE", notesImage(), "{port: http}", "{port: http, within: 5s}").Replace(reference))
+			result := c.finish(test.code)
+			assert.Equal(t, test.blamed, result.Shows("recovers/does not stay up and ready"))
+			assert.Positive(t, result.Evidence["recovers"])
+			assert.Empty(t, result.Cause)
+		})
+	}
+}
