@@ -40,10 +40,10 @@ images: build ## Build or pull every image that the suites need
 	bin/aftershock images
 
 # The shell reads these from the environment, so that a value stays one word.
-soak: build ## Soak SUITE=NAME; also SEED, SHARD, DURATION, CLUSTER, TARGET, IMAGE, WORKLOAD
+soak: build ## Soak SUITE=NAME; also SEED, SHARD, DURATION, CLUSTER, TARGET, IMAGE, WORKLOAD, PREVIOUS
 	bin/aftershock soak --suite "$$SUITE" --cluster "$${CLUSTER:-lite}" --duration "$${DURATION:-10m}" --shard "$${SHARD:-1/1}" \
 		--max-inconclusive "$${MAX_INCONCLUSIVE:-2}" $${SEED:+--seed "$$SEED"} $${TARGET:+--target "$$TARGET"} $${IMAGE:+--image "$$IMAGE"} \
-		$${WORKLOAD:+--workload "$$WORKLOAD"} $(ARGS)
+		$${WORKLOAD:+--workload "$$WORKLOAD"} $${PREVIOUS:+--previous "$$PREVIOUS"} $(ARGS)
 
 soak-report: build ## Merge the soaks under runs/; SUMMARY=FILE also writes Markdown
 	bin/aftershock report runs --max-inconclusive "$${MAX_INCONCLUSIVE:-2}" --junit runs/junit.xml $${SUMMARY:+--markdown "$$SUMMARY"}

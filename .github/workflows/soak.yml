@@ -14,12 +14,16 @@ on:
       max-inconclusive: {type: string, default: "2", description: The percentage of runs that may be inconclusive.}
       repository: {type: string, default: aftershock/aftershock, description: Where Aftershock comes from.}
       ref: {type: string, default: main, description: Its version.}
+    secrets:
+      variables: {required: false, description: "Lines of NAME=VALUE, for ${env.NAME} in the target and the workload."}
 
 permissions:
   contents: read
 
 env:
   MAX_INCONCLUSIVE: ${{ inputs.max-inconclusive }}
+  # The results of a night are kept under this key for the next one.
+  NIGHTS: aftershock-nights-${{ inputs.target }}-${{ inputs.workload }}-
 
 jobs:
   shard:
@@ -36,8 +40,15 @@ jobs:
         uses: actions/checkout@v4
         with: {path: .caller}
       - uses: ./.github/actions/setup
-      - run: make soak SHARD="$NUMBER/$(jq length <<<"$SHARDS")"
+      - id: last-night
+        uses: actions/cache/restore@v4
+        with: {path: last-night, key: "${{ env.NIGHTS }}run-${{ github.run_id }}", restore-keys: "${{ env.NIGHTS }}run-"}
+      - run: |
+          while IFS= read -r line; do [ -z "$line" ] || export "${line?}"; done <<<"$VARIABLES"
+          make soak SHARD="$NUMBER/$(jq length <<<"$SHARDS")"
         env:
+          VARIABLES: ${{ secrets.variables }}
+          PREVIOUS: ${{ steps.last-night.outputs.cache-matched-key && 'last-night' }}
           SUITE: ${{ matrix.suite }}
           NUMBER: ${{ matrix.shard }}
           SHARDS: ${{ inputs.shards }}
@@ -47,6 +58,9 @@ jobs:
           TARGET: ${{ inputs.target && format('.caller/{0}', inputs.target) }}
           WORKLOAD: ${{ inputs.workload && format('.caller/{0}', inputs.workload) }}
           IMAGE: ${{ inputs.image }}
+      # A file that spells out a Secret's data is private, and an upload would ignore its mode.
+      - if: always()
+        run: mkdir -p runs && find runs -type f -perm 600 -print -delete
       - if: always()
         uses: actions/upload-artifact@v4
         with: {name: "shard-${{ matrix.suite }}-${{ matrix.shard }}", path: runs, retention-days: 1}
@@ -66,3 +80,8 @@ jobs:
       - if: always()
         uses: actions/upload-artifact@v4
         with: {name: soak, path: runs}
+      - if: always() && hashFiles('runs/*/soak.jsonl') != ''
+        run: mv runs last-night
+      - if: always() && hashFiles('last-night/*/soak.jsonl') != ''
+        uses: actions/cache/save@v4
+        with: {path: last-night, key: "${{ env.NIGHTS }}run-${{ github.run_id }}-${{ github.run_attempt }}"}

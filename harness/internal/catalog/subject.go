@@ -62,6 +62,16 @@ func (s *Subject) Shape() target.Shape {
 	return shape
 }
 
+// Foreign reports whether some role is filled by another program than the reference's.
+func (s *Subject) Foreign() bool {
+	for name, role := range s.Target.Roles {
+		if role.Image != s.Reference.Roles[name].Image {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *Subject) invariants() []string {
 	var names []string
 	for _, inv := range s.Suite.Invariants {

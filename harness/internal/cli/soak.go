@@ -15,6 +15,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/secret"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/triage"
 )
@@ -149,6 +150,7 @@ func (a *app) printScenarios(ctx context.Context, s *catalog.Subject, plan explo
 		if ctx.Err() != nil {
 			return environmentError{context.Cause(ctx)}
 		}
+		sc = secret.Of(sc, s.Target).Scenario(sc)
 		text := append([]byte("---\n"), scenario.Format(sc)...)
 		if a.flags.json {
 			text = append(bytes.TrimSpace(scenario.JSON(sc)), '\n')

@@ -46,7 +46,7 @@ have points of its own, such as lost replies and missed states.`,
 			var shardErr error
 			s.shard, s.shards, shardErr = parseShard(shard)
 			s.nodes, err = nodesNamed(f.Subject, node)
-			if err = errors.Join(err, shardErr, checkShrink(shrink), a.checkLab(f.Subject)); err != nil {
+			if err = errors.Join(err, shardErr, checkShrink(shrink), a.checkIndex(), a.checkLab(f.Subject)); err != nil {
 				return err
 			}
 			return a.withLab(cmd.Context(), f.Subject, func(lab *explore.Lab, c *console.Console) error {

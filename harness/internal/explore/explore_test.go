@@ -297,3 +297,19 @@ func TestEachPointFallsToOneShardWhateverElseWasRecorded(t *testing.T) {
 	}
 	assert.ElementsMatch(t, points, shared)
 }
+
+func TestAnotherProgramGetsLongerToComeToAnOperation(t *testing.T) {
+	s := newLab(t, nil).Subject
+	s.Suite.Generate = func(*rand.Rand) []scenario.Step {
+		return []scenario.Step{step.HoldDisk{Name: "h", Node: "db"}, step.AwaitHit{Name: "h", Within: time.Second}}
+	}
+	wait := func() (within time.Duration) {
+		for sc := range (Plan{Runs: 1, Shard: 1, Shards: 1}).Scenarios(s) {
+			within = sc.Steps[1].Step.(step.AwaitHit).Within
+		}
+		return within
+	}
+	assert.Equal(t, time.Second, wait())
+	require.NoError(t, (&catalog.Catalog{}).UseImage("db=example/other", []*catalog.Subject{s}))
+	assert.Equal(t, foreignPause, wait())
+}

@@ -6,11 +6,13 @@ import (
 	"context"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // A Lab runs scenarios of one suite on one target.
@@ -40,6 +42,24 @@ func withSteps(sc *scenario.Scenario, steps []scenario.Line) *scenario.Scenario 
 	changed := *sc
 	changed.Steps = steps
 	return &changed
+}
+
+// foreignPause is the least time that a search gives a program which it does not know to come to an operation.
+const foreignPause = 6 * time.Second
+
+// unhurried lengthens the waits for a catch, which generators and sweeps keep short for the references' sake.
+func unhurried(s *catalog.Subject, sc *scenario.Scenario) *scenario.Scenario {
+	if !s.Foreign() {
+		return sc
+	}
+	sc = withSteps(sc, slices.Clone(sc.Steps))
+	for i, line := range sc.Steps {
+		if wait, ok := line.Step.(step.AwaitHit); ok && wait.Within > 0 {
+			wait.Within = max(wait.Within, foreignPause)
+			sc.Steps[i].Step = wait
+		}
+	}
+	return sc
 }
 
 // runnable drops the steps that the target cannot run, and those that need a step which is gone.

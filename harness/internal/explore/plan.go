@@ -35,7 +35,7 @@ func (p Plan) count() int { return (p.Runs + p.Shards - p.Shard) / p.Shards }
 func (p Plan) Scenarios(s *catalog.Subject) iter.Seq2[*scenario.Scenario, map[string]int] {
 	return func(yield func(*scenario.Scenario, map[string]int) bool) {
 		for n := p.Shard; p.Runs == 0 || n <= p.Runs; n += p.Shards {
-			if !yield(runnable(s, p.draw(s, n))) {
+			if !yield(runnable(s, unhurried(s, p.draw(s, n)))) {
 				return
 			}
 		}

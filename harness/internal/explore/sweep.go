@@ -26,7 +26,11 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, no
 	own := l.Subject.Suite.Points
 	traced := withSteps(sc, sc.Steps)
 	if own == nil {
-		traced.Steps = slices.Concat(sc.Steps, scenario.Lines(step.Sleep{For: trail}))
+		linger := step.Sleep{For: trail}
+		if l.Subject.Foreign() {
+			linger.For = foreignPause
+		}
+		traced.Steps = slices.Concat(sc.Steps, scenario.Lines(linger))
 	}
 	traced.Reproduces = nil
 	job := l.job(traced)
@@ -65,7 +69,7 @@ func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []suite.P
 		}
 	}
 	runner.Each(ctx, l.Width, numbers, func(i int) {
-		o := Outcome{Point: points[i], Scenario: withPoint(sc, points[i], i+1)}
+		o := Outcome{Point: points[i], Scenario: unhurried(l.Subject, withPoint(sc, points[i], i+1))}
 		o.Result = l.Run(ctx, l.job(o.Scenario))
 		o.Reached = allBit(o.Result) && len(o.Result.Faults) > 0
 		if o.Result.Verdict == judge.Held {

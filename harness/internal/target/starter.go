@@ -80,7 +80,7 @@ func (s *starter) role(shape RoleShape, role Role) {
 	const indent = "    "
 	s.line("  ", "%s:", shape.Name)
 	s.line(indent, "# Placeholders for its command, args, env and files:")
-	s.line(indent, "#   ${node} ${node.address} ${ca} ${serving.cert} ${serving.key} ${setting.NAME} ${option.NAME}")
+	s.line(indent, "#   ${node} ${node.address} ${ca} ${serving.cert} ${serving.key} ${setting.NAME} ${option.NAME} ${env.NAME}")
 	if s.shape.Cluster {
 		s.line(indent, "#   ${kubeconfig} ${client.cert} ${client.key} ${token} ${namespace}, for its identity")
 	}
