@@ -9,19 +9,36 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// timings suit a controller and a gateway of which nothing is known. Patience outlasts an informer's longest back-off.
+var timings = map[string]time.Duration{
+	"beat":               time.Second,
+	"calm":               10 * time.Second,
+	"patience":           65 * time.Second,
+	"pass":               0,
+	"deadline":           time.Minute,
+	"settle-under-fault": 3 * time.Second,
+}
+
 // A config is what the target's timings and settings say.
 type config struct {
+	// A right view must last for calm at the audit, and a wrong one for patience to be final. Both are in time, for a
+	// program that is slow, and also in beats, for a machine that is.
+	calm, patience           time.Duration
 	calmBeats, patienceBeats int
-	// beatsPerList is 0 for a controller that does not list consumers on each pass.
+	// Until a view has stood for pass, only beatsPerList count after each list of consumers. Either may be 0.
+	pass         time.Duration
 	beatsPerList int
 	deadline     time.Duration
 	// lease is zero for a controller that has none.
 	lease types.NamespacedName
 }
 
+// longPatience is for what beats cannot measure.
+func (c config) longPatience() time.Duration { return max(c.patience, c.deadline/2) }
+
 // readConfig names the setting that an error is about.
 func readConfig(timing func(string) time.Duration, setting func(string) string) (c config, name string, err error) {
-	c.deadline = timing("deadline")
+	c = config{calm: timing("calm"), patience: timing("patience"), pass: timing("pass"), deadline: timing("deadline")}
 	for name, beats := range map[string]*int{"calm-beats": &c.calmBeats, "patience-beats": &c.patienceBeats} {
 		if *beats, err = strconv.Atoi(setting(name)); err != nil || *beats < 1 {
 			return c, name, fmt.Errorf("%s is %q; give a whole number from 1 up", name, setting(name))

@@ -14,7 +14,7 @@ import (
 // shows the edits that were made to other consumers after the conflict arose.
 func conflictIsContained(h *history.History) (j harness.Judgement) {
 	edits := effectiveEdits(h)
-	for _, q := range quiets(h) {
+	for _, q := range quiets(h, gateway) {
 		v := q.Value.View
 		lastEdit := map[ref]history.Entry[edit]{}
 		for _, e := range edits {
@@ -28,12 +28,13 @@ func conflictIsContained(h *history.History) (j harness.Judgement) {
 		}
 		for _, a := range v.Answers {
 			change, arrived, unrelated := changeBehind(a, v, lastEdit, arose.At)
-			if !unrelated {
+			if !unrelated || a.unavailable() {
 				continue
 			}
 			j.Evidence++
 			if !arrived {
 				report(&j, h, q, flaw{
+					kind:    "change blocked",
 					summary: fmt.Sprintf("a change to %s never arrived while %s was in a conflict: the %s", change.Value.Consumer, arose.Value.Consumer, a),
 					answers: []answer{a},
 				}, arose.Event, change.Event)

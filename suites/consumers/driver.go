@@ -1,7 +1,9 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -58,19 +60,20 @@ func (d *driver) Begin(ctx context.Context) error {
 		return a.String(), a.Status == http.StatusUnauthorized
 	})
 	if err != nil {
-		return err
+		return errors.Join(lacksAccess(d.world.History()), err)
 	}
 	d.world.Go(d.observer.follow)
 	d.world.Go(d.prober.follow)
 	return nil
 }
 
-// Audit waits for quiet, making no edit, and gathers the cluster's events.
+// Audit makes no edit until it has recorded the view to be judged. It ends by gathering the cluster's events.
 func (d *driver) Audit(ctx context.Context) error {
-	if err := d.awaitQuiet(ctx, true); err != nil {
-		return err
+	last, err := d.awaitCalm(ctx)
+	if err == nil {
+		err = d.checkRecovery(ctx, last)
 	}
-	return d.observer.recordEvents(ctx)
+	return cmp.Or(err, d.observer.recordEvents(ctx))
 }
 
 // Resolve implements harness.Resolver.

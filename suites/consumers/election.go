@@ -21,6 +21,8 @@ import (
 type beat struct {
 	leader string
 	at     time.Time
+	// lease is how long the leader may go without another.
+	lease time.Duration
 }
 
 // An election follows the controller's lease.
@@ -51,7 +53,11 @@ func (e *election) beat(ctx context.Context) (beat, error) {
 	defer e.mu.Unlock()
 	// By custom an identity is the host name, with or without "_" and a random part.
 	e.holder, _, _ = strings.Cut(*holder, "_")
-	return beat{leader: e.holder, at: lease.Spec.RenewTime.Time}, nil
+	b := beat{leader: e.holder, at: lease.Spec.RenewTime.Time}
+	if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil {
+		b.lease = time.Duration(*seconds) * time.Second
+	}
+	return b, nil
 }
 
 // node resolves an alias by the latest beat. A lone replica is its own standby,

@@ -127,7 +127,7 @@ func TestInvariants(t *testing.T) {
 
 func TestAKeyThatOutlivesItsConsumerIsShownWithTheDeletion(t *testing.T) {
 	s := (&story{}).put("a", "k").remove("a").audit(nil, served("k", "a"))
-	j := onceQuiet(statusMatchesGateway)(&s.History)
+	j := onceQuiet(statusMatchesGateway, gateway)(&s.History)
 	require.Len(t, j.Violations, 1)
 	assert.Equal(t, s.Events[1:], j.Violations[0].Proof)
 }

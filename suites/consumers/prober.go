@@ -20,8 +20,8 @@ import (
 
 const (
 	probePeriod = 50 * time.Millisecond
-	// probeTimeout only ends a request to a gateway that was stopped meanwhile:
-	// no reply is never held against it.
+	// probeTimeout ends a request to a gateway that was stopped meanwhile. One
+	// missing reply is never held against it.
 	probeTimeout = 2 * time.Second
 	maxNameBytes = 512
 )

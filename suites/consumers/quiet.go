@@ -14,106 +14,96 @@ import (
 	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
-// look takes one view. A missing lease is no error, only a lack of beats.
-func (d *driver) look(ctx context.Context, s *stillness) error {
-	b, err := d.election.beat(ctx)
-	if err != nil {
-		b = s.last
+// final reports whether the system has had long enough to change a view.
+func (d *driver) final(s *stillness) bool {
+	switch {
+	case slices.ContainsFunc(s.view.Answers, answer.unavailable): // Beats say nothing of the gateway's progress.
+		return s.stood() >= d.longPatience()
+	case len(s.beats) >= s.stretch(max(d.patienceBeats, d.calmBeats+1)):
+		return s.stood() >= d.patience
+	default: // Nobody leads, which may be right until the lease runs out, or the leader makes no pass.
+		return s.stood() >= d.longPatience()+s.last.lease
 	}
-	consumers, err := d.observer.list(ctx)
-	answers := d.prober.round(ctx)
-	if err == nil && slices.ContainsFunc(answers, func(a answer) bool { return a.Status == 0 }) {
-		err = errors.New("the gateway does not reply")
+}
+
+// settle records the view once it is right or final.
+func (d *driver) settle(ctx context.Context, _ Settle) error {
+	if faults.Outage(d.world) {
+		return nil
 	}
-	if err != nil {
-		// A look that the deadline cut short takes nothing from the one before it.
-		s.looked = s.looked && ctx.Err() != nil
+	recovering, briefly := d.recovering(), d.world.Now()+d.world.Timing("settle-under-fault")
+	var counts bool
+	s, err := d.watch(ctx, "quiet", func(s *stillness) bool {
+		// A fault that is armed can fire during the wait, so this is asked at each look.
+		excused := s.view.excusedBy(d.world.InForce(), d.leader(s))
+		switch {
+		case !s.looked:
+			counts = false
+		case s.view.right(): // The controller may not yet have had its say on it since the last fault.
+			counts = !recovering || len(s.beats) > 0 || d.final(s)
+		default:
+			counts = !excused && (d.final(s) || d.alreadyJudged(s.view))
+		}
+		return counts || excused && d.world.Now() > briefly
+	})
+	if errors.Is(err, harness.ErrUnmet) && s.looked && s.view.right() {
+		counts, err = true, nil
+	}
+	if err != nil || !counts {
 		return err
 	}
-	before := len(s.beats)
-	s.observe(d.world.Now(), view{consumers, answers}, b)
-	if d.gatewayStarting(answers) {
-		s.beats = nil
-	}
-	if len(s.beats) <= before {
-		return nil
-	}
-	h := d.world.History()
-	s.forgive(h)
-	if d.beatsPerList == 0 {
-		return nil
-	}
-	leader, err := d.election.node(aliasLeader)
-	s.vouch(h, leader, d.beatsPerList)
-	return err
+	return d.record(s, quiet{})
 }
 
-// gatewayStarting reports whether the gateway may still be fetching its first table. Beats
-// show only the controller's progress, so it gets half the deadline from its start.
-func (d *driver) gatewayStarting(answers []answer) bool {
-	if len(d.world.InForce()) > 0 || !slices.ContainsFunc(answers, func(a answer) bool { return a.Status == http.StatusServiceUnavailable }) {
-		return false
-	}
-	return slices.ContainsFunc(history.All[history.Start](d.world.History()), func(s history.Entry[history.Start]) bool {
-		return s.Lane == roleGateway && d.world.Now()-s.At < d.deadline/2
+// awaitCalm records the last view, once it is final or has been right for a while with no write.
+func (d *driver) awaitCalm(ctx context.Context) (view, error) {
+	s, err := d.watch(ctx, "quiet", func(s *stillness) bool {
+		return s.looked && (d.final(s) || s.view.right() && d.idle(s))
 	})
+	switch {
+	case err == nil:
+		return s.view, d.record(s, quiet{Audit: true, Calm: d.calmSince(s)})
+	case errors.Is(err, harness.ErrUnmet) && s.looked && s.view.right():
+		return s.view, d.record(s, quiet{Audit: true})
+	}
+	return s.view, err
 }
 
-// bounds returns the beats that a right view must last at the audit, and those
-// after which a wrong one is final. Both double once the API server has been
-// restarted, for it then turns clients away for a second at a time while it
-// fills its caches, and the lease may not be among them.
-func (d *driver) bounds() (calm, patience int) {
-	if slices.ContainsFunc(d.world.History().Faults(), faults.RestartsAPIServer) {
-		return 2 * d.calmBeats, 2 * d.patienceBeats
-	}
-	return d.calmBeats, d.patienceBeats
-}
-
-func (d *driver) settle(ctx context.Context, _ Settle) error { return d.awaitQuiet(ctx, false) }
-
-// awaitQuiet records the view once it is right or has stopped changing. At the
-// audit a right view must also last, with no write, for the calm beats. In the
-// first settle after a fault it must last for one, or it could be a view that the
-// recovered controller has not yet had its say on.
-func (d *driver) awaitQuiet(ctx context.Context, audit bool) error {
-	calm, patience := d.bounds()
-	recovering := d.recovering()
-	var s stillness
-	// A fault that is armed can fire during the wait, so this is asked at each look.
-	briefly := d.world.Now() + d.world.Timing("settle-under-fault")
-	hindered := func() bool { return !audit && d.world.Now() > briefly && len(d.world.InForce()) > 0 }
-	if !audit && faults.Outage(d.world) {
-		return nil
-	}
-	err := d.world.Await(ctx, "quiet", d.deadline, func(ctx context.Context) (string, bool) {
-		if err := d.look(ctx, &s); err != nil {
-			return err.Error(), hindered()
-		}
-		n := len(s.beats)
-		done := n >= max(patience, calm+1) || hindered()
-		if !done && s.view.right() {
-			done = !audit && (n > 0 || !recovering) || n > calm && d.idleSince(s.beats[n-1-calm], calm)
-		}
-		return fmt.Sprintf("no change for %d beats", n), done
-	})
-	// A controller that has long stopped working is judged on what it left.
-	if errors.Is(err, harness.ErrUnmet) {
-		s.forgive(d.world.History())
-		if !s.final(d.world.Now(), d.deadline) {
+// record has a view judged, unless it is wrong because the target does not let the controller work.
+func (d *driver) record(s *stillness, q quiet) error {
+	if !s.view.right() {
+		if err := lacksAccess(d.world.History()); err != nil {
 			return err
 		}
-	} else if err != nil || !s.looked {
-		return err
 	}
-	q := quiet{View: s.view, Since: s.since, Beats: len(s.beats), Audit: audit}
-	if audit && q.Beats > calm {
-		q.Calm = s.beats[q.Beats-1-calm]
-	}
-	if audit || err != nil || q.Beats >= patience || s.view.right() {
-		d.world.Record(laneCluster, q)
-	}
+	q.View, q.Since, q.Beats, q.Leader = s.view, s.since, len(s.beats), d.leader(s)
+	d.world.Record(laneCluster, q)
 	return nil
+}
+
+// calmSince returns when the stretch began in which the controller may write nothing, or 0 if the view is too young.
+func (d *driver) calmSince(s *stillness) time.Duration {
+	beats := s.stretch(d.calmBeats)
+	if len(s.beats) <= beats || s.stood() < d.calm {
+		return 0
+	}
+	return min(s.beats[len(s.beats)-1-beats], s.now-d.calm)
+}
+
+// idle reports whether the controller has written nothing through that stretch. The link's record can lag, but it is in
+// order: once it shows the renewals, it would show any write among them.
+func (d *driver) idle(s *stillness) bool {
+	since := d.calmSince(s)
+	if since == 0 {
+		return false
+	}
+	h, renewals := d.world.History(), 0
+	for _, r := range history.All[history.Request](h) {
+		if r.At >= since && r.Value.Resource == leases && r.Value.Method != http.MethodGet {
+			renewals++
+		}
+	}
+	return (renewals >= s.stretch(d.calmBeats) || d.election.leases == nil) && len(writesSince(h, since)) == 0
 }
 
 // recovering reports whether no fault is in force, and one has ended since the last quiet that lasted for a beat.
@@ -123,36 +113,30 @@ func (d *driver) recovering() bool {
 	if last := latest(h, history.Never, func(q quiet) bool { return q.Beats > 0 }); len(last) > 0 {
 		since = last[0].At
 	}
-	return len(d.world.InForce()) == 0 && slices.ContainsFunc(h.Faults(), func(f history.Span) bool { return f.Overlaps(since, d.world.Now()) })
+	return len(d.world.InForce()) == 0 && slices.ContainsFunc(h.Faults(), func(f history.Span) bool {
+		return f.Overlaps(since, d.world.Now())
+	})
 }
 
-// idleSince reports whether the controller has written nothing through the given
-// beats. The link's record can lag, but it is in order: once it shows the
-// renewals, it would show any write among them.
-func (d *driver) idleSince(since time.Duration, beats int) bool {
-	h := d.world.History()
-	for _, r := range history.All[history.Request](h) {
-		if r.At >= since && r.Value.Resource == leases && r.Value.Method != http.MethodGet {
-			beats--
-		}
+// alreadyJudged reports whether all that is wrong with a view was wrong at the last quiet, and so needs no second wait.
+func (d *driver) alreadyJudged(v view) bool {
+	all := quiets(d.world.History(), gateway)
+	if len(all) == 0 {
+		return false
 	}
-	return (beats <= 0 || d.election.leases == nil) && len(writesSince(h, since)) == 0
+	known := all[len(all)-1].Value.View.flaws(allRules)
+	return !slices.ContainsFunc(v.flaws(allRules), func(f flaw) bool {
+		return !slices.ContainsFunc(known, func(k flaw) bool { return k.summary == f.summary })
+	})
 }
 
 func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {
-	_, patience := d.bounds()
 	who := refTo(a.Namespace, a.Name)
-	var s stillness
-	var missing string
-	err := d.world.Await(ctx, "a verdict on "+who.String(), d.deadline, func(ctx context.Context) (string, bool) {
-		if err := d.look(ctx, &s); err != nil {
-			return err.Error(), false
-		}
-		missing = s.view.lacksVerdict(who)
-		return missing, missing == "" || len(s.beats) >= patience || d.allPaused()
+	s, err := d.watch(ctx, "a verdict on "+who.String(), func(s *stillness) bool {
+		return s.looked && (s.view.lacksVerdict(who) == "" || d.final(s) || d.allPaused())
 	})
-	if err == nil && missing != "" {
-		return fmt.Errorf("%w for a verdict on %s: after %d beats of the controller with no change, %s", harness.ErrUnmet, who, len(s.beats), missing)
+	if missing := s.view.lacksVerdict(who); err == nil && missing != "" {
+		return fmt.Errorf("%w for a verdict on %s: after %s, %s", harness.ErrUnmet, who, s, missing)
 	}
 	return err
 }
@@ -167,11 +151,10 @@ func (d *driver) allPaused() bool {
 
 // lacksVerdict says what await-verdict still waits for, or "".
 func (v view) lacksVerdict(who ref) string {
-	i := slices.IndexFunc(v.Consumers, func(c consumer) bool { return c.Ref == who })
-	if i < 0 {
+	c, found := v.consumer(who)
+	if !found {
 		return "there is no such consumer"
 	}
-	c := v.Consumers[i]
 	if c.Verdict == "" {
 		return c.String()
 	}

@@ -16,7 +16,7 @@ func TestStillnessCountsBeatsAndNotTime(t *testing.T) {
 	var s stillness
 	v := view{Answers: []answer{gives("k", 401)}}
 	see := func(second, renewal int64, leader string) int {
-		s.observe(time.Duration(second)*time.Second, v, beat{leader, time.Unix(renewal, 0)})
+		s.observe(time.Duration(second)*time.Second, v, beat{leader: leader, at: time.Unix(renewal, 0)})
 		return len(s.beats)
 	}
 	assert.Equal(t, 0, see(1, 1, "controller-1"))
@@ -63,7 +63,7 @@ func TestTheAuditWaitsForTheLeaderToMakePasses(t *testing.T) {
 					w.Record(linkController, listBy("controller-1", http.StatusOK))
 				}
 			}
-			require.NoError(t, d.awaitQuiet(t.Context(), true))
+			require.NoError(t, audit(t, d))
 			assert.Greater(t, w.now, recovery, "%s, and the gateway gives %d", name, status)
 			assert.Less(t, w.now, d.deadline, "%s, and the gateway gives %d", name, status)
 		}
@@ -98,14 +98,14 @@ func TestAGatewayThatIsStillStartingIsWaitedFor(t *testing.T) {
 			w.status = http.StatusUnauthorized
 		}
 	}
-	require.NoError(t, d.awaitQuiet(t.Context(), true))
+	require.NoError(t, audit(t, d))
 	assert.True(t, history.All[quiet](&w.past)[0].Value.View.right())
 }
 
 func TestEveryBeatCountsForAControllerThatNeverLists(t *testing.T) {
 	d, w, _ := newFakeDriver()
 	d.beatsPerList = 0
-	require.NoError(t, d.awaitQuiet(t.Context(), true))
+	require.NoError(t, audit(t, d))
 	assert.Equal(t, 6*time.Second, w.now)
 }
 
@@ -121,13 +121,12 @@ func TestTheDeadlineJudgesOnlyAViewThatIsRightOrHasStood(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, w, _ := newFakeDriver()
-			w.status = http.StatusServiceUnavailable
 			w.tick = func() {
-				if w.now == c.changes {
-					w.status = c.status
+				if w.status = c.status; w.now < c.changes {
+					w.status = http.StatusInternalServerError + int(w.now/time.Second)%2
 				}
 			}
-			err := d.awaitQuiet(t.Context(), true)
+			err := audit(t, d)
 			if c.judged {
 				require.NoError(t, err)
 			} else {
@@ -135,5 +134,52 @@ func TestTheDeadlineJudgesOnlyAViewThatIsRightOrHasStood(t *testing.T) {
 			}
 			assert.Equal(t, c.judged, len(history.All[quiet](&w.past)) == 1)
 		})
+	}
+}
+
+func audit(t *testing.T, d *driver) error {
+	_, err := d.awaitCalm(t.Context())
+	return err
+}
+
+// newStranger returns a driver with the reference's settings and the suite's timings, whose view is wrong.
+func newStranger(t *testing.T) (*driver, *fakeWorld) {
+	d, w, _ := newFakeDriver()
+	settings := map[string]string{"lease": "none", "calm-beats": "4", "patience-beats": "12", "beats-per-list": "3"}
+	var err error
+	d.config, _, err = readConfig(func(name string) time.Duration { return timings[name] },
+		func(name string) string { return settings[name] })
+	require.NoError(t, err)
+	w.status = http.StatusOK
+	return d, w
+}
+
+func TestAStrangerMayTakeAMinuteAndNeverList(t *testing.T) {
+	d, w := newStranger(t)
+	w.tick = func() {
+		if w.now == time.Minute {
+			w.status = http.StatusUnauthorized
+		}
+	}
+	require.NoError(t, audit(t, d))
+	q := history.All[quiet](&w.past)[0].Value
+	assert.True(t, q.View.right())
+	assert.NotZero(t, q.Calm, "its writes were watched")
+}
+
+func TestAFlawIsWaitedForOnlyOnce(t *testing.T) {
+	d, w := newStranger(t)
+	require.NoError(t, d.settle(t.Context(), Settle{}))
+	assert.Equal(t, 66*time.Second, w.now)
+	require.NoError(t, d.settle(t.Context(), Settle{}))
+	assert.Equal(t, 67*time.Second, w.now)
+}
+
+func TestASettleIsCutShortOnlyByAFaultThatBit(t *testing.T) {
+	for _, bit := range []bool{true, false} {
+		d, w := newStranger(t)
+		w.inForce = []history.Span{{Verb: "hold-event", Node: roleGateway, Bit: bit}}
+		require.NoError(t, d.settle(t.Context(), Settle{}))
+		assert.Equal(t, bit, len(history.All[quiet](&w.past)) == 0)
 	}
 }

@@ -59,6 +59,10 @@ func (a answer) String() string {
 
 func (a answer) serves(c ref) bool { return a.Status == http.StatusOK && a.Name == c.Name }
 
+func (a answer) unavailable() bool {
+	return a.Status == 0 || a.Status >= http.StatusInternalServerError
+}
+
 // A consumer is the state of one Consumer. It is recorded when it changes.
 type consumer struct {
 	Ref         ref          `json:"ref"`
@@ -108,6 +112,13 @@ type view struct {
 	Answers []answer `json:"answers"`
 }
 
+func (v view) consumer(who ref) (consumer, bool) {
+	if i := slices.IndexFunc(v.Consumers, func(c consumer) bool { return c.Ref == who }); i >= 0 {
+		return v.Consumers[i], true
+	}
+	return consumer{Ref: who}, false
+}
+
 func (v view) equal(other view) bool {
 	return slices.Equal(v.Answers, other.Answers) && slices.EqualFunc(v.Consumers, other.Consumers, consumer.equal)
 }
@@ -123,6 +134,8 @@ type quiet struct {
 	// Since is when the view last changed, and Beats counts the controller's beats from then.
 	Since time.Duration `json:"since"`
 	Beats int           `json:"beats"`
+	// Leader is the node that held the lease, if that is known.
+	Leader string `json:"leader,omitempty"`
 	// Audit is set for the quiet that ends the run.
 	Audit bool `json:"audit,omitempty"`
 	// Calm is when the audit's last few beats began, in which nothing may be

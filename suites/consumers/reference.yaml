@@ -40,6 +40,9 @@ settings:
 
 timings:
   beat: 200ms
+  calm: 500ms
+  patience: 2s
+  pass: 30s
   deadline: 60s
   settle-under-fault: 500ms
 

@@ -20,7 +20,7 @@ func keysStaySecret(h *history.History) (j harness.Judgement) {
 	slices.SortStableFunc(credentials, func(a, b credential) int { return len(b.Word) - len(a.Word) })
 
 	leaky := map[string]bool{}
-	search := func(place, text string, e history.Event) {
+	search := func(kind, place, text string, e history.Event) {
 		j.Evidence++
 		i := slices.IndexFunc(credentials, func(c credential) bool {
 			return strings.Contains(text, c.key()) || strings.Contains(text, c.secret())
@@ -28,19 +28,19 @@ func keysStaySecret(h *history.History) (j harness.Judgement) {
 		if i >= 0 && !leaky[place] {
 			leaky[place] = true
 			e.Text = text
-			j.Violatef([]history.Event{e}, "%s gives away the key %q", place, credentials[i].Word)
+			j.ViolateAs(kind, []history.Event{e}, "%s gives away the key %q", place, credentials[i].Word)
 		}
 	}
 	for _, c := range history.All[consumer](h) {
 		if c.Value.Status != "" {
-			search("the status of "+c.Value.Ref.String(), c.Value.Status, c.Event)
+			search("in a status", "the status of "+c.Value.Ref.String(), c.Value.Status, c.Event)
 		}
 	}
 	for _, n := range history.All[notice](h) {
-		search("an event on "+n.Value.Object, n.Text, n.Event)
+		search("in an event", "an event on "+n.Value.Object, n.Text, n.Event)
 	}
 	for _, line := range history.All[history.Log](h) {
-		search("the log of "+line.Lane, string(line.Value), line.Event)
+		search("in a log", "the log of "+line.Lane, string(line.Value), line.Event)
 	}
 	return j
 }

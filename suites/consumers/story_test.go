@@ -37,9 +37,11 @@ func (s *story) hear(answers ...answer) *story {
 	return s
 }
 
-func (s *story) inject(verb, node string) *story {
+func (s *story) inject(verb, node string) *story { return s.fault(verb, node, history.Bit) }
+
+func (s *story) fault(verb, node string, stage history.Stage) *story {
 	s.faults++
-	return s.add(node, history.Fault{ID: s.faults, Verb: verb, Node: node, Stage: history.Injected})
+	return s.add(node, history.Fault{ID: s.faults, Verb: verb, Node: node, Stage: stage})
 }
 
 func (s *story) heal() *story { return s.add("", history.Fault{ID: s.faults, Stage: history.Healed}) }

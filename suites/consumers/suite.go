@@ -45,9 +45,10 @@ func Suite() *harness.Suite {
 			harness.Define("Creates two consumers within one second of the API server's clock, each with its own name as the word for its key. It deletes both and starts again until their creation times are equal.", (*driver).createTwins),
 			harness.Define("Deletes a consumer, if it exists.", (*driver).deleteConsumer),
 			harness.Define("Waits until a consumer's status is about its present spec and, if it is accepted, until the gateway knows its keys. Any verdict will do.", (*driver).awaitVerdict),
-			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It waits only briefly while a fault is in force.", (*driver).settle),
+			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It waits only briefly for what a fault in force excuses.", (*driver).settle),
 		},
 		Invariants:  invariants,
+		Timings:     timings,
 		Reference:   reference,
 		Fixtures:    shipped.Fixtures(),
 		Open:        open,
@@ -60,7 +61,7 @@ var invariants = []harness.Invariant{
 	{
 		Name:  "second-consumer-rejected",
 		Doc:   "Once quiet, each credential has at most one accepted consumer, and its rivals show Conflict.",
-		Check: onceQuiet(secondConsumerRejected),
+		Check: onceQuiet(secondConsumerRejected, statuses),
 	},
 	{
 		Name:  "holder-keeps-key",
@@ -70,12 +71,12 @@ var invariants = []harness.Invariant{
 	{
 		Name:  "no-false-conflict",
 		Doc:   "Once quiet, every consumer in Conflict collides with an accepted one, and every valid one that does not is accepted.",
-		Check: onceQuiet(noFalseConflict),
+		Check: onceQuiet(noFalseConflict, statuses),
 	},
 	{
 		Name:  "status-matches-gateway",
 		Doc:   "Once quiet, an accepted consumer's keys authenticate as that consumer, and any other key gives 401.",
-		Check: onceQuiet(statusMatchesGateway),
+		Check: onceQuiet(statusMatchesGateway, gateway),
 	},
 	{
 		Name:  "conflict-is-contained",

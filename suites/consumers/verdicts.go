@@ -13,6 +13,8 @@ import (
 
 // A flaw is one thing wrong with a view, and the parts of the view that show it.
 type flaw struct {
+	// kind is for the signature.
+	kind      string
 	summary   string
 	consumers []consumer
 	answers   []answer
@@ -21,12 +23,31 @@ type flaw struct {
 // A rule judges one view, and counts the things that it checked.
 type rule func(view) (checked int, flaws []flaw)
 
-// right reports whether the system has nothing left to do.
-func (v view) right() bool {
-	return !slices.ContainsFunc([]rule{secondConsumerRejected, noFalseConflict, statusMatchesGateway}, func(r rule) bool {
+var (
+	statusRules = []rule{secondConsumerRejected, noFalseConflict}
+	allRules    = []rule{secondConsumerRejected, noFalseConflict, statusMatchesGateway}
+)
+
+func (v view) flaws(rules []rule) (all []flaw) {
+	for _, r := range rules {
 		_, flaws := r(v)
-		return len(flaws) > 0
-	})
+		all = append(all, flaws...)
+	}
+	return all
+}
+
+// right reports whether the system has nothing left to do.
+func (v view) right() bool { return len(v.flaws(allRules)) == 0 }
+
+// kindOfVerdict is the kind of a flaw in which a valid consumer shows what it should not.
+func kindOfVerdict(c consumer) string {
+	switch c.Verdict {
+	case "":
+		return "no verdict"
+	case conflict:
+		return "conflict with nobody"
+	}
+	return "wrong reason"
 }
 
 // claimants returns the consumers with a credential that are accepted, and the valid ones that are not.
@@ -52,6 +73,7 @@ func secondConsumerRejected(v view) (checked int, flaws []flaw) {
 		checked++
 		for _, second := range holders[1:] {
 			flaws = append(flaws, flaw{
+				kind:      "both accepted",
 				summary:   fmt.Sprintf("%s and %s are both accepted with the %s", holders[0].Ref, second.Ref, a.Credential),
 				consumers: []consumer{holders[0], second},
 			})
@@ -59,7 +81,9 @@ func secondConsumerRejected(v view) (checked int, flaws []flaw) {
 		for _, rival := range rivals {
 			if rival.Verdict != conflict {
 				flaws = append(flaws, flaw{
-					summary:   fmt.Sprintf("%s shares the %s with %s, but %s where it should show Conflict", rival.Ref, a.Credential, holders[0].Ref, rival.standing()),
+					kind: kindOfVerdict(rival),
+					summary: fmt.Sprintf("%s shares the %s with %s, but %s where it should show Conflict",
+						rival.Ref, a.Credential, holders[0].Ref, rival.standing()),
 					consumers: []consumer{holders[0], rival},
 				})
 			}
@@ -77,6 +101,7 @@ func noFalseConflict(v view) (checked int, flaws []flaw) {
 		blocked := slices.ContainsFunc(v.Consumers, func(o consumer) bool { return o.Verdict == accepted && c.collidesWith(o) })
 		if c.Verdict != accepted && !blocked {
 			flaws = append(flaws, flaw{
+				kind:      kindOfVerdict(c),
 				summary:   fmt.Sprintf("%s collides with no accepted consumer, but %s", c.Ref, c.standing()),
 				consumers: []consumer{c},
 			})
@@ -92,30 +117,43 @@ func statusMatchesGateway(v view) (checked int, flaws []flaw) {
 		}
 		holders, rivals := v.claimants(a.Credential)
 		if len(holders) == 0 && a.Status != http.StatusUnauthorized {
-			flaws = append(flaws, flaw{fmt.Sprintf("the %s, though no accepted consumer has it", a), rivals, []answer{a}})
+			summary := fmt.Sprintf("the %s, though no accepted consumer has it", a)
+			flaws = append(flaws, flaw{kindOfAnswer(a, v.kindOfSurplus(a)), summary, rivals, []answer{a}})
 		}
 		for _, holder := range holders {
 			if !a.serves(holder.Ref) {
-				flaws = append(flaws, flaw{fmt.Sprintf("%s is accepted, but its %s", holder.Ref, a), []consumer{holder}, []answer{a}})
+				summary := fmt.Sprintf("%s is accepted, but its %s", holder.Ref, a)
+				kind := kindOfAnswer(a, "served as another")
+				flaws = append(flaws, flaw{kind, summary, []consumer{holder}, []answer{a}})
 			}
 		}
 	}
 	return checked, flaws
 }
 
-// quiets returns the quiets that no fault excuses. The audit's needs no excuse,
-// since every fault has healed by then.
-func quiets(h *history.History) []history.Entry[quiet] {
-	faults := h.Faults()
-	return slices.DeleteFunc(history.All[quiet](h), func(q history.Entry[quiet]) bool {
-		return !q.Value.Audit && slices.ContainsFunc(faults, func(f history.Span) bool { return f.Overlaps(q.Value.Since+time.Nanosecond, q.At) })
-	})
+// kindOfAnswer is the kind of a wrong answer, given what it is if the key was let in.
+func kindOfAnswer(a answer, ifServed string) string {
+	switch {
+	case a.unavailable():
+		return "gateway unavailable"
+	case a.Status != http.StatusOK:
+		return "key refused"
+	}
+	return ifServed
+}
+
+// kindOfSurplus tells a key that its consumer has given up from one that it still asks for.
+func (v view) kindOfSurplus(a answer) string {
+	if c, _ := v.consumer(ref{a.Credential.Namespace, a.Name}); slices.Contains(c.Credentials, a.Credential) {
+		return "served though not accepted"
+	}
+	return "revoked key served"
 }
 
 // onceQuiet makes an invariant of a rule. A flaw that lasts through several quiets is reported once.
-func onceQuiet(r rule) func(*history.History) harness.Judgement {
+func onceQuiet(r rule, judged part) func(*history.History) harness.Judgement {
 	return func(h *history.History) (j harness.Judgement) {
-		for _, q := range quiets(h) {
+		for _, q := range quiets(h, judged) {
 			checked, flaws := r(q.Value.View)
 			j.Evidence += checked
 			for _, f := range flaws {
@@ -145,7 +183,7 @@ func report(j *harness.Judgement, h *history.History, q history.Entry[quiet], f 
 	}
 	slices.SortStableFunc(proof, func(a, b history.Event) int { return cmp.Compare(a.At, b.At) })
 	proof = slices.CompactFunc(proof, func(a, b history.Event) bool { return a.At == b.At && a.Text == b.Text })
-	j.Violatef(append(proof, q.Event), "%s", f.summary)
+	j.ViolateAs(f.kind, append(proof, q.Event), "%s", f.summary)
 }
 
 // latest returns the last matching event up to a time, if there is one.

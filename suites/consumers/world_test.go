@@ -18,9 +18,10 @@ import (
 // status to every request. Each look takes a second of its clock, which is a beat.
 type fakeWorld struct {
 	harness.World
-	past   history.History
-	now    time.Duration
-	status int
+	past    history.History
+	now     time.Duration
+	status  int
+	inForce []history.Span
 	// tick runs before each look.
 	tick func()
 }
@@ -28,7 +29,7 @@ type fakeWorld struct {
 func (w *fakeWorld) Now() time.Duration          { return w.now }
 func (w *fakeWorld) Timing(string) time.Duration { return time.Second }
 func (w *fakeWorld) History() *history.History   { return &w.past }
-func (w *fakeWorld) InForce() []history.Span     { return nil }
+func (w *fakeWorld) InForce() []history.Span     { return w.inForce }
 func (w *fakeWorld) Nodes(string) []harness.Node { return []harness.Node{fakeNode{world: w}} }
 
 func (w *fakeWorld) Record(lane string, r history.Record) history.Event {
@@ -67,6 +68,6 @@ func newFakeDriver() (*driver, *fakeWorld, *fake.FakeDynamicClient) {
 	return &driver{
 		world: w, consumers: consumers, prober: newProber(w), election: &election{world: w},
 		observer: &observer{world: w, consumers: consumers, last: map[types.UID]sighting{}},
-		config:   config{calmBeats: 4, patienceBeats: 12, beatsPerList: 3, deadline: time.Minute},
+		config:   config{calmBeats: 4, patienceBeats: 12, pass: 30 * time.Second, beatsPerList: 3, deadline: time.Minute},
 	}, w, api
 }

@@ -3,6 +3,7 @@ package consumers
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
@@ -25,22 +26,29 @@ func writesCease(h *history.History) (j harness.Judgement) {
 			continue
 		}
 		j.Evidence++
-		writes := slices.DeleteFunc(writesSince(h, q.Value.Since), func(e history.Event) bool { return e.At > q.At })
-		if n := len(writes); n >= endlessWrites && writes[n-1].At >= q.Value.Calm {
-			j.Violatef(slices.Concat(writes[n-endlessWrites:], []history.Event{q.Event}),
-				"the controller wrote %d times in %.1fs in which nothing changed, and had not stopped", n, (q.At - q.Value.Since).Seconds())
+		writes := slices.DeleteFunc(writesSince(h, q.Value.Since), func(e history.Entry[history.Request]) bool {
+			return e.At > q.At
+		})
+		n := len(writes)
+		if n < endlessWrites || writes[n-1].At < q.Value.Calm {
+			continue
 		}
+		var proof []history.Event
+		for _, w := range writes[n-endlessWrites:] {
+			proof = append(proof, w.Event)
+		}
+		j.ViolateAs("rewrites "+writes[n-1].Value.Resource, append(proof, q.Event),
+			"the controller wrote %d times in %.1fs in which nothing changed, and had not stopped",
+			n, (q.At - q.Value.Since).Seconds())
 	}
 	return j
 }
 
-// writesSince returns the controller's attempts to change anything but a lease.
-func writesSince(h *history.History, since time.Duration) []history.Event {
-	var writes []history.Event
-	for _, r := range history.All[history.Request](h) {
-		if v := r.Value; r.At >= since && v.Link == linkController && v.Resource != "" && v.Resource != leases && v.Method != http.MethodGet && !v.DryRun {
-			writes = append(writes, r.Event)
-		}
-	}
-	return writes
+// writesSince returns the controller's attempts to change anything but a lease. A review is only a question.
+func writesSince(h *history.History, since time.Duration) []history.Entry[history.Request] {
+	return slices.DeleteFunc(history.All[history.Request](h), func(e history.Entry[history.Request]) bool {
+		r := e.Value
+		return e.At < since || r.Link != linkController || r.Method == http.MethodGet || r.DryRun ||
+			r.Resource == "" || r.Resource == leases || strings.HasSuffix(r.Resource, "reviews")
+	})
 }
