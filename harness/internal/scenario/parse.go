@@ -76,6 +76,7 @@ func read(f *yamlfile.File, vocabularies []Vocabulary) *Scenario {
 }
 
 func checkOptions(f *yamlfile.File, options map[string]string, v Vocabulary) {
+	f.CheckEnv(f.Root.Get("options"))
 	n, known := f.Root.At("options"), slices.Collect(maps.Keys(v.Options))
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if f.Known(n.Key(name), "option", name, known) && len(v.Options[name]) > 0 {

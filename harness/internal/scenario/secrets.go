@@ -15,11 +15,8 @@ const Redacted = "[redacted]"
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-var (
-	// secretKind is a Secret's kind or resource, as a manifest or a step may spell it.
-	secretKind = regexp.MustCompile(`(?i)^secrets?(\.v1)?\.?$`)
-	secretKey  = regexp.MustCompile(`^[\w.-]+$`)
-)
+// secretKind is a Secret's kind or resource, as a manifest or a step may spell it.
+var secretKind = regexp.MustCompile(`(?i)^secrets?(\.v1)?\.?$`)
 
 // A secretValue is a scalar that holds a Secret's data, with the field that it is in.
 type secretValue struct {
@@ -41,12 +38,6 @@ func secretValues(n *yamlfile.Node) (found []secretValue) {
 		for _, object := range []*yamlfile.Node{n, n.Get("merge")} {
 			for _, field := range []string{"data", "stringData"} {
 				add(object.Get(field), field)
-				// Without a space after its colon, a value is a part of the key.
-				for _, key := range object.Get(field).Keys() {
-					if !secretKey.MatchString(key.Text) {
-						add(key, "key")
-					}
-				}
 			}
 			add(object.Get("metadata").Get("annotations").Get(lastApplied), lastApplied)
 		}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -44,6 +45,7 @@ func TestAValueIsHiddenHoweverItIsPrinted(t *testing.T) {
 		quoted := fmt.Sprintf("%q", value)
 		for _, printed := range []string{
 			value, b64(value), url.QueryEscape(value), fmt.Sprintf("%x", value), strings.Trim(fmt.Sprint([]byte(value)), "[]"),
+			fmt.Sprintf("%x", sha256.Sum256([]byte(value))), fmt.Sprintf("%.6x", sha256.Sum256([]byte(b64(value)))),
 			quoted[1 : len(quoted)-1], string(asJSON[1 : len(asJSON)-1]),
 		} {
 			assert.Equal(t, "<[redacted 1]>", hiding(value).Text("<"+printed+">"), "%q as %s", value, printed)

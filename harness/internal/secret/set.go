@@ -54,7 +54,7 @@ func Of(sc *scenario.Scenario, t *target.Target) *Set {
 // Variables returns the part of that which comes from the environment. Each value's token is its placeholder.
 func Variables(sc *scenario.Scenario, t *target.Target) *Set {
 	s := &Set{}
-	for _, name := range slices.Concat(t.Private.Variables, yamlfile.Encode(sc.Steps).Variables()) {
+	for _, name := range slices.Concat(t.Private.Variables, yamlfile.Encode([]any{sc.Options, sc.Steps}).Variables()) {
 		s.add(os.Getenv(name), "${env."+name+"}")
 	}
 	return s

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -13,7 +14,8 @@ import (
 
 // spellings returns the ways in which a program or the API server may print a value.
 func spellings(value string) []string {
-	all := []string{base64.StdEncoding.EncodeToString([]byte(value))}
+	asData := base64.StdEncoding.EncodeToString([]byte(value))
+	all := slices.Concat([]string{asData}, checksums(value), checksums(asData))
 	for _, part := range parts(value) {
 		if len(part) >= minText {
 			all = append(all, slices.Concat(quoted(part), encoded(part))...)
@@ -21,6 +23,12 @@ func spellings(value string) []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// checksums would let a weak password be guessed. One is often cut to 12 digits.
+func checksums(text string) []string {
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
+	return []string{sum, sum[:12]}
 }
 
 // parts returns a value, and what a program may take from it: its lines, and the password of a URL.

@@ -8,8 +8,6 @@ import (
 	"os"
 	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -47,14 +45,18 @@ func (m *manifest) read(path string) ([]scenario.Object, error) {
 		return nil, fmt.Errorf("%w; name a file of Kubernetes objects", err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxManifest+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxManifest+1))
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a file of Kubernetes objects", err)
-	} else if len(text) > maxManifest {
+	} else if len(data) > maxManifest {
 		return nil, fmt.Errorf("%s:1:1: the file is larger than %d MiB; split it", path, maxManifest>>20)
 	}
+	text, err := yamlfile.TextOf(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d:1: this is not UTF-8 text; save the file as UTF-8", path, lineBreaks([]byte(text))+1)
+	}
 	m.index = map[objectID]int{}
-	if err := eachDocument(text, m.addDocument); err != nil {
+	if err := eachDocument([]byte(text), m.addDocument); err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	if len(m.objects) == 0 {

@@ -51,7 +51,7 @@ func TestAManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 	windows := strings.ReplaceAll(threeObjects, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	require.NoError(t, err)
-	for _, text := range []string{windows, "\ufeff" + windows, wide} {
+	for _, text := range []string{windows, "\ufeff" + windows, wide, strings.ReplaceAll(threeObjects, "\n", "\r")} {
 		got, err := ReadManifest(saved(t, text))
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
@@ -127,6 +127,7 @@ func TestAManifestIsDecodedStrictly(t *testing.T) {
 		{first + "apiVersion: v1\nkind: List\nitems:\n- {}\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: 1}}\n", `7:1: the ConfigMap "c"`},
 		{first + "apiVersion: v1\nkind: List\nitems: {kind: Secret}\n", `3:1: this document is not a whole manifest`},
 		{"{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n{apiVersion: v1, kind: Namespace, metadata: {name: b}}\n", `\d:1: bad YAML: .*put --- between`},
+		{object + strings.Replace(object, `"a"`, "\"\xe9\"", 1), `2:1: this is not UTF-8`},
 		{object + object + "{\n\"kind\": }", `4:1: bad JSON`},
 		{object + object + `{"kind": `, `3:1: bad JSON: unexpected EOF`},
 		{object + "{\n\"kind\": \"A\",\n\"kind\": \"B\"}", `\d:1: duplicate field "kind"`},

@@ -16,6 +16,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
 // issue works out the placeholders that stay the same for all of a node's boots.
@@ -50,7 +51,7 @@ func (n *node) issue(ctx context.Context, ca *pki.Authority) error {
 		n.values["option."+name] = option.Default
 	}
 	for name, value := range spec.Scenario.Options {
-		n.values["option."+name] = value
+		n.values["option."+name] = yamlfile.ExpandEnv(value)
 	}
 	for name, value := range spec.Target.Settings {
 		n.values["setting."+name] = value

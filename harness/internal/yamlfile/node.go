@@ -55,16 +55,6 @@ func (n *Node) Get(key string) *Node {
 	return n.pair(key).Value
 }
 
-// Keys returns those of a mapping. A nil node has none.
-func (n *Node) Keys() (keys []*Node) {
-	if n != nil {
-		for _, p := range n.Pairs {
-			keys = append(keys, p.Key)
-		}
-	}
-	return keys
-}
-
 // Scalars yields the values at or under n that are neither lists nor mappings. A nil node has none.
 func (n *Node) Scalars() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { n.eachScalar(yield) }

@@ -20,6 +20,12 @@ import (
 // unless they are spelled alike.
 var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// TextOf turns a file's bytes into text with LF line breaks. With an error, it returns the text up to the bad byte.
+func TextOf(data []byte) (string, error) {
+	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	return lineBreaks.Replace(string(decoded)), err
+}
+
 // Parse reads a file of one mapping whose "version" key may be at most the one
 // given. It fails only if there is nothing to go on with; lesser problems, such
 // as a duplicate key, wait in the File for those that decoding will add.
@@ -55,8 +61,7 @@ func (f *File) parse(data []byte) (body ast.Node) {
 		f.record(&Node{}, "the file is larger than %d KiB; make it smaller", MaxBytes>>10)
 		return nil
 	}
-	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
-	text := lineBreaks.Replace(string(decoded))
+	text, err := TextOf(data)
 	if err != nil {
 		f.record(endOf(text), "this is not UTF-8 text; save the file as UTF-8")
 		return nil
