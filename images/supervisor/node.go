@@ -96,6 +96,11 @@ func (n *node) start(_ context.Context, command nodeapi.Command) (int, error) {
 	if !filepath.IsAbs(command.Dir) {
 		command.Dir = filepath.Join(n.workDir, command.Dir)
 	}
+	if n.app.PID() == 0 {
+		for _, m := range n.mounts {
+			m.Disk.Forgive()
+		}
+	}
 	return n.app.Start(command)
 }
 
@@ -110,6 +115,7 @@ func (n *node) shutdown(ctx context.Context, request nodeapi.ShutdownRequest) (n
 		return nodeapi.Stopped{}, err
 	}
 	for _, m := range n.mounts {
+		m.Disk.Forgive()
 		if err := m.Disk.SyncAll(); err != nil {
 			return nodeapi.Stopped{}, fmt.Errorf("sync disk %s: %w", m.Name, err)
 		}

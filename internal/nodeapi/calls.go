@@ -87,7 +87,7 @@ func (c *Client) Trace(ctx context.Context, on bool) error {
 }
 
 // Fill makes a disk (every disk, if empty) full until Free or the end of the
-// boot: growing a file or making a directory gives ENOSPC.
+// boot: a write that needs space, or making a directory gives ENOSPC.
 func (c *Client) Fill(ctx context.Context, disk string) error {
 	_, err := call[struct{}](ctx, c, RouteFill, disk)
 	return err

@@ -72,7 +72,7 @@ const (
 	KeepNothing Keep = "nothing"
 	// KeepNames also keeps creations, renames, removals, truncations and attributes, but no unsynced data.
 	KeepNames Keep = "names"
-	// KeepTorn also keeps the first part of each file's last write.
+	// KeepTorn keeps everything up to some point within a disk's last unsynced write.
 	KeepTorn Keep = "torn"
 )
 

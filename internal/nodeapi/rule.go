@@ -23,7 +23,7 @@ const (
 	OpUnlink   Op = "unlink"
 	OpMkdir    Op = "mkdir"
 	OpRmdir    Op = "rmdir"
-	OpSetattr  Op = "setattr" // mode, owner or times
+	OpSetattr  Op = "setattr" // mode, owner, times or an extended attribute
 	OpOpen     Op = "open"    // a file that exists
 	OpRead     Op = "read"
 	OpReadDir  Op = "read-dir"

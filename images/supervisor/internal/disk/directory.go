@@ -126,7 +126,7 @@ func (s Spec) Op() nodeapi.Op {
 	return nodeapi.OpCreate
 }
 
-// Create makes a node of any type and returns it pinned.
+// Create makes a node of any type and returns it pinned. With no name, it is O_TMPFILE: the file is in no directory.
 func (d *Disk) Create(dir *Node, name string, spec Spec) (*Node, error) {
 	var n *Node
 	err := d.update(func() error {
@@ -149,15 +149,24 @@ func (d *Disk) Create(dir *Node, name string, spec Spec) (*Node, error) {
 				attr.Mode |= syscall.S_ISGID
 			}
 		}
-		n = d.newNode(attr)
+		d.lastIno++
+		attr.Ino = d.lastIno
+		n = newNode(attr)
 		n.target, n.pins = spec.Target, 1
-		d.apply(&change{node: n, to: e, report: nodeapi.Operation{Op: spec.Op(), Path: e.path()}})
+		if name == "" {
+			n.unnamed, n.lastPath = true, entry{dir, Unnamed}.path()
+			return nil
+		}
+		d.apply(&change{node: n, to: e, isBirth: true, report: nodeapi.Operation{Op: spec.Op(), Path: e.path()}})
 		return nil
 	})
 	return n, err
 }
 
-// Link gives n one more name, and pins it.
+// Unnamed stands in a path for the name of a file that has never had one.
+const Unnamed = "O_TMPFILE"
+
+// Link gives n one more name, and pins it. The first name of an unnamed file counts as its creation.
 func (d *Disk) Link(n, dir *Node, name string) error {
 	return d.update(func() error {
 		e := entry{dir, name}
@@ -166,11 +175,12 @@ func (d *Disk) Link(n, dir *Node, name string) error {
 			return err
 		case n.attr.IsDir():
 			return syscall.EPERM
-		case !n.isLinked():
+		case !n.isLinked() && !n.unnamed:
 			return syscall.ENOENT
 		}
-		n.pins++
-		d.apply(&change{node: n, to: e, report: nodeapi.Operation{Op: nodeapi.OpLink, Path: n.path(), To: e.path()}})
+		report := nodeapi.Operation{Op: nodeapi.OpLink, Path: n.path(), To: e.path()}
+		d.apply(&change{node: n, to: e, isBirth: n.unnamed, report: report})
+		n.pins, n.unnamed = n.pins+1, false
 		return nil
 	})
 }
@@ -208,45 +218,10 @@ func (n *Node) checkRemovable(asDir bool) error {
 	return nil
 }
 
-// Rename moves an entry in one step, over any that is there if replace is set.
-func (d *Disk) Rename(oldDir *Node, oldName string, newDir *Node, newName string, replace bool) error {
-	return d.update(func() error {
-		from, to := entry{oldDir, oldName}, entry{newDir, newName}
-		n, err := from.node()
-		if err != nil {
-			return err
-		}
-		if err := to.checkName(); err != nil {
-			return err
-		}
-		for above := newDir; !above.isRoot(); above = above.names[0].dir {
-			if above == n {
-				return syscall.EINVAL
-			}
-		}
-		victim := newDir.children[newName]
-		switch {
-		case victim != nil && !replace:
-			return syscall.EEXIST
-		case victim == n:
-			return nil
-		case victim != nil:
-			if err := victim.checkRemovable(n.attr.IsDir()); err != nil {
-				return err
-			}
-		}
-		d.apply(&change{
-			node: n, victim: victim, from: from, to: to,
-			report: nodeapi.Operation{Op: nodeapi.OpRename, Path: from.path(), To: to.path()},
-		})
-		return nil
-	})
-}
-
 // apply shows a valid change to the application, and adds it to the journal.
 func (d *Disk) apply(c *change) {
 	if c.victim != nil {
-		c.victim.lastPath = c.to.path()
+		c.victim.lastPath, c.victim.attr.Ctime = c.to.path(), time.Now()
 		c.victim.names = without(c.victim.names, c.to)
 		delete(c.to.dir.children, c.to.name)
 		d.reclaim(c.victim)
@@ -255,6 +230,11 @@ func (d *Disk) apply(c *change) {
 		c.node.names = without(c.node.names, c.from)
 		delete(c.from.dir.children, c.from.name)
 		d.modified(c.from.dir)
+	}
+	if c.partner != nil {
+		c.partner.names = append(without(c.partner.names, c.to), c.from)
+		c.partner.attr.Ctime = time.Now()
+		c.from.dir.children[c.from.name] = c.partner
 	}
 	if c.addsName() {
 		c.node.pendingNames++

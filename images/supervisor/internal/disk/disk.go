@@ -28,8 +28,12 @@ type Disk struct {
 	journal []*change
 	// unsynced holds the nodes whose data or attributes differ from the synced ones.
 	unsynced map[*Node]struct{}
-	full     bool
-	frozen   bool
+	// stale holds the files whose sync has failed.
+	stale map[*Node]struct{}
+	// writes counts the writes to all files, which gives them an order.
+	writes uint64
+	full   bool
+	frozen bool
 }
 
 // Open takes over the directory dir, with all that it holds. It keeps its hold
@@ -39,48 +43,12 @@ func Open(dir string) (*Disk, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Disk{store: s, unsynced: map[*Node]struct{}{}}
-	if d.root, err = d.load(".", map[fileID]*Node{}); err != nil {
+	d := &Disk{store: s, unsynced: map[*Node]struct{}{}, stale: map[*Node]struct{}{}}
+	if d.root, err = (loader{d, map[fileID]*Node{}, map[uint64]bool{}}).load(".", entry{}); err != nil {
 		_ = s.close() // The first error is the one to tell.
 		return nil, fmt.Errorf("read %s: %w", dir, err)
 	}
 	return d, nil
-}
-
-// load builds the node for a stored path. linked finds the other names of a file.
-func (d *Disk) load(path string, linked map[fileID]*Node) (*Node, error) {
-	attr, id, err := d.store.stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if n := linked[id]; n != nil {
-		return n, nil
-	}
-	n := d.newNode(attr)
-	if attr.Links > 1 && !attr.IsDir() {
-		linked[id] = n
-	}
-	switch attr.Type() {
-	case syscall.S_IFLNK:
-		n.target, err = d.store.readlink(path)
-		return n, err
-	case syscall.S_IFDIR:
-		names, err := d.store.list(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			child, err := d.load(path+"/"+name, linked)
-			if err != nil {
-				return nil, err
-			}
-			e := entry{n, name}
-			n.children[name] = child
-			child.names = append(child.names, e)
-			child.stored = append(child.stored, e)
-		}
-	}
-	return n, nil
 }
 
 // Close lets go of the backing directory and syncs nothing.
@@ -89,7 +57,7 @@ func (d *Disk) Close() error { return d.store.close() }
 // Root returns the top directory, whose inode number is 1.
 func (d *Disk) Root() *Node { return d.root }
 
-// SetFull decides whether growing a file or making a directory gives ENOSPC.
+// SetFull decides whether a write that needs space, or making a directory gives ENOSPC.
 func (d *Disk) SetFull(full bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -112,7 +80,7 @@ func (d *Disk) Statfs() (syscall.Statfs_t, error) {
 
 // Sync is fsync. It makes durable a file's data or a directory's entries, the
 // attributes, and the creation of n, but no rename or link of n. POSIX does not
-// promise the creation, but etcd, for one, syncs no directory after making its database.
+// promise the creation, but Linux's file systems all store it, and etcd, for one, relies on that.
 func (d *Disk) Sync(n *Node) error {
 	return d.update(func() error {
 		if n.attr.IsDir() || n.pendingNames > 0 {

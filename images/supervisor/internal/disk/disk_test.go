@@ -3,6 +3,7 @@
 package disk_test
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
 	"github.com/aftershock/aftershock/internal/nodeapi"
@@ -71,7 +73,18 @@ func (s scripted) do(step string) error {
 	case "sync":
 		return s.SyncAll()
 	case "mv":
-		return s.Rename(s.find(path.Dir(a)), path.Base(a), s.find(path.Dir(b)), path.Base(b), true)
+		return s.Rename(s.find(path.Dir(a)), path.Base(a), s.find(path.Dir(b)), path.Base(b), 0)
+	case "swap":
+		return s.Rename(s.find(path.Dir(a)), path.Base(a), s.find(path.Dir(b)), path.Base(b), unix.RENAME_EXCHANGE)
+	case "append":
+		_, err := s.Append(s.find(a), []byte(b))
+		return err
+	case "fail-fsync":
+		s.FailSync(s.find(a))
+		return nil
+	case "restart":
+		s.Forgive()
+		return nil
 	case "ln":
 		defer s.Unpin(s.find(a))
 		return s.Link(s.find(a), s.find(path.Dir(b)), path.Base(b))
@@ -112,6 +125,10 @@ func TestWhatIsStored(t *testing.T) {
 		"a link may be stored before the creation":    {"mkdir a; write f x; ln f a/g; rm a/g; fsync a; fsync f", "a/ f=x"},
 		"a late link has the data":                    {"mkdir a; write f x; sync; ln f a/g; rm f; fsync .; fsync a", "a/ a/g=x"},
 		"removing a directory removes what it held":   {"mkdir a; write a/f x; sync; rm a/f; rm a; fsync .", ""},
+		"an exchange is whole":                        {"mkdir a; write a/f x; mkdir d; write d/g y; sync; swap a/f d; fsync a", "a/ a/f/ a/f/g=y d=x"},
+		"a second try stores no data":                 {"write f old; sync; overwrite f new; fail-fsync f; fsync f; sync", "f=old"},
+		"unless it is written again":                  {"write f old; sync; overwrite f new; fail-fsync f; append f er; fsync f", "f=newer"},
+		"or the program has started again":            {"write f old; sync; overwrite f new; fail-fsync f; restart; fsync f", "f=new"},
 		"directories never end up inside themselves": {
 			"mkdir a; mkdir a/m; mkdir a/m/b; mkdir a/m/b/n; mkdir p; mkdir q; sync; mv a/m/b p/b; mv a p/b/n/a; fsync p/b/n",
 			"p/ p/b/ p/b/n/ p/b/n/a/ p/b/n/a/m/ q/",
@@ -141,6 +158,74 @@ func TestPowerCutReportsItsLosses(t *testing.T) {
 	}
 }
 
+func TestATearKeepsEveryEarlierWrite(t *testing.T) {
+	for script, want := range map[string]string{
+		"write f abcd; overwrite f X; append f 12":       "f=Xbcd1",
+		"write f abcd; write g 12":                       "f=abcd g=1",
+		"write f abcd; write g efgh; append f 12":        "f=abcd1 g=efgh",
+		"write f 12; write g efgh; fsync g":              "f=1 g=efgh",
+		"write f abcd; overwrite f XY":                   "f=abcd",
+		"write f abcd; write g 12; empty g":              "f=abcd g=",
+		"write f old; sync; write t 12; mv t f; mkdir d": "d/ f=1",
+	} {
+		s := play(t, script)
+		_, err := s.PowerCut(nodeapi.KeepTorn, 1)
+		require.NoError(t, err)
+		assert.Equal(t, want, s.stored(), script)
+	}
+}
+
+const punch = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_KEEP_SIZE
+
+// reopened is the disk in its next boot.
+func (s scripted) reopened() scripted {
+	var err error
+	s.Disk, err = disk.Open(s.dir)
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { require.NoError(s.t, s.Close()) })
+	return s
+}
+
+func TestSpaceAndHolesOutlastABoot(t *testing.T) {
+	const page = 4096
+	s := play(t, "write f old")
+	require.NoError(t, s.Truncate(s.find("f"), 3*page))
+	require.NoError(t, s.Allocate(s.find("f"), unix.FALLOC_FL_KEEP_SIZE, 2*page, 2*page))
+	require.NoError(t, s.do("fsync f"))
+	for _, s := range []scripted{s, s.reopened()} {
+		s.SetFull(true)
+		f := s.find("f")
+		assert.EqualValues(t, 3*page, s.Stat(f).Allocated)
+		require.ErrorIs(t, s.Write(f, []byte("hole"), page), syscall.ENOSPC)
+		require.NoError(t, s.Write(f, make([]byte, 2*page), 2*page))
+		require.ErrorIs(t, s.do("append f x"), syscall.ENOSPC)
+		require.NoError(t, s.WriteBack(f, []byte("mapped"), page))
+		require.NoError(t, s.Truncate(f, 1<<30))
+	}
+}
+
+func TestInodeNumbersAndXattrsOutlastABoot(t *testing.T) {
+	s := play(t, "sync")
+	require.NoError(t, os.MkdirAll(filepath.Join(s.dir, "shipped/inner"), 0o700))
+	s = s.reopened()
+	numbers := func(names ...string) (found []uint64) {
+		for _, name := range names {
+			found = append(found, s.Stat(s.find(name)).Ino)
+		}
+		return found
+	}
+	require.NoError(t, errors.Join(s.do("write z x"), s.do("mkdir a")))
+	before := numbers("z", "a", "shipped", "shipped/inner")
+	require.NoError(t, errors.Join(s.SetXattr(s.find("z"), "user.k", new("synced"), 0), s.do("mv shipped a/moved"),
+		s.do("sync"), s.SetXattr(s.find("z"), "user.k", new("unsynced"), 0)))
+
+	s = s.reopened()
+	assert.Equal(t, before, numbers("z", "a", "a/moved", "a/moved/inner"))
+	assert.Equal(t, map[string]string{"user.k": "synced"}, s.Xattrs(s.find("z")))
+	require.NoError(t, s.do("write new x"))
+	assert.NotContains(t, before, numbers("new")[0])
+}
+
 func TestAFullDiskRefusesOnlyGrowth(t *testing.T) {
 	s := play(t, "write f old")
 	s.SetFull(true)
@@ -148,8 +233,8 @@ func TestAFullDiskRefusesOnlyGrowth(t *testing.T) {
 	require.NoError(t, s.do("write empty"))
 	require.ErrorIs(t, s.do("overwrite f longer"), syscall.ENOSPC)
 	require.ErrorIs(t, s.do("mkdir d"), syscall.ENOSPC)
-	require.ErrorIs(t, s.Allocate(s.find("f"), 0, 9, false, false), syscall.ENOSPC)
-	require.NoError(t, s.Allocate(s.find("f"), 1, 9, true, true))
+	require.ErrorIs(t, s.Allocate(s.find("f"), 0, 0, 9), syscall.ENOSPC)
+	require.NoError(t, s.Allocate(s.find("f"), punch, 1, 9))
 	require.NoError(t, s.SyncAll())
 	assert.Equal(t, "empty= f=n\x00\x00", s.stored())
 }

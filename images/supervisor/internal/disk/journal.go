@@ -14,14 +14,16 @@ import (
 type change struct {
 	node, victim *Node
 	from, to     entry
-	report       nodeapi.Operation
+	// partner is set in an exchange, in place of victim. It goes the other way.
+	partner *Node
+	// isBirth is set if to is the first name of node.
+	isBirth bool
+	report  nodeapi.Operation
 }
 
 func (c *change) isRename() bool { return c.from.dir != nil }
 
 func (c *change) addsName() bool { return c.node != nil && !c.isRename() }
-
-func (c *change) isBirth() bool { return c.addsName() && c.report.Op != nodeapi.OpLink }
 
 func (c *change) entries() []entry {
 	if c.isRename() {
@@ -31,7 +33,7 @@ func (c *change) entries() []entry {
 }
 
 func (c *change) reparentsDir() bool {
-	return c.isRename() && c.node.attr.IsDir() && c.from.dir != c.to.dir
+	return c.isRename() && c.from.dir != c.to.dir && (c.node.attr.IsDir() || c.partner != nil && c.partner.attr.IsDir())
 }
 
 // demand describes the changes that must become durable.
@@ -76,7 +78,7 @@ func pathTo(e entry) *demand {
 func (w *demand) covers(c *change) bool {
 	return w.all ||
 		w.reparents && c.reparentsDir() ||
-		c.isBirth() && w.births[c.node] ||
+		c.isBirth && w.births[c.node] ||
 		slices.ContainsFunc(c.entries(), func(e entry) bool { return w.entries[e] || w.dirs[e.dir] })
 }
 
@@ -120,22 +122,36 @@ func (d *Disk) storeChange(c *change) error {
 			return err
 		}
 	}
+	// A node from the image must take its inode number with it.
+	for _, n := range []*Node{c.node, c.partner} {
+		if n != nil && n.isStored() {
+			if err := d.storeXattrs(n); err != nil {
+				return err
+			}
+		}
+	}
 	var err error
 	switch to := c.to.storedPath(); {
 	case c.node == nil:
 		err = d.store.remove(to, c.victim.attr.IsDir())
+	case c.partner != nil:
+		err = d.store.exchange(c.from.storedPath(), to)
 	case c.isRename():
 		err = d.store.rename(c.from.storedPath(), to)
 	case c.node.isStored():
 		err = d.store.link(c.node.storedPath(), to)
 	default:
-		err = d.store.create(to, c.node.synced, c.node.target, c.node.saved)
+		c.node.storedXattrs = c.node.backingXattrs()
+		err = d.store.create(to, c.node.synced, c.node.storedXattrs, c.node.target, c.node.saved)
 	}
 	if err != nil {
 		return err
 	}
 	if c.victim != nil {
 		c.victim.stored = without(c.victim.stored, c.to)
+	}
+	if c.partner != nil {
+		c.partner.stored = append(without(c.partner.stored, c.to), c.from)
 	}
 	if c.node != nil {
 		c.node.stored = append(without(c.node.stored, c.from), c.to)

@@ -13,10 +13,12 @@ import (
 type Attr struct {
 	Ino uint64
 	// Mode holds the type and the permissions, as st_mode does.
-	Mode                uint32
-	UID, GID            uint32
-	Links               uint32
-	Size                int64
+	Mode     uint32
+	UID, GID uint32
+	Links    uint32
+	Size     int64
+	// Allocated is how many bytes of the disk a file takes.
+	Allocated           int64
 	Atime, Mtime, Ctime time.Time
 }
 
@@ -33,12 +35,17 @@ type Node struct {
 	children     map[string]*Node
 	target       string
 	content
+	space, syncedSpace space
+	// storedXattrs are those in the backing directory, the note among them.
+	xattrs, syncedXattrs, storedXattrs xattrs
 
 	// names are the entries that the application sees, and stored those in the backing directory.
 	names, stored []entry
 	// lastPath stands in for the name of a file that is open but unlinked.
 	lastPath string
-	pins     int
+	// unnamed is set from the making of a file with O_TMPFILE until its first link.
+	unnamed bool
+	pins    int
 	// pendingNames counts the creation and the hard links of this node that are still in the journal.
 	pendingNames int
 }
@@ -56,9 +63,9 @@ func without(entries []entry, e entry) []entry {
 	return slices.DeleteFunc(entries, func(other entry) bool { return other == e })
 }
 
-func (d *Disk) newNode(attr Attr) *Node {
-	d.lastIno++
-	attr.Ino = d.lastIno
+const rootIno = 1
+
+func newNode(attr Attr) *Node {
 	n := &Node{attr: attr, synced: attr, lastPath: "."}
 	n.floor = attr.Size
 	if attr.IsDir() {
@@ -67,7 +74,7 @@ func (d *Disk) newNode(attr Attr) *Node {
 	return n
 }
 
-func (n *Node) isRoot() bool   { return n.attr.Ino == 1 }
+func (n *Node) isRoot() bool   { return n.attr.Ino == rootIno }
 func (n *Node) isLinked() bool { return len(n.names) > 0 || n.isRoot() }
 func (n *Node) isStored() bool { return len(n.stored) > 0 || n.isRoot() }
 
@@ -87,7 +94,7 @@ func (n *Node) storedPath() string {
 
 func (n *Node) stat() Attr {
 	attr := n.attr
-	attr.Links = uint32(len(n.names))
+	attr.Links, attr.Allocated = uint32(len(n.names)), n.space.bytes()
 	if n.isRoot() {
 		attr.Links = 1
 	}
@@ -127,7 +134,7 @@ func (d *Disk) Unpin(n *Node) {
 // reclaim drops the unsynced data of a node that nothing can reach any more.
 func (d *Disk) reclaim(n *Node) {
 	if n.pins == 0 && !n.isLinked() {
-		n.dirty = nil
+		n.dirty, n.stale, n.last = nil, nil, lastWrite{}
 		delete(d.unsynced, n)
 	}
 }

@@ -4,6 +4,7 @@ package disk_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -21,6 +22,11 @@ type inode struct {
 	mode, syncedMode uint32
 	// shortest is the least length since the last sync, and [from, to) the last run of writes.
 	shortest, from, to int
+	// beforeRun is the content before that run, and order its place among all writes, or 0.
+	beforeRun []byte
+	order     int
+	// resized is set by a truncation since then, and isLast if no file has a later unsynced write.
+	resized, isLast bool
 
 	// entries is nil for a file.
 	entries map[string]*inode
@@ -62,10 +68,15 @@ func (n *inode) resize(size int) {
 func (n *inode) write(data []byte, off int) {
 	n.resize(max(len(n.data), off+len(data)))
 	copy(n.data[off:], data)
-	if off != n.to {
-		n.from = off
+}
+
+// entangleWith notes that a name has moved between two directories.
+func (n *inode) entangleWith(other *inode) {
+	if n != other {
+		n.entangled, other.entangled = true, true
+		n.entangleAncestors()
+		other.entangleAncestors()
 	}
-	n.to = off + len(data)
 }
 
 // entangleAncestors allows the making of n to be stored ahead of its parent's sync.
@@ -97,6 +108,7 @@ func (n *inode) storeBirth() {
 func (n *inode) sync() {
 	n.syncedData, n.syncedMode = bytes.Clone(n.data), n.mode
 	n.shortest, n.from, n.to = len(n.data), 0, 0
+	n.beforeRun, n.order = nil, 0
 	n.storeBirth()
 	for name, history := range n.since {
 		for _, child := range history {
@@ -148,21 +160,28 @@ var (
 	}
 )
 
-// isTorn reports whether got is the synced data with the start of the last write, short of all of it.
+func markLastWritten(root *inode) {
+	slices.MaxFunc(root.walk(), func(a, b *inode) int { return cmp.Compare(a.order, b.order) }).isLast = true
+}
+
+// isTorn reports whether got has every write to n, but for the end of the last one to any file.
 func isTorn(n *inode, got []byte) bool {
+	if !n.isLast || n.from == n.to {
+		return bytes.Equal(got, n.data)
+	}
 	torn := func(cut int) bool {
-		want := &inode{data: bytes.Clone(n.syncedData[:n.shortest])}
+		want := &inode{data: bytes.Clone(n.beforeRun)}
 		if cut > n.from {
 			want.write(n.data[n.from:cut], n.from)
 		}
 		return bytes.Equal(got, want.data)
 	}
-	for cut := (n.from/512 + 1) * 512; cut < min(n.to, n.shortest); cut += 512 {
+	for cut := (n.from/512 + 1) * 512; cut < min(n.to, len(n.beforeRun)); cut += 512 {
 		if torn(cut) {
 			return true
 		}
 	}
-	growsAndTears := n.from >= n.shortest && n.to-n.from > 1
+	growsAndTears := n.from >= len(n.beforeRun) && n.to-n.from > 1
 	return !growsAndTears && torn(n.from) || n.from < len(got) && len(got) < n.to && torn(len(got))
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
@@ -24,6 +25,9 @@ type machine struct {
 	root   *inode
 	opened []*inode
 	writes byte
+	// written is the file of the last write.
+	written *inode
+	order   int
 }
 
 func TestPowerCutAgainstTheOracle(t *testing.T) {
@@ -42,7 +46,8 @@ func TestPowerCutAgainstTheOracle(t *testing.T) {
 			for range 3 {
 				t.Repeat(map[string]func(*rapid.T){
 					"create": m.create, "mkdir": m.mkdir, "link": m.link, "remove": m.remove, "rename": m.rename, "move": m.rename,
-					"write": m.write, "truncate": m.truncate, "chmod": m.chmod, "fsync": m.fsync, "fsync-dir": m.fsyncDir,
+					"exchange": m.exchange,
+					"write":    m.write, "truncate": m.truncate, "chmod": m.chmod, "fsync": m.fsync, "fsync-dir": m.fsyncDir,
 					"open": m.open, "close": m.close, "": m.checkLive,
 				})
 				require.NoError(t, nothingKept.check(dir, m.root), "were the process killed now")
@@ -50,6 +55,7 @@ func TestPowerCutAgainstTheOracle(t *testing.T) {
 					m.reboot(t)
 				}
 			}
+			markLastWritten(m.root)
 			_, err = m.disk.PowerCut(keep, rapid.Uint64().Draw(t, "seed"))
 			require.NoError(t, err)
 			require.NoError(t, want.check(dir, m.root))
@@ -143,7 +149,7 @@ func (m *machine) rename(t *rapid.T) {
 	from, oldName := m.pickEntry(t)
 	to, newName := m.pickEntry(t)
 	n, victim := from.entries[oldName], to.entries[newName]
-	switch err := m.disk.Rename(from.node, oldName, to.node, newName, true); {
+	switch err := m.disk.Rename(from.node, oldName, to.node, newName, 0); {
 	case n != nil && n == victim:
 		require.NoError(t, err)
 	case n == nil, slices.Contains(n.walk(), to), victim != nil && (victim.isDir() != n.isDir() || len(victim.entries) > 0):
@@ -152,11 +158,24 @@ func (m *machine) rename(t *rapid.T) {
 		require.NoError(t, err)
 		from.set(oldName, nil)
 		to.set(newName, n)
-		if from != to {
-			from.entangled, to.entangled = true, true
-			from.entangleAncestors()
-			to.entangleAncestors()
-		}
+		from.entangleWith(to)
+	}
+}
+
+func (m *machine) exchange(t *rapid.T) {
+	from, oldName := m.pickEntry(t)
+	to, newName := m.pickEntry(t)
+	a, b := from.entries[oldName], to.entries[newName]
+	switch err := m.disk.Rename(from.node, oldName, to.node, newName, unix.RENAME_EXCHANGE); {
+	case a != nil && a == b:
+		require.NoError(t, err)
+	case a == nil, b == nil, slices.Contains(a.walk(), to), slices.Contains(b.walk(), from):
+		require.Error(t, err)
+	default:
+		require.NoError(t, err)
+		from.set(oldName, b)
+		to.set(newName, a)
+		from.entangleWith(to)
 	}
 }
 
@@ -171,13 +190,19 @@ func (m *machine) write(t *rapid.T) {
 		off = len(n.data)
 	}
 	require.NoError(t, m.disk.Write(n.node, data, int64(off)))
+	if n != m.written || off != n.to || n.beforeRun == nil || n.resized {
+		n.from, n.beforeRun, n.resized = off, append([]byte{}, n.data...), false
+	}
+	m.order++
 	n.write(data, off)
+	m.written, n.to, n.order = n, off+len(data), m.order
 }
 
 func (m *machine) truncate(t *rapid.T) {
 	n, size := pick(t, m.reachable(), false), offsets.Draw(t, "size")
 	require.NoError(t, m.disk.Truncate(n.node, int64(size)))
 	n.resize(size)
+	n.beforeRun, n.resized = n.beforeRun[:min(size, len(n.beforeRun))], true
 }
 
 func (m *machine) chmod(t *rapid.T) {

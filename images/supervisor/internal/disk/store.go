@@ -20,7 +20,10 @@ const stagingName = ".aftershock-staging"
 
 // store is the backing directory. Nothing else changes it, so no path given to
 // it passes through a symbolic link. It never syncs: the host keeps its power.
-type store struct{ fd int }
+type store struct {
+	fd        int
+	hasXattrs bool
+}
 
 // fileID tells whether two stored names are one file.
 type fileID struct{ dev, ino uint64 }
@@ -37,7 +40,8 @@ func openStore(dir string) (*store, error) {
 	if err != nil {
 		return nil, pathError("open", dir, err)
 	}
-	s := &store{fd}
+	_, err = unix.Fgetxattr(fd, noteName, nil)
+	s := &store{fd: fd, hasXattrs: !errors.Is(err, unix.EOPNOTSUPP)}
 	if err := s.clearStaging(); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
@@ -158,7 +162,7 @@ func (s *store) setAttr(path string, attr Attr) error {
 }
 
 // create makes a node of any type appear at path in one step.
-func (s *store) create(path string, attr Attr, target string, data pages) error {
+func (s *store) create(path string, attr Attr, extended xattrs, target string, data pages) error {
 	var err error
 	switch attr.Type() {
 	case unix.S_IFREG:
@@ -174,7 +178,7 @@ func (s *store) create(path string, attr Attr, target string, data pages) error 
 		err = unix.Mknodat(s.fd, stagingName, attr.Mode, 0)
 	}
 	if err == nil {
-		err = s.setAttr(stagingName, attr)
+		err = errors.Join(s.setXattrs(stagingName, nil, extended), s.setAttr(stagingName, attr))
 	}
 	if err == nil {
 		err = s.rename(stagingName, path)
@@ -205,6 +209,19 @@ func (s *store) rename(from, to string) error {
 	return pathError("rename", from, err)
 }
 
+func (s *store) exchange(a, b string) error {
+	err := unix.Renameat2(s.fd, a, s.fd, b, unix.RENAME_EXCHANGE)
+	if !errors.Is(err, unix.EXDEV) && !errors.Is(err, unix.EINVAL) {
+		return pathError("exchange", a, err)
+	}
+	for _, move := range [][2]string{{a, stagingName}, {b, a}, {stagingName, b}} {
+		if err := s.rename(move[0], move[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // moveByEntry renames a directory that came with the image, which an overlay file system refuses to do.
 func (s *store) moveByEntry(from, to string) error {
 	attr, _, err := s.stat(from)
@@ -223,7 +240,8 @@ func (s *store) moveByEntry(from, to string) error {
 			return err
 		}
 	}
-	if err := s.setAttr(to, attr); err != nil {
+	extended, err := s.xattrs(from)
+	if err := errors.Join(err, s.setXattrs(to, nil, extended), s.setAttr(to, attr)); err != nil {
 		return err
 	}
 	return s.remove(from, true)

@@ -3,11 +3,11 @@
 package fusefs
 
 import (
+	"cmp"
 	"path"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
-	"golang.org/x/sys/unix"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
 	"github.com/aftershock/aftershock/internal/nodeapi"
@@ -21,7 +21,7 @@ func (fs *fileSystem) create(cancel <-chan struct{}, in *fuse.InHeader, name str
 	dir := fs.node(in.NodeId)
 	spec.UID, spec.GID = in.Uid, in.Gid
 	var n *disk.Node
-	code := fs.do(cancel, in, nodeapi.Operation{Op: spec.Op()}, []string{fs.pathIn(dir, name)}, func() (err error) {
+	code := fs.do(cancel, in, nodeapi.Operation{Op: spec.Op()}, []string{fs.pathIn(dir, cmp.Or(name, disk.Unnamed))}, func() (err error) {
 		n, err = fs.Disk.Create(dir, name, spec)
 		return err
 	})
@@ -44,6 +44,10 @@ func (fs *fileSystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name str
 		fs.opened(out.NodeId, in.Flags, &out.OpenOut)
 	}
 	return code
+}
+
+func (fs *fileSystem) Tmpfile(cancel <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	return fs.Create(cancel, in, "", out)
 }
 
 func (fs *fileSystem) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
@@ -88,13 +92,10 @@ func (fs *fileSystem) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name stri
 }
 
 func (fs *fileSystem) Rename(cancel <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
-	if in.Flags&^unix.RENAME_NOREPLACE != 0 {
-		return fuse.EINVAL
-	}
 	oldDir, newDir := fs.node(in.NodeId), fs.node(in.Newdir)
 	op := nodeapi.Operation{Op: nodeapi.OpRename, To: fs.pathIn(newDir, newName)}
 	return fs.do(cancel, &in.InHeader, op, []string{fs.pathIn(oldDir, oldName), op.To}, func() error {
-		return fs.Disk.Rename(oldDir, oldName, newDir, newName, in.Flags == 0)
+		return fs.Disk.Rename(oldDir, oldName, newDir, newName, in.Flags)
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
-	"golang.org/x/sys/unix"
 
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -44,7 +43,10 @@ func (fs *fileSystem) Write(cancel <-chan struct{}, in *fuse.WriteIn, data []byt
 	n := fs.node(in.NodeId)
 	op := nodeapi.Operation{Op: nodeapi.OpWrite, Offset: int64(in.Offset), Size: int64(len(data))}
 	code := fs.do(cancel, &in.InHeader, op, fs.Disk.Paths(n), func() error {
-		if in.Flags&syscall.O_APPEND == 0 || in.WriteFlags&fuse.WRITE_CACHE != 0 {
+		if in.WriteFlags&fuse.WRITE_CACHE != 0 {
+			return fs.Disk.WriteBack(n, data, op.Offset)
+		}
+		if in.Flags&syscall.O_APPEND == 0 {
 			return fs.Disk.Write(n, data, op.Offset)
 		}
 		// The kernel appends at the size that it last saw, which tampering may have changed.
@@ -58,14 +60,10 @@ func (fs *fileSystem) Write(cancel <-chan struct{}, in *fuse.WriteIn, data []byt
 }
 
 func (fs *fileSystem) Fallocate(cancel <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
-	const zeroing = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_ZERO_RANGE
-	if in.Mode&^(zeroing|unix.FALLOC_FL_KEEP_SIZE) != 0 {
-		return fuse.Status(syscall.EOPNOTSUPP)
-	}
 	n := fs.node(in.NodeId)
 	op := nodeapi.Operation{Op: nodeapi.OpAllocate, Offset: int64(in.Offset), Size: int64(in.Length)}
 	return fs.do(cancel, &in.InHeader, op, fs.Disk.Paths(n), func() error {
-		return fs.Disk.Allocate(n, op.Offset, op.Size, in.Mode&unix.FALLOC_FL_KEEP_SIZE != 0, in.Mode&zeroing != 0)
+		return fs.Disk.Allocate(n, in.Mode, op.Offset, op.Size)
 	})
 }
 
@@ -75,5 +73,9 @@ func (fs *fileSystem) Fsync(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Statu
 
 func (fs *fileSystem) sync(cancel <-chan struct{}, in *fuse.FsyncIn, op nodeapi.Op) fuse.Status {
 	n := fs.node(in.NodeId)
-	return fs.do(cancel, &in.InHeader, nodeapi.Operation{Op: op}, fs.Disk.Paths(n), func() error { return fs.Disk.Sync(n) })
+	code := fs.do(cancel, &in.InHeader, nodeapi.Operation{Op: op}, fs.Disk.Paths(n), func() error { return fs.Disk.Sync(n) })
+	if code == fuse.EIO {
+		fs.Disk.FailSync(n)
+	}
+	return code
 }

@@ -51,7 +51,7 @@ func (fs *fileSystem) describe(n *disk.Node, out *fuse.Attr) {
 	attr := fs.Disk.Stat(n)
 	*out = fuse.Attr{
 		Ino: attr.Ino, Mode: attr.Mode, Nlink: attr.Links, Owner: fuse.Owner{Uid: attr.UID, Gid: attr.GID},
-		Size: uint64(attr.Size), Blocks: uint64(attr.Size+511) / 512, Blksize: 4096,
+		Size: uint64(attr.Size), Blocks: uint64(attr.Allocated) / 512, Blksize: 4096,
 	}
 	out.SetTimes(&attr.Atime, &attr.Mtime, &attr.Ctime)
 }

@@ -84,7 +84,6 @@ func New(name, dir string, set *rules.Set, log *nodeapi.Journal) (*Mount, error)
 		Name:                     "aftershock",
 		MaxWrite:                 maxTransfer,
 		MaxBackground:            64,
-		DisableXAttrs:            true,
 		DisableReadDirPlus:       true,
 		DisableSplice:            true,
 		ExplicitDataCacheControl: true,
