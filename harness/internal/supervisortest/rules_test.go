@@ -143,3 +143,14 @@ func TestTamperingShowsThroughOpenFilesAndLasts(t *testing.T) {
 	require.NoError(t, err)
 	assert.Greater(t, list[0].ModTime.Sub(list[1].ModTime), 47*time.Hour)
 }
+
+func TestAFailedOperationIsHeldAfterToo(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, dataDisk)
+	n.addRule(nodeapi.Rule{ID: "fail", Action: nodeapi.Fail})
+	n.addRule(hold(nodeapi.HoldAfter, nodeapi.OpMkdir, ""))
+	n.start("mkdir d")
+	n.await(func(e nodeapi.Event) bool { return e.Kind == nodeapi.EventHeld || e.Kind == nodeapi.EventExited })
+	assert.Equal(t, 1, n.release("hold").Holding)
+	assert.Equal(t, []string{"mkdir d: input/output error"}, n.output())
+}

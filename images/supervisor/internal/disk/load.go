@@ -44,9 +44,8 @@ func (l loader) load(path string, e entry) (*Node, error) {
 	case syscall.S_IFLNK:
 		n.target, err = l.store.readlink(path)
 	}
-	if attr.Links > 1 {
-		l.linked[id] = n
-	}
+	// Whatever its count of links: fuse-overlayfs counts only the names that it has seen so far.
+	l.linked[id] = n
 	return n, err
 }
 

@@ -25,8 +25,12 @@ type store struct {
 	hasXattrs bool
 }
 
-// fileID tells whether two stored names are one file.
-type fileID struct{ dev, ino uint64 }
+// fileID tells whether two stored names are one file. An overlay
+// may leave one number to two links of the image that a write has parted.
+type fileID struct {
+	dev, ino uint64
+	modified unix.Timespec
+}
 
 func pathError(op, path string, err error) error {
 	if err == nil {
@@ -76,9 +80,9 @@ func (s *store) stat(path string) (Attr, fileID, error) {
 		return Attr{}, fileID{}, pathError("stat", path, err)
 	}
 	return Attr{
-		Mode: st.Mode, UID: st.Uid, GID: st.Gid, Links: uint32(st.Nlink), Size: st.Size,
+		Mode: st.Mode, UID: st.Uid, GID: st.Gid, Size: st.Size,
 		Atime: time.Unix(st.Atim.Unix()), Mtime: time.Unix(st.Mtim.Unix()), Ctime: time.Unix(st.Ctim.Unix()),
-	}, fileID{st.Dev, st.Ino}, nil
+	}, fileID{st.Dev, st.Ino, st.Mtim}, nil
 }
 
 func (s *store) list(path string) (names []string, err error) {

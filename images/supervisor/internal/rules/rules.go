@@ -122,6 +122,14 @@ func (s *Set) Do(req Request, effect func() error) error {
 	if err := s.holdAll(due, nodeapi.HoldBefore, req); err != nil {
 		return err
 	}
+	err := s.fail(due, req)
+	if err == nil {
+		err = effect()
+	}
+	return cmp.Or(s.holdAll(due, nodeapi.HoldAfter, req), err)
+}
+
+func (s *Set) fail(due []*rule, req Request) error {
 	for _, r := range due {
 		if r.Action != nodeapi.Fail || !s.fire(r, req) {
 			continue
@@ -131,8 +139,7 @@ func (s *Set) Do(req Request, effect func() error) error {
 		}
 		return syscall.EIO
 	}
-	err := effect()
-	return cmp.Or(s.holdAll(due, nodeapi.HoldAfter, req), err)
+	return nil
 }
 
 // match counts and traces req under one lock, so that the trace and Nth agree on the order.

@@ -123,6 +123,19 @@ func act(verb, a, b string) (err error) {
 		var st syscall.Statfs_t
 		err = syscall.Statfs(a, &st)
 		fmt.Println("space:", st.Bavail > 0)
+	case "compare":
+		compare("/data", a, number(b))
+	case "tree":
+		fmt.Print((&side{root: "/data", fds: noFiles}).describe())
+	case "share":
+		return os.Chmod(a, 0o777)
+	case "write-unnamed":
+		return use(".", os.O_WRONLY|os.O_SYNC|unix.O_TMPFILE, func(f *os.File) error {
+			_, err := f.WriteString(b)
+			return errors.Join(err, unix.Linkat(0, descriptorPath(int(f.Fd())), unix.AT_FDCWD, a, unix.AT_SYMLINK_FOLLOW))
+		})
+	case "when-full":
+		whenFull(a)
 	case "posix":
 		exercisePOSIX()
 	default:

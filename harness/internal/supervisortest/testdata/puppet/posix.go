@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func check(err error) {
@@ -66,4 +68,26 @@ func exercisePOSIX() {
 	check(must(net.Dial("unix", "socket")).Close())
 	fmt.Println(os.WriteFile("roots", nil, 0))
 	check(act("fsync", ".", ""))
+}
+
+// whenFull prepares files in dir, fills its file system, and prints what each call then gives.
+func whenFull(dir string) {
+	const page = 4096
+	open := func(name string) int { return must(unix.Open(dir+"/"+name, unix.O_RDWR|unix.O_CREAT, 0o644)) }
+	written, reserved, beyond, sparse, empty := open("w"), open("r"), open("b"), open("s"), open("e")
+	must(unix.Write(written, make([]byte, 2*page)))
+	check(unix.Fallocate(reserved, 0, 0, 2*page))
+	check(unix.Fallocate(beyond, unix.FALLOC_FL_KEEP_SIZE, 0, 2*page))
+	check(unix.Ftruncate(sparse, 2*page))
+	fmt.Println("prepared")
+	for filler := open("filler"); ; time.Sleep(time.Millisecond) {
+		if _, err := unix.Write(filler, make([]byte, page)); err != nil {
+			break
+		}
+	}
+	write := func(fd int, off int64) error { _, err := unix.Pwrite(fd, make([]byte, page), off); return err }
+	for _, fd := range []int{written, reserved, beyond, sparse, empty} {
+		fmt.Println(write(fd, 0), write(fd, page), write(fd, 2*page), unix.Fallocate(fd, 0, 0, page),
+			unix.Fallocate(fd, 0, 0, 4*page), unix.Ftruncate(fd, 1<<30), write(fd, 1<<20), unix.Fsync(fd))
+	}
 }
