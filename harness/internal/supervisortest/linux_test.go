@@ -13,7 +13,7 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-var seeds = flag.Int("seeds", 8, "how many runs of 150 calls to compare with the host's file system")
+var seeds = flag.Int("seeds", 20, "how many runs of 150 calls to compare with the host's file system")
 
 func TestRandomCallsGiveWhatTheHostsFileSystemGives(t *testing.T) {
 	t.Parallel()

@@ -28,6 +28,19 @@ type side struct {
 
 var noFiles = [4]int{-1, -1, -1, -1}
 
+// newSide starts with a few files, so that the first calls have something to succeed on.
+func newSide(dir string, seed uint64) *side {
+	s := &side{Rand: rand.New(rand.NewPCG(seed, 0)), root: must(os.MkdirTemp(dir, "")), fds: noFiles}
+	check(os.Mkdir(s.root+"/d", 0o755))
+	check(os.Mkdir(s.root+"/d/d", 0o755))
+	for i, name := range []string{"/a", "/d/a"} {
+		s.fds[i] = must(unix.Open(s.root+name, unix.O_RDWR|unix.O_CREAT, 0o644))
+		check(unix.Fsetxattr(s.fds[i], "user.a", []byte("1"), 0))
+	}
+	check(os.Link(s.root+"/a", s.root+"/d/linked"))
+	return s
+}
+
 func draw[T any](s *side, from ...T) T {
 	value := from[s.IntN(len(from))]
 	s.drawn = append(s.drawn, value)
@@ -61,18 +74,21 @@ func compare(ours, theirs string, seeds int) {
 	for seed := range uint64(seeds) {
 		var sides [2]*side
 		for i, dir := range []string{ours, theirs} {
-			root := must(os.MkdirTemp(dir, ""))
-			sides[i] = &side{Rand: rand.New(rand.NewPCG(seed, 0)), root: root, fds: noFiles}
+			sides[i] = newSide(dir, seed)
 		}
 		var story []string
-		for range 150 {
+		for step := range 150 {
 			var seen [2]string
 			for i, s := range sides {
 				s.drawn = nil
 				name := draw(s, append(names, "open", "open", "open", "write", "mkdir")...)
 				result, err := calls[name](s)
-				if seen[i] = fmt.Sprintln(result, err) + s.describe(); err == nil {
+				if seen[i] = fmt.Sprintln(result, err); err == nil {
 					delete(unproven, name)
+				}
+				// Looking costs far more than a call.
+				if step%10 == 9 {
+					seen[i] += s.describe()
 				}
 			}
 			story = append(story, strings.ReplaceAll(fmt.Sprint(sides[0].drawn), longName, "LONG"))
