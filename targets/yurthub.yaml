@@ -56,5 +56,8 @@ objects:
       - {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:node:edge-1"}
 timings:
   settle: 500ms
+  answer: 3s
+  notice: 30s
+  sync: 1s
   # A watch that began offline looks for the link only every 2 s.
   converge: 6s

@@ -10,81 +10,83 @@ import (
 	"github.com/aftershock/aftershock/harness/step"
 )
 
-// Audit lets the cache settle, cuts it off, reads, reboots it, reads again, heals it and watches it converge.
-// It makes no online read before the offline ones, for that would mend what they are to find.
+// Audit sees that the cache has recovered, lets it settle, cuts it off, reads, reboots it, reads again, heals it and
+// watches it converge. It reads none of the scenario's objects online before it does offline, for that would mend them.
 func (d *driver) Audit(ctx context.Context) error {
+	if err := d.audit(ctx); !errors.Is(err, errNotRecovered) {
+		return err
+	}
+	return nil
+}
+
+func (d *driver) audit(ctx context.Context) error {
 	if err := d.awaitTruth(ctx); err != nil {
 		return err
 	}
-	// The reboot below makes informers list again, which would hide an event that they have missed by now.
+	if err := d.comesBack(ctx); err != nil {
+		return err
+	}
+	// The reboot below makes informers list again and revives a cache that is stuck, so both are looked at first.
 	converged, err := d.compare(ctx, d.informers)
 	if err != nil {
 		return err
 	}
-	if err := d.cutOffOnceQuiet(ctx); err != nil {
+	if err := d.servesAfterScenario(ctx); err != nil {
 		return err
 	}
-	if err := d.readAcrossReboot(ctx); err != nil {
-		return err
+	err = d.cutOffOnceQuiet(ctx)
+	if err == nil {
+		err = d.readAcrossReboot(ctx)
 	}
-	if err := d.world.Do(ctx, step.Heal{Link: link}); err != nil {
+	if err := errors.Join(err, d.world.Do(ctx, step.Heal{Link: link})); err != nil {
 		return err
 	}
 	if err := d.convergeAgain(ctx, converged); err != nil {
+		return err
+	}
+	if err := d.serves(ctx); err != nil {
+		return err
+	}
+	if err := d.confirm(ctx); err != nil {
 		return err
 	}
 	return d.awaitTruth(ctx)
 }
 
 func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error {
-	if len(d.asked) == 0 {
-		return nil
-	}
-	if online, err := d.comesBack(ctx); !online {
+	if err := d.comesBack(ctx); err != nil {
 		return err
 	}
 	// The audit's own informer starts only now, or chance would decide whether its first list came from the cache.
 	if len(d.informers) == 0 {
-		if _, err := d.startInformer(d.asked[0], false); err != nil {
+		inf, err := d.startInformer(d.firstAsked(), false)
+		if err != nil {
 			return err
 		}
-		informers = d.informers
+		informers = append(informers, inf)
 	}
 	_, err := d.compare(ctx, informers)
 	return err
 }
 
-// comesBack waits for the healed cache to be online. If it stays offline beside a ready API server, that is recorded
-// against it and is no error.
-func (d *driver) comesBack(ctx context.Context) (bool, error) {
-	alibi := alibi{server: d.server}
-	err := d.world.Await(ctx, d.probe.wanted("online", d.probe.online), d.world.Timing("notice"), func(ctx context.Context) (string, bool) {
-		seen, online := d.probeAnswers(ctx, d.probe.online)
-		if !online {
-			alibi.check(ctx)
-		}
-		return seen, online
-	})
-	if !errors.Is(err, harness.ErrUnmet) {
-		return err == nil, err
+// firstAsked returns the scenario's first client and resource, or the usual ones if it had none.
+func (d *driver) firstAsked() scope {
+	if len(d.asked) == 0 {
+		return scope{Client: defaultClient, Resource: configMaps}
 	}
-	if err := alibi.excuse(err); err != nil {
-		return false, err
-	}
-	d.world.Record(role, comparison{Scope: d.asked[0], Difference: "cannot catch up: " + err.Error()})
-	return false, nil
+	return d.asked[0]
 }
 
 // compare records where each informer comes to stand, and returns those that equal the API server.
 func (d *driver) compare(ctx context.Context, informers []*informer) (equal []*informer, err error) {
-	for _, inf := range informers {
-		c, err := d.converge(ctx, inf)
-		if err != nil {
-			return nil, err
-		}
-		d.world.Record(inf.scope.Client, c)
+	comparisons, err := d.converge(ctx, informers)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range comparisons {
+		d.world.Record(c.Scope.Client, c)
 		if c.Difference == "" {
-			equal = append(equal, inf)
+			equal = append(equal, informers[i])
 		}
 	}
 	return equal, nil
@@ -106,29 +108,41 @@ func (d *driver) cutOffOnceQuiet(ctx context.Context) error {
 
 func (d *driver) readAcrossReboot(ctx context.Context) error {
 	objects := d.deliveredObjects()
-	record := func(stage string, r reply) {
-		r.Stage = stage
-		d.recordReply(r)
+	list := func(ctx context.Context, s scope) reply { return d.fetchList(ctx, s, 0) }
+	d.readEach(ctx, beforeRestart, objects, d.fetchObject)
+	d.readEach(ctx, beforeRestart, d.asked, list)
+	if err := d.restartOffline(ctx, step.Reboot{Node: role}); err != nil {
+		return err
 	}
-	for _, s := range objects {
-		record(beforeRestart, d.fetchObject(ctx, s))
+	d.readEach(ctx, afterRestart, objects, d.fetchObject)
+	return nil
+}
+
+// readEach stops at a read that gets no answer in two tries, since each further one might take as long.
+func (d *driver) readEach(ctx context.Context, stage string, scopes []scope, fetch func(context.Context, scope) reply) {
+	for _, s := range scopes {
+		r := fetch(ctx, s)
+		if r.Status == 0 {
+			r = fetch(ctx, s)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		r.Stage, r.Ignored = stage, r.Status == 0
+		if d.recordReply(r); r.Ignored {
+			return
+		}
 	}
-	for _, s := range d.asked {
-		record(beforeRestart, d.fetchList(ctx, s, 0))
-	}
-	if err := d.world.Do(ctx, step.Reboot{Node: role}); err != nil {
+}
+
+func (d *driver) restartOffline(ctx context.Context, restart harness.Step) error {
+	if err := d.world.Do(ctx, restart); err != nil {
 		return err
 	}
 	if err := d.world.Do(ctx, step.AwaitReady{Node: role}); err != nil {
 		return err
 	}
-	if err := d.awaitOffline(ctx, AwaitOffline{}); err != nil {
-		return err
-	}
-	for _, s := range objects {
-		record(afterRestart, d.fetchObject(ctx, s))
-	}
-	return nil
+	return d.awaitOffline(ctx, AwaitOffline{})
 }
 
 // deliveredObjects returns a scope for each object that a client was ever sent. It leaves out the cluster's own Nodes,

@@ -110,6 +110,7 @@ func (d *driver) fetchList(ctx context.Context, s scope, pageSize int) reply {
 			r.Objects, r.Version = objects, parseVersion(page.Metadata.ResourceVersion)
 			return r
 		}
+		r.Paged = true
 		query.Set("continue", page.Metadata.Continue)
 	}
 	r.Garbled, r.Error = true, "the list's pages never end"

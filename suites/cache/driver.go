@@ -21,7 +21,8 @@ const (
 	// clusterLane is the lane of what is seen on the API server itself. Each client has a lane of its own name.
 	clusterLane = harness.APIServer
 	// clusterWait bounds each wait for the API server, which is not under test.
-	clusterWait = 30 * time.Second
+	clusterWait   = 30 * time.Second
+	defaultClient = "kubelet"
 )
 
 type driver struct {
@@ -31,9 +32,10 @@ type driver struct {
 	server    readiness
 	followers map[string]*follower
 	turn      chan struct{} // Full while an offline read is under way.
-	// informers and changes belong to the goroutine that runs the steps.
+	// These belong to the goroutine that runs the steps.
 	informers []*informer
-	changes   int
+	lastQuiet time.Duration
+	stuck     bool // The last wait for the cache to be online ran out.
 
 	calls atomic.Int64 // Calls through the cache that have not returned.
 	news  atomic.Int64 // Counts the deliveries that the client had not had before.
@@ -76,14 +78,11 @@ func (d *driver) Begin(ctx context.Context) error {
 
 func (d *driver) node() harness.Node { return d.world.Nodes(role)[0] }
 
-func (d *driver) nextValue() string {
-	d.changes++
-	return fmt.Sprintf("change %d", d.changes)
-}
+func (d *driver) nextValue() string { return d.world.Now().String() }
 
 // use returns the scope of a step, and notes it for the audit.
 func (d *driver) use(client, resource, name string) scope {
-	s := scope{Client: cmp.Or(client, "kubelet"), Resource: resource}
+	s := scope{Client: cmp.Or(client, defaultClient), Resource: resource}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !slices.Contains(d.asked, s) {

@@ -9,9 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -50,6 +47,7 @@ type fakeWorld struct {
 	harness.World
 	node   fakeNode
 	faults []history.Span
+	past   history.History
 
 	now     time.Duration
 	records []history.Record
@@ -57,6 +55,7 @@ type fakeWorld struct {
 
 func (w *fakeWorld) Nodes(string) []harness.Node       { return []harness.Node{w.node} }
 func (w *fakeWorld) Timing(string) time.Duration       { return time.Minute }
+func (w *fakeWorld) History() *history.History         { return &w.past }
 func (w *fakeWorld) InForce() []history.Span           { return w.faults }
 func (w *fakeWorld) Go(do func(context.Context) error) { _ = do(context.Background()) }
 
@@ -132,42 +131,26 @@ func TestQuietTakesRepliesFromTheCache(t *testing.T) {
 	require.Empty(t, w.records)
 }
 
-type noObjects struct{ dynamic.ResourceInterface }
-
-func (noObjects) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	return &unstructured.UnstructuredList{}, nil
-}
-
 func TestStayingOfflineIsBlamedOnTheCacheOnlyBesideAReadyAPIServer(t *testing.T) {
-	audits := map[string]func(*driver) error{
-		"after the heal": func(d *driver) error { return d.convergeAgain(t.Context(), nil) },
-		"for an informer": func(d *driver) error {
-			_, err := d.compare(t.Context(), []*informer{{scope: kubelet}})
-			return err
-		},
-	}
-	for when, audit := range audits {
-		for name, c := range map[string]struct {
-			readyz []int
-			blamed bool
-		}{
-			"ready":     {[]int{http.StatusOK}, true},
-			"not ready": {[]int{http.StatusInternalServerError}, false},
-			"once slow": {[]int{http.StatusOK, silent, http.StatusOK}, false},
-		} {
-			t.Run(when+"/"+name, func(t *testing.T) {
-				d, w := drive("", offline)
-				d.server = readiness{&http.Client{Transport: &statuses{next: c.readyz}}, "http://apiserver/readyz"}
-				d.followers = map[string]*follower{nodes: {client: noObjects{}, objects: map[string]object{}}}
-				if err := audit(d); c.blamed {
-					require.NoError(t, err)
-					require.Len(t, w.records, 1)
-					require.NotEmpty(t, w.records[0].(comparison).Difference)
-				} else {
-					require.ErrorContains(t, err, "the API server itself was slow or not ready")
-					require.Empty(t, w.records)
-				}
-			})
-		}
+	for name, c := range map[string]struct {
+		readyz []int
+		blamed bool
+	}{
+		"ready":         {[]int{http.StatusOK}, true},
+		"slow at first": {[]int{silent, silent, http.StatusOK}, true},
+		"not ready":     {[]int{http.StatusInternalServerError}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, w := drive("", offline)
+			d.server = readiness{&http.Client{Transport: &statuses{next: c.readyz}}, "http://apiserver/readyz"}
+			if err := d.comesBack(t.Context()); c.blamed {
+				require.ErrorIs(t, err, errNotRecovered)
+				require.Len(t, w.records, 1)
+				require.NotEmpty(t, w.records[0].(history.Recovery).Failure)
+			} else {
+				require.ErrorContains(t, err, "the API server itself was slow or not ready")
+				require.Empty(t, w.records)
+			}
+		})
 	}
 }

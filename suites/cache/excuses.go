@@ -1,76 +1,111 @@
 package cache
 
 import (
-	"path"
 	"slices"
-	"strings"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
-// during reports whether a fault of one of these kinds was in force at some time from a to b.
+const (
+	// reportLag is how long after a failed operation the history may learn of it.
+	reportLag = 500 * time.Millisecond
+	// manyFailures is more failed operations than the history is sure to list.
+	manyFailures = 100
+	// killedStatus is that of a program which SIGKILL ended.
+	killedStatus = 137
+)
+
+// during reports whether a fault of one of these kinds bit, and was in force at some time from a to b.
 func (f *facts) during(a, b time.Duration, kinds ...interface{ Verb() string }) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return s.Is(kinds...) && s.Overlaps(a, b) })
+	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return s.Bit && s.Is(kinds...) && s.Overlaps(a, b) })
 }
 
-// diskFailed is true of errors only. A hold is no excuse: a slow disk loses nothing.
-func (f *facts) diskFailed(a, b time.Duration) bool {
-	return f.during(a, b, step.FailDisk{}, step.FillDisk{})
-}
-
-// tampered reports whether a file that may have held an object was removed or cut short, at some time from a to b.
-func (f *facts) tampered(one scope, a, b time.Duration) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
-		if !faults.DamagesFiles(s) || !s.Overlaps(a, b) {
-			return false
-		}
-		unfinished := s.To == history.Never // It has then not said what it touched.
-		return unfinished || slices.ContainsFunc(s.Paths, func(file string) bool {
-			owner, named := f.objectAt(file)
-			return !named || owner == one
-		})
-	})
-}
-
-// objectAt returns the object that a path names in the usual layout. Any other path, such as that of a directory, an
-// index or a database, may matter to all of them.
-func (f *facts) objectAt(file string) (scope, bool) {
-	for _, t := range f.truths {
-		dir := t.Value.Resource + ".v1.core"
-		if t.Value.Resource != nodes {
-			dir = path.Join(dir, metav1.NamespaceDefault)
-		}
-		if above, ok := strings.CutSuffix(file, "/"+path.Join(dir, t.Value.Object.Name)); ok {
-			if one := (scope{path.Base(above), t.Value.Resource, t.Value.Object.Name}); f.isClient(one.Client) {
-				return one, true
-			}
+// diskErrors returns a span for each operation that was failed, with its paths. A disk that was found full fails all
+// files until it is freed, and has no paths.
+func diskErrors(h *history.History) (spans []history.Span) {
+	for _, s := range h.Faults() {
+		if s.Bit && s.Is(step.FillDisk{}) || s.Is(step.FailDisk{}) && len(s.Paths) >= manyFailures {
+			spans = append(spans, history.Span{From: s.From, To: s.To})
 		}
 	}
-	return scope{}, false
+	set := map[int]time.Duration{}
+	for _, e := range history.All[history.Fault](h) {
+		switch fault := e.Value; {
+		case fault.Verb != (step.FailDisk{}).Verb():
+		case fault.Stage == history.Injected:
+			set[fault.ID] = e.At
+		case fault.Stage == history.Bit:
+			spans = append(spans, history.Span{From: max(set[fault.ID], e.At-reportLag), To: e.At, Paths: fault.Paths})
+		}
+	}
+	return spans
 }
 
-func (f *facts) isClient(name string) bool {
-	return slices.ContainsFunc(f.replies, func(e history.Entry[reply]) bool { return e.Value.Scope.Client == name })
-}
-
-// killed reports whether the cache was ended with no chance to finish its writes. An orderly exit has that chance.
-func (f *facts) killed(a, b time.Duration) bool {
-	return f.during(a, b, step.Crash{}, step.PowerCut{}) || slices.ContainsFunc(f.exits, func(e history.Entry[history.Exit]) bool {
-		return e.Value.Status != 0 && a <= e.At && e.At <= b
+// diskFailed reports whether an operation on a scope's files failed from a to b. A hold is no excuse: a slow disk loses
+// nothing.
+func (f *facts) diskFailed(of scope, a, b time.Duration) bool {
+	return slices.ContainsFunc(f.diskErrors, func(s history.Span) bool {
+		return s.Overlaps(a, b) && (len(s.Paths) == 0 || f.touches(s.Paths, of))
 	})
 }
 
-// rewound reports whether etcd had been restored by then, after which versions no longer tell new from old.
-func (f *facts) rewound(by time.Duration) bool { return f.during(0, by, step.RestoreEtcd{}) }
+// diskFull needs no bite, since a cache may ask how much room there is, and not try.
+func (f *facts) diskFull(a, b time.Duration) bool {
+	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return s.Is(step.FillDisk{}) && s.Overlaps(a, b) })
+}
 
-// storedBy returns when the cache must have stored a reply that began and arrived at these times: at the next quiet.
-// It returns history.Never if there was none, or if a fault could have destroyed the write.
-func (f *facts) storedBy(began, arrived time.Duration) time.Duration {
+// damage returns the faults that removed files or cut them short, from a to b.
+func (f *facts) damage(a, b time.Duration) []history.Span {
+	return slices.DeleteFunc(slices.Clone(f.faults), func(s history.Span) bool {
+		return !faults.DamagesFiles(s) || !s.Overlaps(a, b)
+	})
+}
+
+// tampered reports whether a file that may have held a part of a scope was damaged from a to b.
+func (f *facts) tampered(of scope, a, b time.Duration) bool {
+	return slices.ContainsFunc(f.damage(a, b), func(s history.Span) bool {
+		unfinished := s.To == history.Never // It has then not said what it touched.
+		return unfinished || f.touches(s.Paths, of)
+	})
+}
+
+// lostIndex reports whether more of a collection than its objects' own files was damaged from a to b.
+func (f *facts) lostIndex(of scope, a, b time.Duration) bool {
+	return f.tampered(of.named("/"), a, b) // No object has that name.
+}
+
+// killed reports whether the cache was ended, from a to b, with no chance to finish its writes. One that ends by itself
+// or at SIGTERM has that chance, unless its disk is held or it gives up over its disk.
+func (f *facts) killed(a, b time.Duration) bool {
+	return f.during(a, b, step.Crash{}, step.PowerCut{}) ||
+		slices.ContainsFunc(f.exits, func(e history.Entry[history.Exit]) bool {
+			switch {
+			case e.At < a || b < e.At:
+				return false
+			case e.Value.Status == killedStatus, f.during(e.At, e.At, step.HoldDisk{}):
+				return true
+			}
+			troubled := f.diskFailed(scope{}, f.startBefore(e.At), e.At) || f.tampered(scope{}, 0, e.At)
+			return e.Value.Status != 0 && troubled
+		})
+}
+
+func (f *facts) restored(a, b time.Duration) bool { return f.during(a, b, step.RestoreEtcd{}) }
+
+// rewound reports whether an object's versions no longer tell new from old: etcd had been restored by then, and the
+// object was changed after the snapshot.
+func (f *facts) rewound(one scope, by time.Duration) bool {
+	return f.restored(0, by) && slices.ContainsFunc(f.truths, func(t history.Entry[truth]) bool {
+		return t.At >= f.snapshot && t.Value.Resource == one.Resource && t.Value.Object.Name == one.Name
+	})
+}
+
+// storedBy returns when the cache must have stored news of a scope that was asked for and arrived at these times: at
+// the next quiet. It returns history.Never if there was none, or if a fault could have destroyed the write.
+func (f *facts) storedBy(of scope, began, arrived time.Duration) time.Duration {
 	for _, q := range f.quiets {
 		switch {
 		case q.Value.Since < arrived:
@@ -78,7 +113,7 @@ func (f *facts) storedBy(began, arrived time.Duration) time.Duration {
 			if !f.killed(began, q.At) {
 				began = max(began, q.Value.Since)
 			}
-		case f.killed(began, q.At), f.diskFailed(began, q.At):
+		case f.killed(began, q.At), f.diskFailed(of, began, q.At), f.diskFull(began, arrived), f.tampered(of, began, q.At):
 			return history.Never
 		default:
 			return q.At
@@ -87,40 +122,9 @@ func (f *facts) storedBy(began, arrived time.Duration) time.Duration {
 	return history.Never
 }
 
-// A debt is a delivery that offline reads must honour from some time on.
-type debt struct {
-	delivery
-	due time.Duration
-	// born is when the API server was seen to hold the version.
-	born time.Duration
-}
-
-// debts returns, by object, the deliveries that no fault kept from the disk. The scopes are in order of first mention.
-func (f *facts) debts() ([]scope, map[scope][]debt) {
-	born := map[object]time.Duration{}
-	for _, t := range slices.Backward(f.truths) {
-		born[t.Value.Object] = t.At
-	}
-	var order []scope
-	debts := map[scope][]debt{}
-	for _, d := range f.deliveries() {
-		if due := f.storedBy(d.began, d.At); due != history.Never {
-			if debts[d.scope] == nil {
-				order = append(order, d.scope)
-			}
-			debts[d.scope] = append(debts[d.scope], debt{d, due, min(born[d.object], d.At)})
-		}
-	}
-	return order, debts
-}
-
-// binds reports whether a read must honour a debt. Tampering frees the cache from every version that existed by then,
-// since one that is delivered later may still have come from memory, and not from the API server.
-func (f *facts) binds(d debt, read history.Entry[reply]) bool {
-	return d.due <= read.Value.Began && !f.tampered(d.scope, d.born, read.At) && !f.rewound(read.At)
-}
-
-// mayLack reports whether a read has a reason not to serve an object.
-func (f *facts) mayLack(read history.Entry[reply], o object) bool {
-	return f.deletedBy(o.UID, read.At) || !read.Value.ok() && f.diskFailed(read.Value.Began, read.At)
+// mayLack reports whether a read has a reason not to serve an object that the cache had at some time. A cache that sees
+// versions go back may rightly drop all that it has.
+func (f *facts) mayLack(read history.Entry[reply], o object, had time.Duration) bool {
+	r := read.Value
+	return f.deletedBy(o.UID, read.At) || f.restored(had, read.At) || !r.ok() && f.diskFailed(r.Scope, r.Began, read.At)
 }

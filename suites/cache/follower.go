@@ -88,6 +88,14 @@ func (f *follower) note(o object, deleted bool) {
 	}
 }
 
+// latest returns the last version of an object that the follower saw.
+func (f *follower) latest(name string) (object, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	o, found := f.objects[name]
+	return o, found
+}
+
 // current returns the objects that the API server holds now, and what keeps the follower from equalling them.
 func (f *follower) current(ctx context.Context) (objects []object, lag string) {
 	list, err := f.client.List(ctx, metav1.ListOptions{})

@@ -1,6 +1,9 @@
 package cache
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 )
@@ -10,28 +13,34 @@ import (
 func offlineIsFresh(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
 	reads := f.offlineReads()
-	scopes, debts := f.debts()
+	scopes, promises := f.promises()
 	for _, one := range scopes {
+		var kept time.Duration // When a read last honoured a promise.
 		for _, read := range readsOf(reads, one) {
-			var newest *debt
-			for _, d := range debts[one] {
-				if !d.deleted && f.binds(d, read) && (newest == nil || d.object.Version > newest.object.Version) {
-					newest = &d
+			served, found := read.Value.find(one.Name)
+			var newest *promise
+			for _, p := range promises[one] {
+				owed := !p.deleted && f.binds(p, read) && (found || !f.mayLack(read, p.object, p.At))
+				if owed && (newest == nil || p.object.Version > newest.object.Version) {
+					newest = &p
 				}
 			}
-			served, found := read.Value.find(one.Name)
-			if newest == nil || !found && f.mayLack(read, newest.object) {
+			if newest == nil {
 				continue
 			}
 			j.Evidence++
-			if !found {
-				j.Violatef(proof(newest.Event, read.Event), "%s was delivered, but is missing offline", one)
-				break
+			if found && served.Version >= newest.object.Version {
+				kept = read.At
+				continue
 			}
-			if served.Version < newest.object.Version {
-				j.Violatef(proof(newest.Event, read.Event), "%s is older offline than the version that was delivered", one)
-				break
+			kind, events := f.lossKind(newest.delivery, kept, read), proof(newest.Event, read.Event)
+			if found {
+				j.ViolateAs(cmp.Or(kind, "old version served"), events,
+					"%s is older offline than the version that was delivered", one)
+			} else {
+				j.ViolateAs(cmp.Or(kind, "object missing"), events, "%s was delivered, but is missing offline", one)
 			}
+			break
 		}
 	}
 	return j
@@ -40,17 +49,18 @@ func offlineIsFresh(h *history.History) (j harness.Judgement) {
 func deletedStaysDeleted(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
 	reads := f.offlineReads()
-	scopes, debts := f.debts()
+	scopes, promises := f.promises()
 objects:
 	for _, one := range scopes {
 		for _, read := range readsOf(reads, one) {
-			for _, d := range debts[one] {
-				if !d.deleted || !f.binds(d, read) {
+			for _, p := range promises[one] {
+				if !p.deleted || !f.binds(p, read) {
 					continue
 				}
 				j.Evidence++
-				if served, found := read.Value.find(one.Name); found && served.UID == d.object.UID {
-					j.Violatef(proof(d.Event, read.Event), "%s came back after its deletion was delivered", one)
+				if served, found := read.Value.find(one.Name); found && served.UID == p.object.UID {
+					j.ViolateAs(cmp.Or(f.lossKind(p.delivery, 0, read), p.deletionKind()), proof(p.Event, read.Event),
+						"%s came back after its deletion was delivered", one)
 					continue objects
 				}
 			}

@@ -29,6 +29,10 @@ type informer struct {
 	streaming bool
 	client    dynamic.ResourceInterface
 	synced    atomic.Bool
+	// heard is the version in its last watch event.
+	heard atomic.Uint64
+	// stop ends it before the run does.
+	stop func()
 }
 
 func (d *driver) startInformer(s scope, streaming bool) (*informer, error) {
@@ -47,11 +51,13 @@ func (d *driver) startInformer(s scope, streaming bool) (*informer, error) {
 		toolscache.ToListWatcherWithWatchListSemantics(source, inf), &unstructured.Unstructured{}, inf,
 		toolscache.ReflectorOptions{Logger: &silent, Backoff: &wait.Backoff{Duration: 200 * time.Millisecond}},
 	)
+	life, stop := context.WithCancel(context.Background())
+	inf.stop = stop
 	d.world.Go(func(ctx context.Context) error {
-		reflector.RunWithContext(klog.NewContext(ctx, silent))
+		defer context.AfterFunc(ctx, stop)()
+		reflector.RunWithContext(klog.NewContext(life, silent))
 		return nil
 	})
-	d.informers = append(d.informers, inf)
 	return inf, nil
 }
 
@@ -113,6 +119,7 @@ func (inf *informer) watch(ctx context.Context, options metav1.ListOptions) (wat
 	tap := &tap{informer: inf, opened: inf.driver.world.Now()}
 	if options.SendInitialEvents != nil && *options.SendInitialEvents {
 		tap.streamed = new(inf.beginList())
+		tap.streamed.Streamed = true
 	}
 	source, err := inf.client.Watch(ctx, inf.narrow(options))
 	if err != nil {
@@ -167,6 +174,7 @@ func (t *tap) record(e watch.Event) {
 	}
 	t.driver.world.Record(t.scope.Client, event{Scope: t.scope.named(o.Name), Type: string(e.Type), Object: o, Opened: t.opened})
 	t.driver.noteDelivery(t.scope, o)
+	t.heard.Store(o.Version)
 	if t.streamed != nil && e.Type == watch.Added {
 		t.streamed.Objects = append(t.streamed.Objects, o)
 	}

@@ -12,7 +12,7 @@ func noInventedState(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
 	for _, e := range f.replies {
 		if e.Value.Garbled {
-			j.Violatef(proof(e.Event), "%s came as a success that cannot be read", e.Value.Scope)
+			j.ViolateAs("unreadable reply", proof(e.Event), "%s came as a success that cannot be read", e.Value.Scope)
 		}
 	}
 	gaps := history.All[gap](h)
@@ -27,7 +27,8 @@ func noInventedState(h *history.History) (j harness.Judgement) {
 			j.Evidence++
 		}
 		if !held && judged {
-			j.Violatef(append(events, d.Event), "%s was served with content that the API server never held under that version", d.scope)
+			j.ViolateAs(f.inventionKind(d.object), append(events, d.Event),
+				"%s was served with content that the API server never held under that version", d.scope)
 		}
 	}
 	return j
@@ -54,9 +55,9 @@ func (f *facts) trace(d delivery, gaps []history.Entry[gap]) (events []history.E
 		followed = followed || t.Value.Object.Version >= version
 	}
 	missed := slices.ContainsFunc(gaps, func(g history.Entry[gap]) bool {
-		return g.Value.Resource == d.scope.Resource && g.Value.After < version && (version <= g.Value.UpTo || f.rewound(g.At))
+		return g.Value.Resource == d.scope.Resource && g.Value.After < version && (version <= g.Value.UpTo || f.restored(0, g.At))
 	})
-	contradicted := len(events) > 0 && !f.rewound(history.Never)
+	contradicted := len(events) > 0 && !f.restored(0, history.Never)
 	return events, false, contradicted || followed && !missed
 }
 
@@ -65,7 +66,7 @@ func listIsComplete(h *history.History) (j harness.Judgement) {
 	listings := history.All[listing](h)
 	for _, read := range f.offlineReads() {
 		r := read.Value
-		if r.Verb != verbList || f.rewound(read.At) {
+		if r.Verb != verbList {
 			continue
 		}
 		j.Evidence++
@@ -75,8 +76,13 @@ func listIsComplete(h *history.History) (j harness.Judgement) {
 		basis := f.listBasis(read, listings)
 		for _, t := range f.truths {
 			o := t.Value.Object
-			if _, found := r.find(o.Name); !found && t.Value.Resource == r.Scope.Resource && t.At < basis && !f.deletedBy(o.UID, read.At) {
-				j.Violatef(proof(t.Event, read.Event), "the offline list of %s lacks %q and is not an error", r.Scope, o.Name)
+			one := r.Scope.named(o.Name)
+			if _, found := r.find(o.Name); found || t.Value.Resource != one.Resource || t.At >= basis {
+				continue
+			}
+			if !f.deletedBy(o.UID, read.At) && !f.rewound(one, read.At) {
+				j.ViolateAs(f.shortListKind(read, one), proof(t.Event, read.Event),
+					"the offline list of %s lacks %q and is not an error", r.Scope, o.Name)
 				break
 			}
 		}
@@ -95,11 +101,11 @@ func (f *facts) listBasis(read history.Entry[reply], listings []history.Entry[li
 	}
 	for _, e := range f.replies {
 		r := e.Value
-		if r.Scope != read.Value.Scope || r.Verb != verbList || !r.ok() || f.storedBy(r.Began, e.At) > read.Value.Began {
+		if r.Scope != read.Value.Scope || r.Verb != verbList || !r.ok() || f.storedBy(r.Scope, r.Began, e.At) > read.Value.Began {
 			continue
 		}
 		// Damage to more than an object's own file may have taken the list, and left the way open for an older one that was late.
-		if f.tampered(scope{}, r.Began, read.At) && f.listUnderWay(r.Scope, listings, e.At) {
+		if f.lostIndex(r.Scope, r.Began, read.At) && f.listUnderWay(r.Scope, listings, e.At) {
 			continue
 		}
 		// The list may itself have come from the cache, so it vouches only for what its version covers.

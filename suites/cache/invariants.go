@@ -54,7 +54,8 @@ func cacheConverges(h *history.History) (j harness.Judgement) {
 	for _, c := range history.All[comparison](h) {
 		j.Evidence++
 		if c.Value.Difference != "" {
-			j.Violatef(proof(c.Event), "the informer of %s never caught up with the API server", c.Value.Scope)
+			j.ViolateAs(c.Value.kind(), proof(c.Event),
+				"the informer of %s never caught up with the API server", c.Value.Scope)
 		}
 	}
 	return j
@@ -64,12 +65,12 @@ func informerSyncsOffline(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
 	for _, e := range history.All[startup](h) {
 		s := e.Value
-		if !s.Synced && (!f.offline(s.Began, e.At) || f.diskFailed(s.Began, e.At)) {
+		if !s.Synced && (!f.offline(s.Began, e.At) || f.diskFailed(s.Scope, s.Began, e.At)) {
 			continue
 		}
 		j.Evidence++
 		if !s.Synced {
-			j.Violatef(proof(e.Event), "an informer of %s could not start from a warm cache", s.Scope)
+			j.ViolateAs(s.kind(), proof(e.Event), "an informer of %s could not start from a warm cache", s.Scope)
 		}
 	}
 	return j

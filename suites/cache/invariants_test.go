@@ -63,7 +63,7 @@ func TestOfflineIsFresh(t *testing.T) {
 		"online":                    {noEvidence, changed().quiet().get(a1)},
 		"restarted and not noticed": {noEvidence, changed().quiet().cut().add(history.Start{}).miss("a")},
 		"a crash during the write":  {noEvidence, changed().fault("crash").quiet().cut().get(a1)},
-		"an exit during the write":  {noEvidence, changed().add(history.Exit{Status: 2}).quiet().cut().get(a1)},
+		"a kill during the write":   {noEvidence, changed().add(history.Exit{Status: 137}).quiet().cut().get(a1)},
 		"a full disk":               {noEvidence, changed().fault("fill-disk").quiet().cut().get(a1)},
 		"removed":                   {noEvidence, changed().quiet().tamper("remove-files", fileA).cut().miss("a")},
 		"since deleted":             {noEvidence, changed().quiet().deletes(at("a", 4)).cut().miss("a")},
@@ -73,7 +73,7 @@ func TestOfflineIsFresh(t *testing.T) {
 }
 
 func TestStoredStaysReadable(t *testing.T) {
-	served := func() *story { return begin().cut().list(3, a3) }
+	served := func() *story { return begin().changes(a3).quiet().cut().list(3, a3) }
 	cases{
 		"kept":                  {held, served().restart().get(a3)},
 		"gone":                  {violated, served().fault("power-cut").restart().miss("a")},
@@ -82,7 +82,7 @@ func TestStoredStaysReadable(t *testing.T) {
 		"perhaps from memory":   {noEvidence, begin().cut().get(a3).restart().miss("a")},
 		"no restart":            {noEvidence, served().get(a3)},
 		"truncated":             {noEvidence, served().tamper("truncate-files", fileA).restart().miss("a")},
-		"the read failed":       {noEvidence, served().restart().inject("fail-disk").miss("a")},
+		"the read failed":       {noEvidence, served().restart().inject("fill-disk").miss("a")},
 	}.run(t, "stored-stays-readable")
 }
 
@@ -176,7 +176,7 @@ func TestTamperingExcusesOnlyWhatItTouched(t *testing.T) {
 			"its file, deeper down": {[]string{"cache/" + fileA}, true},
 			"a directory":           {[]string{fileB, "kubelet/nodes.v1.core"}, true},
 			"an index":              {[]string{"kubelet/nodes.v1.core/index.json"}, true},
-			"a file of no client":   {[]string{"shared/nodes.v1.core/b"}, true},
+			"a file of no client":   {[]string{"shared/nodes.v1.core/a"}, true},
 			"another object's file": {[]string{fileB}, false},
 			"another client's file": {[]string{"kube-proxy/nodes.v1.core/a"}, false},
 			"no file":               {nil, false},
@@ -204,13 +204,4 @@ func TestANewVersionEndsTheExcuseOfTampering(t *testing.T) {
 		"only in memory":    {violated, removed().changes(a3).audit().get(a3).restart().miss("a")},
 		"the old one again": {noEvidence, removed().get(a1).audit().get(a1).restart().miss("a")},
 	}.run(t, "memory-matches-disk")
-}
-
-func TestAConfigMapsPathHasItsNamespace(t *testing.T) {
-	one := scope{"kubelet", "configmaps", "default"}
-	f := newFacts(&warm().add(truth{Resource: one.Resource, Object: at(one.Name, 3)}).History)
-	owner, _ := f.objectAt("kubelet/configmaps.v1.core/default/default")
-	require.Equal(t, one, owner)
-	_, named := f.objectAt("kubelet/configmaps.v1.core/default")
-	require.False(t, named)
 }

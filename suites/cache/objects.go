@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,7 +15,7 @@ const (
 	nodes      = "nodes"
 	configMaps = "configmaps"
 	namespace  = "default"
-	// valueKey is the annotation that each change rewrites.
+	// valueKey is the annotation that each change rewrites, with the time at which it was asked for.
 	valueKey = "aftershock/value"
 )
 
@@ -48,7 +49,11 @@ func parseVersion(s string) uint64 {
 func reduce(u *unstructured.Unstructured) object {
 	data, _, _ := unstructured.NestedStringMap(u.Object, "data")
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", u.GetLabels(), u.GetAnnotations(), data)) // fmt sorts the keys.
-	return object{Name: u.GetName(), UID: string(u.GetUID()), Version: parseVersion(u.GetResourceVersion()), Digest: fmt.Sprintf("%x", sum[:6])}
+	asked, _ := time.ParseDuration(u.GetAnnotations()[valueKey])                                // The cluster's own objects have none.
+	return object{
+		Name: u.GetName(), UID: string(u.GetUID()), Version: parseVersion(u.GetResourceVersion()),
+		Digest: fmt.Sprintf("%x", sum[:6]), Asked: asked,
+	}
 }
 
 func reduceAll(list *unstructured.UnstructuredList) []object {

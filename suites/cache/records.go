@@ -14,6 +14,8 @@ type object struct {
 	Version uint64 `json:"version"`
 	// Digest covers the labels, annotations and data. A cache may fairly encode the rest in its own way.
 	Digest string `json:"digest"`
+	// Asked is when the suite asked for the last change of it, before which no one can have had this version.
+	Asked time.Duration `json:"asked,omitempty"`
 }
 
 // A scope is what one client asks of the cache: a resource or, with Name, one object of it.
@@ -105,11 +107,16 @@ type reply struct {
 	// Status is 0 when no answer came.
 	Status int    `json:"status"`
 	Error  string `json:"error,omitempty"`
+	// Ignored is set when no answer came though no fault was in the way.
+	Ignored bool `json:"ignored,omitempty"`
 	// Garbled is set when a success came with a body that is not what was asked for.
 	Garbled bool     `json:"garbled,omitempty"`
 	Objects []object `json:"objects,omitempty"`
 	// Version is that of a list as a whole.
 	Version uint64 `json:"version,omitempty"`
+	// Paged is set for a list that came in several pages, and Streamed for one that came as watch events.
+	Paged    bool `json:"paged,omitempty"`
+	Streamed bool `json:"streamed,omitempty"`
 }
 
 func (reply) Kind() string { return "cache.reply" }
@@ -166,6 +173,14 @@ type quiet struct {
 
 func (quiet) Kind() string   { return "cache.quiet" }
 func (quiet) String() string { return "the cache is quiet" }
+
+// A lag says that the cache was found to need more than its settling time, so that no quiet of the run was one.
+type lag struct{}
+
+func (lag) Kind() string { return "cache.lag" }
+func (lag) String() string {
+	return "the cache stores what it delivers, but later than its settling time"
+}
 
 // A noticed says that the cache answered the target's probe as it does when offline.
 type noticed struct{}

@@ -34,6 +34,7 @@ objects:
       - {apiGroup: rbac.authorization.k8s.io, kind: User, name: edgecache}
 timings:
   settle: 250ms
+  answer: 3s
   notice: 30s
   request: 30s
   sync: 1s

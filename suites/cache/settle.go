@@ -4,24 +4,39 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/aftershock/aftershock/harness/history"
 )
 
 // settleLooks is how many looks in a row must find nothing new. Each waits for a reply from the cache itself, so
 // that whatever keeps it from running stretches the wait as it stretches its work.
 const settleLooks = 8
 
-// settle waits until, for the target's settling time, nothing new was delivered and no file changed. Unless a hold
-// was in force, which could keep a write waiting for any time, that makes the cache quiet.
+// retryFactor stretches the first settling time after a disk error, for a cache that backs off before it writes again.
+const retryFactor = 3
+
 func (d *driver) settle(ctx context.Context, _ Settle) error {
+	period := d.world.Timing("settle")
+	if slices.ContainsFunc(diskErrors(d.world.History()), func(s history.Span) bool {
+		return d.lastQuiet <= s.To && s.To != history.Never
+	}) {
+		period *= retryFactor
+	}
+	return d.settleFor(ctx, period)
+}
+
+// settleFor waits until, for so long, nothing new was delivered and no file changed. Unless a hold
+// was in force, which could keep a write waiting for any time, that makes the cache quiet.
+func (d *driver) settleFor(ctx context.Context, period time.Duration) error {
 	var (
 		last  string
 		since time.Duration
 		looks int
 		held  bool
 	)
-	period := d.world.Timing("settle")
-	err := d.world.Await(ctx, "the cache to settle", period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
+	err := d.world.Await(ctx, "the cache to settle", 2*period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
 		var silence string
 		if !d.paused() {
 			if seen, status := d.sendProbe(ctx); status == 0 {
@@ -46,7 +61,7 @@ func (d *driver) settle(ctx context.Context, _ Settle) error {
 		return "deliveries or changing files", looks >= settleLooks && d.world.Now()-since >= period
 	})
 	if err == nil && !held {
-		d.world.Record(role, quiet{Since: since})
+		d.lastQuiet = d.world.Record(role, quiet{Since: since}).At
 	}
 	return err
 }

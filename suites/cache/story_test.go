@@ -56,16 +56,31 @@ func (s *story) inject(verb string) *story {
 }
 
 func (s *story) fault(verb string) *story {
-	return s.inject(verb).add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Healed})
+	return s.inject(verb).end(verb)
 }
 
 // tamper removes or truncates files, or finds none.
 func (s *story) tamper(verb string, paths ...string) *story {
-	s.faults++
-	s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Injected})
+	s.set(verb)
 	if len(paths) > 0 {
 		s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Bit, Paths: paths})
 	}
+	return s.end(verb)
+}
+
+// fails makes one operation on a file fail, by a fault that stays in force.
+func (s *story) fails(file string) *story {
+	s.set("fail-disk")
+	return s.add(history.Fault{ID: s.faults, Verb: "fail-disk", Stage: history.Bit, Paths: []string{file}})
+}
+
+// set injects a fault that has yet to bite.
+func (s *story) set(verb string) *story {
+	s.faults++
+	return s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Injected})
+}
+
+func (s *story) end(verb string) *story {
 	return s.add(history.Fault{ID: s.faults, Verb: verb, Stage: history.Healed})
 }
 

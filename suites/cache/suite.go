@@ -4,6 +4,7 @@ package cache
 
 import (
 	_ "embed"
+	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/suites/internal/shipped"
@@ -17,6 +18,16 @@ const (
 
 //go:embed reference.yaml
 var reference []byte
+
+// timings are for a cache of which nothing is known. Only settle makes a run longer when nothing is wrong.
+var timings = map[string]time.Duration{
+	"settle":   5 * time.Second,
+	"answer":   15 * time.Second,
+	"notice":   time.Minute,
+	"request":  30 * time.Second,
+	"sync":     15 * time.Second,
+	"converge": time.Minute,
+}
 
 // Suite returns the suite's definition.
 func Suite() *harness.Suite {
@@ -40,6 +51,7 @@ func Suite() *harness.Suite {
 		},
 		Invariants:  invariants,
 		Reference:   reference,
+		Timings:     timings,
 		Fixtures:    shipped.Fixtures(),
 		Targets:     shipped.Target("yurthub"),
 		Open:        open,

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -24,6 +23,7 @@ func (d *driver) watch(ctx context.Context, s Watch) error {
 	if err != nil {
 		return err
 	}
+	d.informers = append(d.informers, inf)
 	began := d.world.Now()
 	if newFacts(d.world.History()).offline(began, began) {
 		return d.awaitOfflineSync(ctx, inf, began)
@@ -58,46 +58,50 @@ func (d *driver) awaitWatch(ctx context.Context, _ AwaitWatch) error {
 	if d.inForce(cutsOff) || d.paused() {
 		return fmt.Errorf("%w: the cache is paused or cut off; heal or resume it before this step", harness.ErrUnmet)
 	}
-	for _, inf := range d.informers {
-		if c, err := d.converge(ctx, inf); err != nil {
-			return err
-		} else if c.Difference != "" {
+	comparisons, err := d.converge(ctx, d.informers)
+	if err != nil {
+		return err
+	}
+	for _, c := range comparisons {
+		if c.Difference != "" {
 			return fmt.Errorf("%w: %s", harness.ErrUnmet, c)
 		}
 	}
 	return nil
 }
 
-// converge waits for an informer to equal the API server. It reads nothing through the cache.
-func (d *driver) converge(ctx context.Context, inf *informer) (comparison, error) {
+// converge waits for informers to equal the API server, and says where each stands. It reads nothing through the cache.
+func (d *driver) converge(ctx context.Context, informers []*informer) ([]comparison, error) {
 	var (
-		c         = comparison{Scope: inf.scope}
-		period    = d.world.Timing("converge")
-		since     = d.world.Now() // The cache has been online since then.
-		answers   int
-		wasOnline bool
-		alibi     = alibi{server: d.server}
+		comparisons = make([]comparison, len(informers))
+		period      = d.world.Timing("converge")
+		since       = d.world.Now() // The cache has been online since then.
+		answers     int
 	)
-	err := d.world.Await(ctx, "the informer to equal the API server", d.world.Timing("notice")+period, func(ctx context.Context) (string, bool) {
-		all, lag := d.followers[inf.scope.Resource].current(ctx)
-		if lag != "" {
-			alibi.check(ctx)
-			return "the suite's own watch: " + lag, false
+	within := d.world.Timing("notice") + period
+	err := d.world.Await(ctx, "the informers to equal the API server", within, func(ctx context.Context) (string, bool) {
+		var behind string
+		for i, inf := range informers {
+			if comparisons[i] == (comparison{Scope: inf.scope}) {
+				continue
+			}
+			all, lag := d.followers[inf.scope.Resource].current(ctx)
+			if lag != "" {
+				return "the suite's own watch: " + lag, false
+			}
+			if comparisons[i] = (comparison{inf.scope, inf.differenceFrom(all)}); comparisons[i].Difference != "" {
+				behind = comparisons[i].String()
+			}
 		}
-		if c.Difference = inf.differenceFrom(all); c.Difference == "" {
+		if behind == "" {
 			return "", true
 		}
 		if _, online := d.probeAnswers(ctx, d.probe.online); !online {
-			alibi.check(ctx)
 			since, answers = d.world.Now(), 0
-			return c.String(), false
+			return behind + ", and the cache is not online", false
 		}
-		answers, wasOnline = answers+1, true
-		return c.String(), answers >= convergeAnswers && d.world.Now()-since >= period
+		answers++
+		return behind, answers >= convergeAnswers && d.world.Now()-since >= period
 	})
-	if errors.Is(err, harness.ErrUnmet) && c.Difference != "" && !wasOnline {
-		c.Difference += ", and the cache does not come back online"
-		return c, alibi.excuse(err)
-	}
-	return c, err
+	return comparisons, err
 }
