@@ -6,7 +6,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // stale ends a story in which a3 was delivered with an offline get of the version before.
@@ -28,6 +30,20 @@ func TestADiskErrorExcusesOnlyTheWriteThatItCanHaveHit(t *testing.T) {
 		"full later, to no harm": {violated, changed().set("fill-disk").end("fill-disk").stale()},
 		"it fails another read":  {violated, changed().quiet().cut().fails(fileA).quiet().miss("a")},
 	}.run(t, "offline-is-fresh")
+}
+
+func TestADiskErrorElsewhereHidesNoLostEvent(t *testing.T) {
+	harness.Run(t, Suite(), harness.Scenario{
+		Defects: []string{"drop-conflicting-event"}, Violates: []string{"offline-is-fresh"},
+		Steps: []harness.Step{
+			Create{Resource: nodes, Name: "a"}, Watch{Resource: nodes}, Settle{},
+			step.HoldDisk{Name: "relist", Node: role, DiskMatch: step.DiskMatch{Op: "create"}},
+			List{Resource: nodes}, step.AwaitHit{Name: "relist"},
+			Update{Resource: nodes, Name: "a"}, AwaitWatch{}, step.Release{Name: "relist"},
+			step.FailDisk{Name: "error", Node: role, DiskMatch: step.DiskMatch{Op: "create", Path: "kube-proxy/**"}},
+			Get{Resource: nodes, Name: "a", Client: "kube-proxy"}, step.AwaitHit{Name: "error"},
+		},
+	})
 }
 
 func TestAnOldWatchDoesNotStretchAnExcuse(t *testing.T) {

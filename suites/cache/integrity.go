@@ -55,7 +55,8 @@ func (f *facts) trace(d delivery, gaps []history.Entry[gap]) (events []history.E
 		followed = followed || t.Value.Object.Version >= version
 	}
 	missed := slices.ContainsFunc(gaps, func(g history.Entry[gap]) bool {
-		return g.Value.Resource == d.scope.Resource && g.Value.After < version && (version <= g.Value.UpTo || f.restored(0, g.At))
+		return g.Value.Resource == d.scope.Resource && g.Value.After < version &&
+			(version <= g.Value.UpTo || f.restored(0, g.At))
 	})
 	contradicted := len(events) > 0 && !f.restored(0, history.Never)
 	return events, false, contradicted || followed && !missed
@@ -101,7 +102,8 @@ func (f *facts) listBasis(read history.Entry[reply], listings []history.Entry[li
 	}
 	for _, e := range f.replies {
 		r := e.Value
-		if r.Scope != read.Value.Scope || r.Verb != verbList || !r.ok() || f.storedBy(r.Scope, r.Began, e.At) > read.Value.Began {
+		if r.Scope != read.Value.Scope || r.Verb != verbList || !r.ok() ||
+			f.storedBy(r.Scope, r.Began, e.At) > read.Value.Began {
 			continue
 		}
 		// Damage to more than an object's own file may have taken the list, and left the way open for an older one that was late.

@@ -18,6 +18,7 @@ func TestSignatures(t *testing.T) {
 		r.Scope, r.Verb, r.Status = kubelet, verbList, http.StatusOK
 		return r
 	}
+	differs := func(have, want []object) *story { return begin().add(comparison{Difference: difference(have, want)}) }
 	forged := object{Name: "a", UID: a1.UID, Version: 1}
 	for want, s := range map[string]*story{
 		"offline-is-fresh/old version served":              begin().changes(a3).stale(),
@@ -33,9 +34,9 @@ func TestSignatures(t *testing.T) {
 		"list-is-complete/empty list":                       begin().cut().list(0),
 		"list-is-complete/partial list after lost files":    warm().tamper("remove-files", fileA).cut().list(2, b2),
 		"no-invented-state/result of a dry run":             begin().reply(verbDryRun, "a", 200, 0, forged).get(forged),
-		"cache-converges/informer keeps a deleted object":   begin().add(comparison{Difference: difference([]object{a1}, nil)}),
-		"cache-converges/informer lacks an object":          begin().add(comparison{Difference: difference(nil, []object{a1})}),
-		"cache-converges/informer keeps another version":    begin().add(comparison{Difference: difference([]object{a1}, []object{a3})}),
+		"cache-converges/informer keeps a deleted object":   differs([]object{a1}, nil),
+		"cache-converges/informer lacks an object":          differs(nil, []object{a1}),
+		"cache-converges/informer keeps another version":    differs([]object{a1}, []object{a3}),
 		"memory-matches-disk/get is behind the disk":        begin().holds(a3).audit().get(a1).restart().get(a3),
 		"memory-matches-disk/get goes back after a restart": begin().audit().get(a1).restart().miss("a"),
 	} {
@@ -60,5 +61,8 @@ func TestAReadThatTheAuditGetsNoAnswerToIsALoss(t *testing.T) {
 		s := warm().cut()
 		return s.add(reply{Scope: kubelet.named("a"), Verb: verbGet, Began: s.now, Ignored: ignored})
 	}
-	cases{"in the audit": {violated, unanswered(true)}, "among faults": {noEvidence, unanswered(false)}}.run(t, "offline-is-fresh")
+	cases{
+		"in the audit": {violated, unanswered(true)},
+		"among faults": {noEvidence, unanswered(false)},
+	}.run(t, "offline-is-fresh")
 }

@@ -49,7 +49,9 @@ func parseVersion(s string) uint64 {
 func reduce(u *unstructured.Unstructured) object {
 	data, _, _ := unstructured.NestedStringMap(u.Object, "data")
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", u.GetLabels(), u.GetAnnotations(), data)) // fmt sorts the keys.
-	asked, _ := time.ParseDuration(u.GetAnnotations()[valueKey])                                // The cluster's own objects have none.
+
+	// The cluster's own objects have none.
+	asked, _ := time.ParseDuration(u.GetAnnotations()[valueKey])
 	return object{
 		Name: u.GetName(), UID: string(u.GetUID()), Version: parseVersion(u.GetResourceVersion()),
 		Digest: fmt.Sprintf("%x", sum[:6]), Asked: asked,

@@ -36,7 +36,7 @@ func (p probe) wanted(state string, status int) string {
 	return fmt.Sprintf("the cache to be %s, and so answer %s %s with %d", state, p.method, p.path, status)
 }
 
-// awaitOnlineUnless gives only a moment to a cache that did not come online last time, or every step would take as long.
+// awaitOnlineUnless gives only a moment to a cache that stayed offline last time, or each step would take as long.
 func (d *driver) awaitOnlineUnless(ctx context.Context, needless func() bool) error {
 	within := d.world.Timing("notice")
 	if d.stuck {

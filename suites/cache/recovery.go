@@ -114,7 +114,9 @@ func (d *driver) changeWitness(ctx context.Context, resource string) error {
 	return d.create(ctx, Create{Resource: resource, Name: witness})
 }
 
-func (d *driver) relaysRead(ctx context.Context, one scope, verb string, within time.Duration) (failure string, err error) {
+func (d *driver) relaysRead(
+	ctx context.Context, one scope, verb string, within time.Duration,
+) (failure string, err error) {
 	if err := d.changeWitness(ctx, one.Resource); err != nil {
 		return "", err
 	}

@@ -36,7 +36,8 @@ func (d *driver) settleFor(ctx context.Context, period time.Duration) error {
 		looks int
 		held  bool
 	)
-	err := d.world.Await(ctx, "the cache to settle", 2*period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
+	within := 2*period + d.world.Timing("request")
+	err := d.world.Await(ctx, "the cache to settle", within, func(ctx context.Context) (string, bool) {
 		var silence string
 		if !d.paused() {
 			if seen, status := d.sendProbe(ctx); status == 0 {

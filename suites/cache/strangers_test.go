@@ -87,6 +87,9 @@ func TestVerdictsOnOtherCaches(t *testing.T) {
 			"-write-behind=2s", all, quick, warmUp + change + "settle: {}, " + cut + "crash: {node: cache}, " + reads,
 			"inconclusive: not within the timing settle",
 		},
+		"is slow to watch again": {
+			"-rewatch-after=10s", all, quick, warmUp + outage + "update: {resource: configmaps, name: a}", "held",
+		},
 		"may read only what the scenario uses": {"", "configmaps", brief, warmUp + outage, "held"},
 		"stays offline": {
 			"-stuck=link", all, brief, warmUp + outage, "violated: recovers/does not come back online",

@@ -21,13 +21,14 @@ import (
 
 var (
 	writeBehind = flag.Duration("write-behind", 0, "how long the first of a run of writes waits")
-	probeEvery  = flag.Duration("probe-every", 100*time.Millisecond, "time between probes of the API server")
+	rewatch     = flag.Duration("rewatch-after", 0, "how long the first watch after an outage waits")
 	noFlush     = flag.Bool("no-flush", false, "die at SIGTERM")
 	noStore     = flag.Bool("no-store", false, "write no file, and so be a plain proxy")
 	stuck       = flag.String("stuck", "", "what hangs or fails for good after an outage: link, reads or watches")
 
 	// A process that starts offline has had no outage.
 	wasOnline, hadOutage atomic.Bool
+	rewatched            atomic.Bool
 )
 
 type disk struct {
@@ -56,6 +57,8 @@ func (l link) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("the connection is dead")
 	case *stuck == "watches" && watch:
 		<-req.Context().Done()
+	case watch && !rewatched.Swap(true):
+		time.Sleep(*rewatch)
 	}
 	resp, err := l.RoundTripper.RoundTrip(req)
 	if err == nil {
@@ -81,7 +84,7 @@ func main() {
 	}
 	config := must(clientcmd.BuildConfigFromFlags("", "/etc/edgecache/kubeconfig"))
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return link{next} })
-	upstream := must(proxy.NewUpstream(config, proxy.Probe{Interval: *probeEvery, Timeout: 4 * time.Second}))
+	upstream := must(proxy.NewUpstream(config, proxy.Probe{Interval: 100 * time.Millisecond, Timeout: 4 * time.Second}))
 	cache := must(store.Open(&disk{}, "/var/lib/edgecache", nil))
 	go func() { log.Fatal(http.ListenAndServe(":10261", proxy.New(upstream, cache, nil))) }()
 	upstream.Monitor(ctx)
