@@ -2,43 +2,11 @@ package operator
 
 import (
 	"cmp"
-	"maps"
-	"net/http"
-	"slices"
-	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/faults"
 )
-
-func resourceOf(q history.Request) schema.GroupVersionResource {
-	if parts := strings.Split(q.Path, "/"); len(parts) > 3 && parts[1] == "apis" {
-		return schema.GroupVersionResource{Group: parts[2], Version: parts[3], Resource: q.Resource}
-	}
-	return schema.GroupVersionResource{Version: "v1", Resource: q.Resource}
-}
-
-func objectOf(q history.Request) id {
-	return id{resourceOf(q).GroupResource().String(), q.Namespace, q.Name}
-}
-
-func succeeded(q history.Request) bool { return q.Status > 0 && q.Status < http.StatusBadRequest }
-
-// isWrite reports whether a request is meant to change an object that is compared.
-func isWrite(q history.Request) bool {
-	return slices.Contains([]string{"create", "update", "patch", "delete"}, q.Verb) && !q.DryRun &&
-		!slices.Contains([]string{"events", "events.events.k8s.io", "leases.coordination.k8s.io"}, objectOf(q).Resource) &&
-		!slices.Contains([]string{"authentication.k8s.io", "authorization.k8s.io"}, resourceOf(q).Group) &&
-		!slices.Contains([]string{"token", "exec", "attach", "portforward", "proxy"}, q.Subresource)
-}
-
-// A watcher is one node's watch of one resource.
-type watcher struct{ node, resource string }
 
 // A tally is how often an object has been written, and when last.
 type tally struct {
@@ -46,41 +14,52 @@ type tally struct {
 	last  time.Duration
 }
 
+// counts only ever rise, so a change in one shows that something has happened.
+type counts struct {
+	// upsets are exits, faults, and the operator's coming back from them.
+	upsets int
+	// attempts are writes, whatever came of them.
+	attempts int
+	// served are requests that succeeded, and renewals those of them that wrote a lease.
+	served, reads, renewals int
+}
+
 // activity is what the history says so far of the operator's progress.
 type activity struct {
+	counts
 	masks masks
-	read  int
-	// args are those of the step that is running.
+	// next is the first event that has not been read, and args are those of the step that is running.
+	next int
 	args string
 
-	// upsets counts new watches, exits and faults, and attempts the writes, whatever came of them.
-	upsets, attempts   int
-	writes             map[id]tally
-	requests, renewals int
-	// reads counts its gets and lists of anything but a lease.
-	reads int
-	// exits counts the times that it ended by itself.
-	exits  int
+	writes   map[id]tally
+	watches  watches
+	replicas replicas
+	// lease is the one that leader last wrote.
+	lease  id
 	leader string
-	// open is false for a watch that a fault has ended and that has not been opened again.
-	open map[watcher]bool
-	// watched holds every resource that it has had a watch of.
-	watched map[string]bool
-	// refusedFor is the longest that one fault has kept failing its operations. A back-off that doubles is as long again.
-	refusedFor   time.Duration
-	firstRefusal map[int]time.Duration
+	// polls is set once it has listed the same thing twice.
+	polls  bool
+	listed map[string]bool
+	// failedFor is the longest that one fault has kept failing its operations.
+	failedFor    time.Duration
+	firstFailure map[int]time.Duration
 }
 
 func newActivity(m masks) *activity {
-	return &activity{masks: m, writes: map[id]tally{}, open: map[watcher]bool{}, watched: map[string]bool{}, firstRefusal: map[int]time.Duration{}}
+	return &activity{
+		masks: m, writes: map[id]tally{}, watches: newWatches(), replicas: replicas{},
+		listed: map[string]bool{}, firstFailure: map[int]time.Duration{},
+	}
 }
 
 // catchUp reads what is new in the history, and returns the writes among it that may have taken effect.
 func (a *activity) catchUp(h *history.History) (writes []history.Request) {
-	for i := a.read; i < len(h.Events); i++ {
-		one := &history.History{Events: h.Events[i : i+1]}
+	for ; a.next < len(h.Events); a.next++ {
+		one := &history.History{Events: h.Events[a.next : a.next+1]}
 		for _, e := range history.All[history.Request](one) {
-			if a.request(e.Value, e.At) {
+			// A write that got no reply may have landed all the same.
+			if a.request(e.Value, e.At); isWrite(e.Value) && (succeeded(e.Value) || e.Value.Status == 0) {
 				writes = append(writes, e.Value)
 			}
 		}
@@ -90,46 +69,50 @@ func (a *activity) catchUp(h *history.History) (writes []history.Request) {
 		for _, e := range history.All[history.Fault](one) {
 			a.fault(e.Value, e.At)
 		}
+		for _, e := range history.All[history.Start](one) {
+			a.replicas.of(e.Lane).started = e.At
+		}
 		for _, e := range history.All[history.Exit](one) {
-			if a.forget(e.Lane); !e.Value.Forced {
-				a.exits++
-			}
+			a.ended(e.Lane, e.At, e.Value.Forced)
 		}
 	}
-	a.read = len(h.Events)
 	return writes
 }
 
-func (a *activity) request(q history.Request, at time.Duration) (wrote bool) {
-	if isWrite(q) && !a.masks.hideObject(objectOf(q)) {
-		a.attempts++
-		a.writes[objectOf(q)] = tally{a.writes[objectOf(q)].count + 1, at}
-		// A write that got no reply may have landed all the same.
-		wrote = succeeded(q) || q.Status == 0
+func (a *activity) request(q history.Request, at time.Duration) {
+	o := objectOf(q)
+	if r := a.replicas.of(q.Node); q.Status != 0 && !r.calls {
+		r.calls, r.called = true, true
+		a.upsets++
 	}
-	if (q.Verb == "get" || q.Verb == "list") && q.Resource != "leases" {
+	switch {
+	case isRead(q):
 		a.reads++
+	case isWrite(q) && !a.masks.hideObject(o):
+		a.attempts++
+		a.writes[o] = tally{a.writes[o].count + 1, at}
 	}
 	if !succeeded(q) {
-		return wrote
+		return
 	}
-	a.requests++
+	a.served++
 	switch {
-	case q.Verb == "watch":
+	case q.Verb == "watch" && a.watches.opened(q.Node, o.Resource):
 		a.upsets++
-		a.open[watcher{q.Node, objectOf(q).Resource}], a.watched[objectOf(q).Resource] = true, true
-	case q.Resource == "leases" && (q.Verb == "update" || q.Verb == "patch"):
+	case q.Verb == "list":
+		a.polls, a.listed[q.Node+q.Path] = a.polls || a.listed[q.Node+q.Path], true
+	case o.Resource == leases && mutates(q):
 		a.renewals++
-		a.leader = q.Node
-	case wrote && a.renewals == 0:
+		a.lease, a.leader = o, q.Node
+	case isWrite(q) && a.renewals == 0:
 		a.leader = q.Node
 	}
-	return wrote
 }
 
-func (a *activity) forget(node string) {
+func (a *activity) ended(node string, at time.Duration, forced bool) {
 	a.upsets++
-	maps.DeleteFunc(a.open, func(w watcher, _ bool) bool { return w.node == node })
+	a.watches.forget(node)
+	a.replicas.of(node).ended(at, forced)
 }
 
 func (a *activity) fault(f history.Fault, at time.Duration) {
@@ -137,43 +120,14 @@ func (a *activity) fault(f history.Fault, at time.Duration) {
 		return
 	}
 	a.upsets++
-	span := history.Span{Verb: f.Verb}
-	if f.Stage == history.Bit && span.Is(step.FailRequest{}, step.DropReply{}, step.FailDisk{}) {
-		a.firstRefusal[f.ID] = cmp.Or(a.firstRefusal[f.ID], at)
-		a.refusedFor = max(a.refusedFor, at-a.firstRefusal[f.ID])
+	a.replicas.excuseExits()
+	switch span := (history.Span{Verb: f.Verb}); {
+	case f.Stage == history.Bit && span.Is(step.FailRequest{}, step.DropReply{}, step.FailDisk{}):
+		a.firstFailure[f.ID] = cmp.Or(a.firstFailure[f.ID], at)
+		a.failedFor = max(a.failedFor, at-a.firstFailure[f.ID])
+	case f.Stage == history.Injected && span.Is(step.PowerCut{}):
+		a.ended(f.Node, at, true)
+	case f.Stage == history.Injected:
+		a.watches.endBy(f, a.args)
 	}
-	if f.Stage != history.Injected {
-		return
-	}
-	var only struct{ Resource string }
-	switch {
-	case span.Is(step.PowerCut{}):
-		a.forget(f.Node)
-		return
-	case span.Is(step.EndWatch{}):
-		// What does not parse leaves every watch to be waited for.
-		_ = yaml.Unmarshal([]byte(a.args), &only)
-	case !span.Is(step.Reset{}) && f.Mode != "refuse" && !faults.RestartsAPIServer(span):
-		return
-	}
-	for w := range a.open {
-		if (f.Node == "" || f.Node == w.node) && strings.HasPrefix(w.resource+".", strings.TrimPrefix(only.Resource+".", ".")) {
-			a.open[w] = false
-		}
-	}
-}
-
-// blindTo names a resource that the operator used to watch and does not now, or returns "".
-func (a *activity) blindTo() string {
-	missing := maps.Clone(a.watched)
-	for w, open := range a.open {
-		if !open {
-			return w.resource
-		}
-		delete(missing, w.resource)
-	}
-	for resource := range missing {
-		return resource
-	}
-	return ""
 }

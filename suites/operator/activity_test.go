@@ -2,6 +2,7 @@ package operator
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -34,7 +35,7 @@ func TestAnOperatorIsBlindUntilItWatchesAgain(t *testing.T) {
 		for n := range c.records {
 			a.catchUp(story(c.records[:n+1]...))
 		}
-		assert.Equal(t, c.blindTo, a.blindTo(), name)
+		assert.Equal(t, c.blindTo, a.watches.missing(), name)
 	}
 }
 
@@ -42,7 +43,7 @@ func TestLeasesEventsAndReadsAreNoActivity(t *testing.T) {
 	a := newActivity(nil)
 	written := a.catchUp(story(request("update", "leases", "l", 200), request("create", "events", "e", 201), request("list", "pods", "", 200)))
 	assert.Empty(t, written)
-	assert.Zero(t, a.upsets+a.attempts)
+	assert.Zero(t, a.attempts)
 	assert.Equal(t, 1, a.renewals)
 	assert.Equal(t, "operator-1", a.leader)
 }
@@ -50,4 +51,23 @@ func TestLeasesEventsAndReadsAreNoActivity(t *testing.T) {
 func TestAWriteWithNoReplyMayHaveLanded(t *testing.T) {
 	cutOff := request("create", "pods", "p", 0)
 	assert.Equal(t, []history.Request{cutOff}, newActivity(nil).catchUp(story(cutOff, request("create", "secrets", "s", 403))))
+}
+
+func TestTheRoutineRenewalOfAWatchIsNoUpset(t *testing.T) {
+	a, pods := newActivity(nil), request("watch", "pods", "", 200)
+	a.catchUp(story(pods))
+	before := a.upsets
+	a.catchUp(story(pods, pods))
+	assert.Equal(t, before, a.upsets)
+}
+
+func TestOnlyExitsSinceTheLastFaultCount(t *testing.T) {
+	exit, heal := history.Exit{Status: 1}, history.Fault{Verb: "partition", Stage: history.Healed}
+	exitingFor := func(records ...history.Record) time.Duration {
+		a := newActivity(nil)
+		a.catchUp(story(records...))
+		return a.replicas.of("operator-1").exitingFor()
+	}
+	assert.Equal(t, 2*time.Second, exitingFor(heal, exit, exit, exit))
+	assert.Zero(t, exitingFor(exit, exit, heal, exit, exit))
 }

@@ -133,8 +133,9 @@ func (e *expectation) groups(s state) map[id][]object {
 
 // A difference is one way in which a state is not as expected, with a line for each detail.
 type difference struct {
-	summary string
-	details []string
+	// kind is the words of its signature.
+	kind, summary string
+	details       []string
 }
 
 func sortedIDs[V any](m map[id]V) []id {
@@ -163,32 +164,40 @@ func (e *expectation) differences(s state) (found []difference, compared int) {
 		}
 		compared++
 		if len(have) != len(usual) {
-			found = append(found, difference{summary: miscount(name, have, usual)})
-		} else if details := fieldDifferences(have, want[name]); len(details) > 0 {
-			found = append(found, difference{fmt.Sprintf("%s differs from the run with no fault", name), details})
+			found = append(found, miscount(name, have, usual))
+		} else if kind, details := fieldDifferences(have, want[name]); len(details) > 0 {
+			summary := fmt.Sprintf("%s differs from the run with no fault", name)
+			found = append(found, difference{name.Resource + " " + kind, summary, details})
 		}
 	}
 	return found, compared
 }
 
-func miscount(name id, have, usual []object) string {
+func miscount(name id, have, usual []object) difference {
+	as := func(kind, format string, args ...any) difference {
+		return difference{kind: name.Resource + " " + kind, summary: fmt.Sprintf(format, args...)}
+	}
 	switch {
 	case len(usual) == 0 && have[0].Given:
-		return fmt.Sprintf("%s was changed, and with no fault it is not", name)
+		return as("changed", "%s was changed, and with no fault it is not", name)
 	case len(usual) == 0:
-		return fmt.Sprintf("%s is there, and with no fault it is not", name)
+		return as("extra", "%s is there, and with no fault it is not", name)
 	case len(have) == 0 && usual[0].Given:
-		return fmt.Sprintf("%s lacks the change that it gets with no fault", name)
+		return as("unchanged", "%s lacks the change that it gets with no fault", name)
 	case len(have) == 0:
-		return fmt.Sprintf("%s is missing, and with no fault it is there", name)
+		return as("missing", "%s is missing, and with no fault it is there", name)
+	case len(have) < len(usual):
+		return as("too few", "there are %d of %s, and with no fault %d", len(have), name, len(usual))
+	default:
+		return as("too many", "there are %d of %s, and with no fault %d", len(have), name, len(usual))
 	}
-	return fmt.Sprintf("there are %d of %s, and with no fault %d", len(have), name, len(usual))
 }
 
 const absent = "<absent>"
 
 // fieldDifferences compares objects that cannot be told apart by name: for each path, their values as a set.
-func fieldDifferences(have []object, baselines [][]object) []string {
+// The kind is that of the first detail.
+func fieldDifferences(have []object, baselines [][]object) (kind string, details []string) {
 	pathsOf := func(objects []object) (paths []string) {
 		for _, o := range objects {
 			paths = slices.AppendSeq(paths, maps.Keys(o.Fields))
@@ -213,7 +222,6 @@ func fieldDifferences(have []object, baselines [][]object) []string {
 	}
 	shared, patterns := learn(byRun)
 	present := pathsOf(have)
-	var details []string
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(present, shared)))) {
 		got, want := valueAt(have, path), valueAt(baselines[0], path)
 		varies := slices.ContainsFunc(baselines, func(other []object) bool { return valueAt(other, path) != want }) ||
@@ -223,13 +231,14 @@ func fieldDifferences(have []object, baselines [][]object) []string {
 		if got == want || varies && !lost {
 			continue
 		}
+		kind = cmp.Or(kind, fieldWords(path)+" "+cmp.Or(when(got == absent, "missing"), when(want == absent, "extra"), "differs"))
 		same := 0
 		for same < min(len(got), len(want)) && got[same] == want[same] {
 			same++
 		}
 		details = append(details, fmt.Sprintf("%s is %q, and with no fault %q", path, clip(got, same), clip(want, same)))
 	}
-	return details
+	return kind, details
 }
 
 // clip shortens a long text to the part around one of its bytes.

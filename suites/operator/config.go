@@ -7,26 +7,45 @@ import (
 	"time"
 )
 
-// maxDeadline keeps a wait within the time that the harness gives a step.
-const maxDeadline = 4 * time.Minute
+// These keep a wait within the time that the harness gives a step.
+const (
+	maxDeadline = 4 * time.Minute
+	maxPatience = 2 * time.Minute
+	maxRequeue  = time.Minute
+)
+
+// timings are those of any operator but the reference. Together, patience and requeue outlast a timer of 30 s.
+var timings = map[string]time.Duration{
+	"calm":     2 * time.Second,
+	"patience": 20 * time.Second,
+	"requeue":  12 * time.Second,
+	"deadline": 2 * time.Minute,
+}
 
 // A config is what the target's timings and settings say.
 type config struct {
-	calm, patience, deadline time.Duration
-	maxWrites                int
-	masks                    masks
+	calm, patience, requeue, deadline time.Duration
+	maxWrites                         int
+	masks                             masks
 	// These are the stand-ins that are on.
 	collector, pods, workloads bool
 }
 
 // readConfig names the timing or setting that an error is about.
 func readConfig(timing func(string) time.Duration, setting func(string) string) (c config, name string, err error) {
-	c.calm, c.patience, c.deadline = timing("calm"), timing("patience"), timing("deadline")
-	switch {
-	case c.calm <= 0 || c.calm > c.patience:
-		return c, "calm", fmt.Errorf("calm is %s and patience %s; make calm more than 0, and no more than patience", c.calm, c.patience)
-	case c.deadline < 2*c.patience || c.deadline > maxDeadline:
-		return c, "deadline", fmt.Errorf("deadline is %s and patience %s; make deadline from twice patience to %s", c.deadline, c.patience, maxDeadline)
+	for _, t := range []struct {
+		name        string
+		into        *time.Duration
+		least, most time.Duration
+	}{
+		{"calm", &c.calm, time.Millisecond, maxPatience},
+		{"patience", &c.patience, time.Millisecond, maxPatience},
+		{"requeue", &c.requeue, 0, maxRequeue},
+		{"deadline", &c.deadline, time.Millisecond, maxDeadline},
+	} {
+		if *t.into = timing(t.name); *t.into < t.least || *t.into > t.most {
+			return c, t.name, fmt.Errorf("%s is %s; make it from %s to %s", t.name, *t.into, t.least, t.most)
+		}
 	}
 	if c.masks, err = parseMasks(setting("mask")); err != nil {
 		return c, "mask", err

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -22,17 +23,22 @@ import (
 const tendPeriod = 50 * time.Millisecond
 
 type driver struct {
-	config
+	pace
 	world     harness.World
 	client    dynamic.Interface
 	kinds     *kinds
 	mirror    *mirror
 	baselines []history.Entry[baseline]
+	// controlled is set for a cluster that has controllers and a kubelet of its own.
+	controlled bool
 
 	// tending guards standIns, and mu activity.
 	tending, mu sync.Mutex
 	standIns    *standIns
 	activity    *activity
+
+	// undisturbed is the time since the last upset, over all waits.
+	undisturbed spell
 
 	// backlog holds the steps of the workload that a fault has held up.
 	backlog []task
@@ -41,6 +47,11 @@ type driver struct {
 	missedEdit error
 	// unawaited holds the objects that have been edited since the last wait.
 	unawaited map[id]bool
+	// confirmed is set once an await of a status has been met, and letDown once one has been held against the operator.
+	confirmed, letDown bool
+	samples            []sample
+	// finalizers are those that the workload's edits name.
+	finalizers []string
 }
 
 func open(ctx context.Context, w harness.World) (harness.Driver, error) {
@@ -48,7 +59,9 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &driver{config: c, world: w, baselines: history.All[baseline](w.History()), unawaited: map[id]bool{}, kinds: &kinds{}}
+	d := &driver{pace: pace{config: c}, world: w, unawaited: map[id]bool{}, kinds: &kinds{}}
+	d.baselines = history.All[baseline](w.History())
+	d.pause = longestPause(d.baselines)
 	if len(c.masks) > 0 {
 		w.Record(laneUser, masking(w.Setting("mask")))
 	}
@@ -69,23 +82,25 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	d.mirror = &mirror{
 		world: w, client: d.client, masks: c.masks, origin: namespaces.GetResourceVersion(),
 		resources: map[schema.GroupResource]*followed{}, generated: map[string]string{}, seen: map[id]bool{},
+		changed: map[id]time.Duration{}, secrets: map[id]map[string]*secretValue{},
 	}
 	return d, d.chooseStandIns(ctx)
 }
 
-// chooseStandIns leaves pods and workloads to a cluster that has controllers of its own. The
+// chooseStandIns leaves pods, workloads and namespaces to a cluster that has controllers of its own. The
 // collector runs beside the real one, which takes up to 30 s to learn of a new kind.
 func (d *driver) chooseStandIns(ctx context.Context) error {
 	d.standIns = &standIns{
-		collector: d.collector, pods: d.pods, workloads: d.workloads,
+		collector: d.collector, pods: d.pods, workloads: d.workloads, namespaces: true,
 		client: d.client, kinds: d.kinds, mirror: d.mirror, handled: map[types.UID]string{},
+		remaining: map[types.UID][]schema.GroupVersionResource{},
 	}
 	accounts := d.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "serviceaccounts"}).Namespace(metav1.NamespaceSystem)
 	_, err := accounts.Get(ctx, "service-account-controller", metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	d.standIns.pods, d.standIns.workloads = false, false
+	d.controlled, d.standIns.pods, d.standIns.workloads, d.standIns.namespaces = true, false, false, false
 	return err
 }
 
@@ -98,29 +113,54 @@ func (d *driver) Begin(ctx context.Context) error {
 	})
 	s := d.newStillness()
 	err := d.world.Await(ctx, "the operator to start work", d.deadline, func(ctx context.Context) (string, bool) {
-		s.round(ctx)
-		if s.requests == 0 {
-			return "the API server has served it no request; see its log", s.crashing()
+		if s.round(ctx); s.served == 0 {
+			return "the API server has served it no request; see its log" + d.refused(), s.crashLooping()
 		}
-		// An operator that polls never opens a watch.
-		return s.String(), s.restless() || s.crashing() || s.watching && s.calm() || s.exhausted()
+		return s.String(), s.restless() || s.crashLooping() || s.working && s.isCalm() || s.isFinal(s.patience)
 	})
-	if errors.Is(err, harness.ErrUnmet) && s.requests > 0 {
+	switch {
+	case s.crashLooping():
+		return fmt.Errorf("%s keeps exiting at its start; see its log%s", s.exiting, d.refused())
+	case errors.Is(err, harness.ErrUnmet) && s.served > 0:
 		return nil
-	} else if err == nil && s.crashing() {
-		return errors.New("the operator keeps exiting at its start; see its log")
+	default:
+		return err
 	}
-	return err
 }
 
-// Audit carries out what a fault held up of the workload, and records the state once quiet.
+// refused names the requests that the API server has denied, to follow the message of an error.
+func (d *driver) refused() string {
+	if len(d.baselines) > 0 {
+		return ""
+	}
+	return say("; ", inList(refusals(d.world.History())), "")
+}
+
+// Audit carries out what a fault held up of the workload, records the state once quiet, and sees if the operator still works.
 func (d *driver) Audit(ctx context.Context) error {
 	if err := d.drain(ctx); errors.Is(err, harness.ErrUnmet) {
 		d.world.Record(laneUser, history.Problem{Cause: err.Error(), Unmet: true})
 	} else if err != nil {
 		return err
 	}
-	return d.recordState(ctx, 0)
+	err := d.recordState(ctx, 0)
+	switch h := d.world.History(); {
+	case err != nil:
+	case len(d.baselines) == 0 && untested(h, d.config, d.confirmed) != "":
+		return errors.New(untested(h, d.config, d.confirmed))
+	case last(history.All[state](h), 1)[0].Value.Restless != nil:
+	case len(d.baselines) == 0:
+		err = d.learnAnswer(ctx)
+	default:
+		err = d.checkRecovery(ctx)
+	}
+	if loop, ok := errors.AsType[crashLoop](err); ok && len(d.baselines) > 0 {
+		d.world.Record(loop.node, history.Recovery{Work: workStaysUp, Failure: loop.Error()})
+		return nil
+	} else if errors.Is(err, harness.ErrUnmet) {
+		return fmt.Errorf("%w%s", err, d.refused())
+	}
+	return err
 }
 
 // Resolve implements harness.Resolver. The leader is whoever last renewed a lease, or else wrote.

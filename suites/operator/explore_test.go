@@ -69,3 +69,12 @@ func TestMixKeepsTheWorkloadAndAddsOnlyFaults(t *testing.T) {
 		assert.Contains(t, verbs, verb)
 	}
 }
+
+func TestPointsCountDryRunsAndStopAtTheLastState(t *testing.T) {
+	write := request("create", "secrets", "s", 201)
+	dry := write
+	dry.DryRun = true
+	all := points(story(history.Scenario, history.Step{Number: 1}, dry, write, history.Healing, state{}, write), roleOperator)
+	require.Len(t, all, 3)
+	assert.Equal(t, "crash just after the create of secrets default/s (number 2 of its kind)", all[1].Words)
+}

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -33,7 +35,6 @@ type speller struct {
 	generated map[string]string
 	living    map[string]id
 	nodes     []string
-	masks     masks
 
 	names *strings.Replacer
 }
@@ -93,7 +94,7 @@ func (sp *speller) object(name id, u *unstructured.Unstructured) object {
 	}
 	var walk func(path string, value any)
 	walk = func(path string, value any) {
-		if slices.Contains(bookkeeping, path) || sp.masks.hideField(o.ID, path) {
+		if slices.Contains(bookkeeping, path) {
 			return
 		}
 		switch v := value.(type) {
@@ -124,7 +125,14 @@ func (sp *speller) object(name id, u *unstructured.Unstructured) object {
 	return o
 }
 
-func digest(value string) string { return fmt.Sprintf("<sha256 %.6x>", sha256.Sum256([]byte(value))) }
+// digestKey keeps a weak password from being guessed from a history. A run and its baselines are made by one process.
+var digestKey = []byte(rand.Text())
+
+func digest(value string) string {
+	mac := hmac.New(sha256.New, digestKey)
+	mac.Write([]byte(value))
+	return fmt.Sprintf("<digest %.6x>", mac.Sum(nil))
+}
 
 // scalars spells a list of plain values in sorted order, since many come from a map's keys.
 func (sp *speller) scalars(list []any) (string, bool) {

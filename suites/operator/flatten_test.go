@@ -1,11 +1,16 @@
 package operator
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 )
 
@@ -23,9 +28,9 @@ func TestAnObjectIsSpelledWithoutWhatNoTwoRunsShare(t *testing.T) {
 	sp := &speller{
 		generated: map[string]string{"web-abcde": "web-", "web-abcde-fghij": "web-abcde-"},
 		living:    map[string]id{living: {"replicasets.apps", "default", "web-abcde"}},
-		nodes:     []string{"operator-1"}, masks: hidden,
+		nodes:     []string{"operator-1"},
 	}
-	got := sp.object(id{"pods", "default", "web-abcde-fghij"}, manifest(t, `
+	got := hidden.object(sp.object(id{"pods", "default", "web-abcde-fghij"}, manifest(t, `
 metadata:
   name: web-abcde-fghij
   resourceVersion: "7"
@@ -37,7 +42,7 @@ spec: {by: operator-1, rules: [{port: 80}], empty: {}}
 status:
   observedGeneration: 3
   conditions: [{type: Ready, observedGeneration: 2, message: anything, reason: "since 2026-01-02T03:04:05.678+01:00"}]
-`))
+`)))
 	assert.Equal(t, object{ID: id{"pods", "default", "web-*-*"}, Awaits: []string{"b", "a"}, Fields: map[string]string{
 		"metadata.deletionTimestamp":                  "<time>",
 		"metadata.finalizers":                         "[a, b]",
@@ -63,6 +68,9 @@ func TestASecretsDataStaysOutOfTheHistory(t *testing.T) {
 	secret.SetKind("Secret")
 	seen, _ := Await{Field: "data.password", Equals: "other"}.metBy(secret)
 	assert.NotContains(t, seen, "aHVudGVy")
+	assert.NotContains(t, spell("aHVudGVyMg=="), fmt.Sprintf("%.6x", sha256.Sum256([]byte("aHVudGVyMg=="))))
+	quoting := apierrors.NewInvalid(schema.GroupKind{}, "", field.ErrorList{field.Invalid(field.NewPath("patch"), "aHVudGVyMg==", "")})
+	assert.Equal(t, "Invalid, at patch", reason(place{resource: schema.GroupVersionResource{Resource: "secrets"}}, quoting))
 	assert.NotEqual(t, spell("aHVudGVyMg=="), spell("aHVudGVyMw=="))
 }
 
@@ -84,9 +92,13 @@ func TestMasks(t *testing.T) {
 func TestAwait(t *testing.T) {
 	db := manifest(t, `
 metadata: {name: db, generation: 2}
-status: {replicas: 3, conditions: [{type: Ready, status: "True", observedGeneration: 2}, {type: Synced, status: "True", observedGeneration: 1}]}`)
+status: {replicas: 3, error: "", conditions: [{type: Ready, status: "True", observedGeneration: 2}, {type: Synced, status: "True", observedGeneration: 1}]}`)
 	for s, want := range map[Await]bool{
 		{}:                                         true,
+		{Field: "status.error", Empty: true}:       true,
+		{Field: "status.replicas", Empty: true}:    false,
+		{Field: "status.other", Empty: true}:       false,
+		{Condition: "Ready", Empty: true}:          false,
 		{Gone: true}:                               false,
 		{Condition: "ready"}:                       true,
 		{Condition: "Ready", Equals: "False"}:      false,

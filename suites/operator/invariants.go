@@ -2,7 +2,6 @@ package operator
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,16 +13,16 @@ import (
 const maxDetails = 12
 
 func sameEndState(h *history.History) (j harness.Judgement) {
-	baselines := history.All[baseline](h)
+	baselines, hidden := history.All[baseline](h), masksOf(h)
 	// The end comes first, since what is wrong there is wrong for ever.
 	for _, s := range slices.Backward(history.All[state](h)) {
-		usual := statesAt(baselines, s.Value.Settle)
+		usual := hidden.states(statesAt(baselines, s.Value.Settle))
 		e := expect(usual)
 		// An operator that was still at work is caught at no particular point.
 		if e == nil || (s.Value.Restless == nil) != (usual[0].Restless == nil) {
 			continue
 		}
-		differences, compared := e.differences(s.Value)
+		differences, compared := e.differences(hidden.state(s.Value))
 		j.Evidence += compared
 		for _, d := range differences {
 			proof := []history.Event{s.Event}
@@ -34,24 +33,25 @@ func sameEndState(h *history.History) (j harness.Judgement) {
 				proof = append(proof, s.Event)
 				proof[len(proof)-1].Text = detail
 			}
-			j.Violatef(proof, "%s, %s", s.Value.when(), d.summary)
+			j.ViolateAs(d.kind, proof, "%s, %s", s.Value.when(), d.summary)
 		}
 	}
 	for _, l := range history.All[letdown](h) {
-		j.Violatef([]history.Event{l.Event}, "the operator came to rest during the wait for %s, which is met with no fault", l.Value.For)
+		j.ViolateAs(l.Value.words(), []history.Event{l.Event},
+			"the operator came to rest during the wait for %s, which is met with no fault", l.Value.For)
 	}
 	return j
 }
 
 func noExtraDestruction(h *history.History) (j harness.Judgement) {
-	baselines, lives := history.All[baseline](h), history.All[life](h)
+	baselines, lives, hidden := history.All[baseline](h), history.All[life](h), masksOf(h)
 	reported := map[id]bool{}
 	for _, s := range history.All[state](h) {
-		e := expect(statesAt(baselines, s.Value.Settle))
+		e := expect(hidden.states(statesAt(baselines, s.Value.Settle)))
 		if e == nil {
 			continue
 		}
-		extra, kept := e.extraLosses(s.Value)
+		extra, kept := e.extraLosses(hidden.state(s.Value))
 		j.Evidence += kept
 		for _, name := range sortedIDs(extra) {
 			if reported[name] {
@@ -64,7 +64,15 @@ func noExtraDestruction(h *history.History) (j harness.Judgement) {
 					proof = append(proof, l.Event)
 				}
 			}
-			j.Violatef(append(last(proof, 3), s.Event), "%s was deleted where the run with no fault kept it", name)
+			j.ViolateAs(name.Resource+" deleted", append(last(proof, 3), s.Event),
+				"%s was deleted where the run with no fault kept it", name)
+		}
+		for _, o := range hidden.state(s.Value).Objects {
+			if paths := e.lostValues(o); len(paths) > 0 && !reported[e.group(o.ID)] {
+				reported[e.group(o.ID)] = true
+				j.ViolateAs(o.ID.Resource+" overwritten", []history.Event{s.Event},
+					"%s of %s was overwritten where the run with no fault kept it", strings.Join(paths, ", "), o.ID)
+			}
 		}
 	}
 	return j
@@ -76,9 +84,11 @@ func last[T any](list []T, n int) []T { return slices.Clip(list[max(len(list)-n,
 const endlessWrites = 3
 
 func writesCease(h *history.History) (j harness.Judgement) {
-	requests := history.All[history.Request](h)
+	hidden := masksOf(h)
+	requests := slices.DeleteFunc(history.All[history.Request](h), func(q history.Entry[history.Request]) bool {
+		return !isWrite(q.Value) || hidden.hideObject(objectOf(q.Value))
+	})
 	for _, s := range history.All[state](h) {
-		// Any request at all shows that the link would have seen a write.
 		j.Evidence += min(len(requests), 1)
 		r := s.Value.Restless
 		if r == nil {
@@ -86,13 +96,14 @@ func writesCease(h *history.History) (j harness.Judgement) {
 		}
 		var writes []history.Event
 		for _, q := range requests {
-			if q.At >= r.Since && q.At <= s.At && isWrite(q.Value) && objectOf(q.Value) == r.Object {
+			if q.At >= r.Since && q.At <= s.At && objectOf(q.Value) == r.Object {
 				writes = append(writes, q.Event)
 			}
 		}
 		if len(writes) >= endlessWrites {
-			j.Violatef(append(last(writes, endlessWrites), s.Event),
-				"the operator wrote %s %d times in %.1fs with no edit, and had not stopped", r.Object, len(writes), (s.At - r.Since).Seconds())
+			j.ViolateAs(r.Object.Resource, append(last(writes, endlessWrites), s.Event),
+				"the operator wrote %s %d times in %.1fs with no edit, and had not stopped",
+				r.Object, len(writes), (s.At - r.Since).Seconds())
 			break
 		}
 	}
@@ -101,46 +112,18 @@ func writesCease(h *history.History) (j harness.Judgement) {
 
 func deletionsFinish(h *history.History) (j harness.Judgement) {
 	for _, s := range history.All[state](h) {
-		if s.Value.Settle != 0 {
+		end := masksOf(h).state(s.Value)
+		if end.Settle != 0 || end.Blocker != "" {
 			continue
 		}
-		for _, l := range s.Value.Lives {
+		for _, l := range end.Lives {
 			if l.Ended {
 				j.Evidence++
 			}
 		}
-		for _, o := range s.Value.Objects {
-			if len(o.Awaits) > 0 {
-				j.Violatef([]history.Event{s.Event}, "%s was deleted, and still waits for the finalizer %s", o.ID, strings.Join(o.Awaits, ", "))
-			}
-		}
-	}
-	return j
-}
-
-var (
-	// These are the words of Go's runtime, of client-go and controller-runtime when they recover, and of Rust.
-	panicLine = regexp.MustCompile(`^(panic|fatal error): |Observed a panic|^thread '.*panicked at `)
-	// Some operators end so on purpose.
-	lostElection = regexp.MustCompile(`(?i)leader ?election lost`)
-	// A shell reports a signal as 128 and its number.
-	deadlySignals = map[int]string{128 + 4: "SIGILL", 128 + 6: "SIGABRT", 128 + 7: "SIGBUS", 128 + 11: "SIGSEGV"}
-)
-
-func noPanic(h *history.History) (j harness.Judgement) {
-	j.Evidence = len(history.All[history.Start](h))
-	for _, line := range history.All[history.Log](h) {
-		if panicLine.MatchString(line.Text) && !lostElection.MatchString(line.Text) {
-			// The line may hold a whole stack, and the rest is in the node's log.
-			line.Text = fmt.Sprintf("%.300s", line.Text)
-			j.Violatef([]history.Event{line.Event}, "%s panicked", line.Lane)
-			break
-		}
-	}
-	for _, exit := range history.All[history.Exit](h) {
-		if signal, ok := deadlySignals[exit.Value.Status]; ok && !exit.Value.Forced {
-			j.Violatef([]history.Event{exit.Event}, "%s died of %s", exit.Lane, signal)
-			break
+		for _, o := range end.stuck() {
+			j.ViolateAs(o.ID.Resource, []history.Event{s.Event},
+				"%s was deleted, and still waits for the finalizer %s", o.ID, strings.Join(o.Awaits, ", "))
 		}
 	}
 	return j

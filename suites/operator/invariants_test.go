@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -143,6 +144,20 @@ func TestNoExtraDestruction(t *testing.T) {
 	}
 }
 
+func TestAValueThatVariesMayStillNotBeOverwritten(t *testing.T) {
+	password := func(value string, overwritten map[string]bool) state {
+		o := made("s", "data.k="+value)
+		o.Overwritten = overwritten
+		return holding(o)
+	}
+	inUse, early := map[string]bool{"data.k": true}, map[string]bool{"data.k": false}
+	first, second := usually(password("1", nil)), usually(password("2", nil))
+	assertJudged(t, noExtraDestruction(story(first, second, password("3", inUse))), "data.k of configmaps default/s was overwritten")
+	assertJudged(t, noExtraDestruction(story(first, second, password("3", early))), "")
+	assertJudged(t, noExtraDestruction(story(first, usually(password("2", early)), password("3", inUse))), "")
+	assertJudged(t, noExtraDestruction(story(first, first, password("1", inUse))), "")
+}
+
 func request(verb, resource, name string, status int) history.Request {
 	path := "/api/v1/namespaces/default/"
 	if resource == "leases" {
@@ -181,6 +196,107 @@ func TestNoPanic(t *testing.T) {
 		history.Exit{Status: 137, Forced: true}:                         "",
 	} {
 		t.Run(record.String(), func(t *testing.T) { assertJudged(t, noPanic(story(history.Start{}, record)), violation) })
+	}
+}
+
+func signatures(j harness.Judgement) (all []string) {
+	for _, v := range j.Violations {
+		all = append(all, v.Signature)
+	}
+	return all
+}
+
+// The logs are those of Java 17, Python 3.11 and Node 20.
+func TestNoPanicKnowsHowOtherRuntimesDie(t *testing.T) {
+	for name, c := range map[string]struct{ exiting, staying []string }{
+		"java-uncaught":   {[]string{"arrayindexoutofboundsexception"}, []string{"arrayindexoutofboundsexception"}},
+		"python-thread":   {[]string{"keyerror"}, []string{"keyerror"}},
+		"python-uncaught": {exiting: []string{"keyerror"}},
+		"python-module":   {exiting: []string{"keyerror"}},
+		"node-uncaught":   {exiting: []string{"typeerror"}},
+		"node-rejection":  {exiting: []string{"unhandledpromiserejection"}},
+		"java-logged":     {},
+		"python-logged":   {},
+		"python-printed":  {},
+		"node-logged":     {},
+	} {
+		text, err := os.ReadFile("testdata/deaths/" + name + ".txt")
+		require.NoError(t, err)
+		h := story(history.Start{})
+		for line := range strings.Lines(string(text)) {
+			h.Add(time.Second, "operator-1", history.Log(strings.TrimSuffix(line, "\n")))
+		}
+		assert.Equal(t, c.staying, signatures(noPanic(h)), name)
+		h.Add(time.Second, "operator-1", history.Exit{Status: 1})
+		assert.Equal(t, c.exiting, signatures(noPanic(h)), name)
+	}
+}
+
+func TestSignaturesTellBugsApartAndHoldNoName(t *testing.T) {
+	differ := func(usual, got state) harness.Judgement {
+		return sameEndState(story(usually(usual), usually(usual), got))
+	}
+	field := func(path string) harness.Judgement {
+		return differ(holding(made("a", path+"=1")), holding(made("a", path+"=2")))
+	}
+	unmet := func(s Await) harness.Judgement {
+		s.Ref = Ref{Kind: "Database", Name: "orders"}
+		return sameEndState(story(letdown{For: s.wanted()}))
+	}
+	for want, j := range map[string]harness.Judgement{
+		"configmaps missing":                                 differ(holding(made("a")), holding()),
+		"configmaps extra":                                   differ(holding(), holding(made("a"))),
+		"configmaps too many":                                differ(holding(made("v-*")), holding(made("v-*"), made("v-*"))),
+		"configmaps status.volume missing":                   differ(holding(made("a", "status.volume=v")), holding(made("a"))),
+		"configmaps data differs":                            field("data.orders.conf"),
+		"configmaps metadata.labels differs":                 field("metadata.labels.example.com/orders"),
+		"configmaps spec.containers.image differs":           field("spec.containers[orders].image"),
+		"configmaps status.members differs":                  field("status.members.orders-0.role"),
+		"configmaps status.conditions[Ready].reason differs": field("status.conditions[Ready].reason"),
+		"database never gone":                                unmet(Await{Gone: true}),
+		"database never has Ready":                           unmet(Await{Condition: "Ready"}),
+		"database never has status.replicas":                 unmet(Await{Field: "status.replicas", Equals: "3"}),
+		"index out of range":                                 noPanic(story(history.Log("panic: runtime error: index out of range [3] with length 0"))),
+	} {
+		assert.Equal(t, []string{want}, signatures(j))
+	}
+}
+
+func TestASavedRunIsJudgedByTheMaskOfItsSettings(t *testing.T) {
+	usual, got := lived("+a +b", "a", "b"), lived("+a +b -b", "a")
+	got.Objects[0].Fields["data.tries"] = "2"
+	h := story(usually(usual), usually(usual), masking("configmaps data.tries"), got)
+	judged := func() []string { return append(signatures(sameEndState(h)), signatures(noExtraDestruction(h))...) }
+	assert.Equal(t, []string{"configmaps missing", "configmaps deleted"}, judged(), "by the mask that it was made with")
+	h.Settings = map[string]string{"mask": "configmaps/b"}
+	assert.Equal(t, []string{"configmaps data extra"}, judged())
+	h.Settings["mask"] += "\nconfigmaps/a data"
+	assert.Empty(t, judged())
+}
+
+func TestWhichRefusalsLeaveARunUntested(t *testing.T) {
+	step, applied, wrote := history.Step{}, edit{}, request("create", "configmaps", "a", 201)
+	write, read := request("create", "secrets", "s", 403), request("list", "pods", "", 403)
+	namespaceGone := life{Object: id{Resource: "namespaces", Name: "default"}, Ended: true}
+	for name, c := range map[string]struct {
+		h         *history.History
+		confirmed bool
+		cause     string
+	}{
+		"it wrote only at its start":   {story(wrote, step, applied), true, "wrote nothing"},
+		"it was refused its lease":     {story(request("get", "leases", "l", 403), step, applied), false, "let it get leases"},
+		"a write":                      {story(step, applied, write, wrote), true, "let it create secrets"},
+		"a write at its start":         {story(write, step, applied, wrote), false, ""},
+		"a write granted later":        {story(step, applied, write, request("create", "secrets", "s", 201)), false, ""},
+		"a write in a dying namespace": {story(step, applied, wrote, namespaceGone, write), false, ""},
+		"an event":                     {story(step, applied, wrote, request("create", "events", "e", 403)), false, ""},
+		"a read that it went on from":  {story(step, applied, read, wrote), false, ""},
+		"a read that it is stuck at":   {story(step, applied, wrote, read, read), false, "let it list pods"},
+		"a read that no await missed":  {story(step, applied, wrote, read, read), true, ""},
+	} {
+		cause := untested(c.h, config{calm: time.Second}, c.confirmed)
+		assert.Contains(t, cause, c.cause, name)
+		assert.Equal(t, c.cause == "", cause == "", "%s: %s", name, cause)
 	}
 }
 

@@ -38,10 +38,15 @@ type mirror struct {
 	resources map[schema.GroupResource]*followed
 	// changes counts all that happens to compared objects, and news only what shows in a state.
 	changes, news int
+	// changed holds the time of the last news of each object.
+	changed map[id]time.Duration
 	// seen holds every object that has been made, changed or deleted.
 	seen      map[id]bool
 	lives     []life
 	generated map[string]string
+	secrets   map[id]map[string]*secretValue
+	// edited is set once the workload has begun.
+	edited bool
 }
 
 type followed struct {
@@ -163,12 +168,18 @@ func (m *mirror) see(f *followed, o *unstructured.Unstructured, gone bool) {
 	if name, prefix := o.GetName(), o.GetGenerateName(); prefix != "" && len(name) == min(len(prefix), 58)+5 && strings.HasPrefix(prefix, name[:len(name)-5]) {
 		m.generated[name] = prefix
 	}
-	if !m.compared(f, s) {
+	if !f.recorded(s) {
 		return
 	}
-	m.changes++
-	if sp := (&speller{masks: m.masks}); !known || gone || !maps.Equal(sp.object(s.id(), before).Fields, sp.object(s.id(), o).Fields) {
-		m.news++
+	if s.id().Resource == "secrets" {
+		m.noteSecret(s)
+	}
+	if !m.masks.hideObject(s.id()) {
+		m.changes++
+		if !known || gone || !maps.Equal(m.fields(s.id(), before), m.fields(s.id(), o)) {
+			m.news++
+			m.changed[s.id()] = m.world.Now()
+		}
 	}
 	if !known {
 		m.record(life{Object: s.id()})
@@ -184,12 +195,40 @@ func (m *mirror) record(l life) {
 	m.lives = append(m.lives, l)
 }
 
-// compared leaves out what a control plane makes by itself, and what the target masks whole.
+func (m *mirror) fields(name id, o *unstructured.Unstructured) map[string]string {
+	return m.masks.object((&speller{}).object(name, o)).Fields
+}
+
+// recorded leaves out what a control plane makes by itself.
+func (f *followed) recorded(s *sighting) bool {
+	switch o := s.id(); {
+	case o.Resource == "configmaps" && o.Name == "kube-root-ca.crt", o.Resource == "serviceaccounts" && o.Name == "default":
+		return false
+	default:
+		return !strings.HasPrefix(o.Namespace, "kube-") || f.written[o.Namespace]
+	}
+}
+
+// compared also leaves out what the target masks whole.
 func (m *mirror) compared(f *followed, s *sighting) bool {
-	o := s.id()
-	system := strings.HasPrefix(o.Namespace, "kube-") && !f.written[o.Namespace] ||
-		o.Resource == "configmaps" && o.Name == "kube-root-ca.crt" || o.Resource == "serviceaccounts" && o.Name == "default"
-	return !system && !m.masks.hideObject(o)
+	return f.recorded(s) && !m.masks.hideObject(s.id())
+}
+
+func (m *mirror) changedSince(o id, since time.Duration) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.changed[o] > since
+}
+
+func (m *mirror) lastChanged() (last id) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for o, at := range m.changed {
+		if at > m.changed[last] {
+			last = o
+		}
+	}
+	return last
 }
 
 func (m *mirror) counts() (changes, news int) {
@@ -248,7 +287,7 @@ func (m *mirror) agrees(f *followed, list *unstructured.UnstructuredList) bool {
 }
 
 func (m *mirror) state(settle int) state {
-	sp := &speller{masks: m.masks, living: map[string]id{}}
+	sp := &speller{living: map[string]id{}}
 	for _, n := range m.world.Nodes(roleOperator) {
 		sp.nodes = append(sp.nodes, n.Name())
 	}
@@ -256,18 +295,18 @@ func (m *mirror) state(settle int) state {
 	defer m.mu.Unlock()
 	sp.generated = m.generated
 	// Runs may follow different resources, so only what this run has made or changed is known by its UID.
-	var compared []*sighting
+	var recorded []*sighting
 	for _, f := range m.resources {
 		for uid, s := range f.objects {
-			if s.touched && m.compared(f, s) {
-				compared, sp.living[string(uid)] = append(compared, s), s.id()
+			if s.touched && f.recorded(s) {
+				recorded, sp.living[string(uid)] = append(recorded, s), s.id()
 			}
 		}
 	}
 	st := state{Settle: settle}
-	for _, s := range compared {
+	for _, s := range recorded {
 		o := sp.object(s.id(), s.Unstructured)
-		o.Given = s.given
+		o.Given, o.Overwritten = s.given, m.overwrites(s.id())
 		st.Objects = append(st.Objects, o)
 	}
 	slices.SortFunc(st.Objects, func(a, b object) int { return strings.Compare(a.ID.String(), b.ID.String()) })

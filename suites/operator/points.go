@@ -36,22 +36,23 @@ func points(h *history.History, node string) []harness.Point {
 	if node != roleOperator {
 		r.from = node
 	}
-	var hidden masks
-	for _, m := range history.All[masking](h) {
-		// The run would not have begun with a mask that does not parse.
-		hidden, _ = parseMasks(string(m.Value))
-	}
+	hidden := masksOf(h)
 	r.crowded = map[string]bool{}
 	began, _ := h.Began(history.Scenario)
 	ended, _ := h.Began(history.Healing)
+	// What follows the last state is the audit's doing.
+	judged := history.Never
+	for _, s := range history.All[state](h) {
+		judged = s.At
+	}
 	for _, q := range history.All[history.Request](h) {
 		switch {
-		case r.from != "" && q.Value.Node != r.from:
+		case r.from != "" && q.Value.Node != r.from, q.At > judged:
 		case q.Value.Verb == "watch" && succeeded(q.Value):
 			r.watched[objectOf(q.Value).Resource] = true
 		case isWrite(q.Value) && hidden.hideObject(objectOf(q.Value)):
 			r.crowded[objectOf(q.Value).Resource] = true
-		case isWrite(q.Value) && q.At >= began:
+		case mutates(q.Value) && !incidental(q.Value) && q.At >= began:
 			r.writes, r.trail = append(r.writes, q), max(r.trail, (2*(q.At-ended)).Round(time.Second))
 		}
 	}
@@ -61,8 +62,13 @@ func points(h *history.History, node string) []harness.Point {
 // writePoints puts a crash before each write, a crash after it, and the loss of its reply.
 // A write is known by its kind and count, since a name may be made up afresh in each run.
 func (r recording) writePoints() (points []harness.Point) {
-	// A rule before a write counts every attempt, and one after it only those that took effect.
-	attempts, successes := map[step.RequestMatch]int{}, map[step.RequestMatch]int{}
+	// A rule before a write counts every attempt, and one after it only those that succeeded.
+	// Both count dry runs, and each node's requests apart.
+	type counter struct {
+		node string
+		kind step.RequestMatch
+	}
+	attempts, successes := map[counter]int{}, map[counter]int{}
 	for _, e := range r.writes {
 		q := e.Value
 		kind := step.RequestMatch{Link: link, From: r.from, APIVerb: q.Verb, Resource: objectOf(q).Resource, Subresource: cmp.Or(q.Subresource, "-")}
@@ -70,12 +76,15 @@ func (r recording) writePoints() (points []harness.Point) {
 			// The link would count the masked writes too, such as the renewals of a lock.
 			kind.Namespace, kind.Object = q.Namespace, q.Name
 		}
-		if attempts[kind]++; !succeeded(q) {
+		c := counter{q.Node, kind}
+		if attempts[c]++; !succeeded(q) {
 			continue
 		}
-		successes[kind]++
+		if successes[c]++; q.DryRun {
+			continue
+		}
 		before, after := kind, kind
-		before.Nth, after.Nth = attempts[kind], successes[kind]
+		before.Nth, after.Nth = attempts[c], successes[c]
 		add := func(words string, nth int, fault harness.Step) {
 			p := harness.Point{Words: fmt.Sprintf("%s %s (number %d of its kind)", words, inWords(q), nth), After: map[int][]harness.Step{0: {fault}}}
 			p.After[len(r.steps)] = append(p.After[len(r.steps)], step.AwaitHit{Name: pointName, Within: r.trail})
@@ -124,7 +133,7 @@ func (r recording) stallPoints() (points []harness.Point) {
 		}
 		written := map[string]bool{}
 		for _, q := range r.writes {
-			if resource := objectOf(q.Value).Resource; q.At >= r.steps[at-1].At && q.At < until && succeeded(q.Value) && resource != o.Resource && r.watched[resource] {
+			if resource := objectOf(q.Value).Resource; q.At >= r.steps[at-1].At && q.At < until && succeeded(q.Value) && !q.Value.DryRun && resource != o.Resource && r.watched[resource] {
 				written[resource] = true
 			}
 		}

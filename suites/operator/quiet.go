@@ -8,26 +8,161 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 const (
-	// maxCredit is the most that one round adds to a stillness. A round goes to the API server and
-	// into each node's container, so on a starved machine the stillness grows slower than the clock.
-	maxCredit = 125 * time.Millisecond
-
 	// An operator that renews a lease must also do so this often, which shows that it runs.
-	calmRenewals, patientRenewals = 2, 5
-
+	calmRenewals, finalRenewals = 2, 5
 	// An operator that still reads may be between two writes, or may poll for ever. It gets so many times the calm.
 	readingCalms = 4
-
-	// maxExits ends a wait for an operator that does not stay up.
-	maxExits = 5
+	// longestWait is within the time that the harness gives a step.
+	longestWait = 4*time.Minute + 30*time.Second
 )
+
+// A pace is how long an operator may be still and yet have more to do.
+type pace struct {
+	config
+	// pause is the longest between two changes with no fault.
+	pause time.Duration
+	// backoff is what the faults so far may have left it with.
+	backoff time.Duration
+	// lease is how long a leader may have to wait for the lease of one that died.
+	lease time.Duration
+}
+
+// rest is the stillness after which a run with no fault has ended.
+func (p pace) rest() time.Duration { return max(p.calm, p.patience) + p.requeue + 2*p.pause }
+
+// proof is the stillness after which something is held against the operator.
+func (p pace) proof() time.Duration { return 2*p.rest() + min(p.backoff, p.deadline/2) }
+
+// comeback is how long the operator gets to come back after a fault, and the cluster to get on with its work.
+func (p pace) comeback() time.Duration { return p.deadline/2 + p.lease }
+
+// limit ends a wait in which stillness never comes.
+func (p pace) limit() time.Duration { return min(p.deadline+p.lease+p.proof(), longestWait) }
+
+// A stillness is how long nothing has happened, within one wait.
+type stillness struct {
+	pace
+	d     *driver
+	began time.Duration
+	// earlier holds the writes from before the wait.
+	earlier map[id]tally
+	sight
+
+	// Any write or change ends the idle spell. The unchanged one outlasts those that leave
+	// the state as it was, such as a periodic write of the same status.
+	idle, unchanged spell
+	// lastRead is how long the idle spell had lasted at the operator's last read.
+	lastRead time.Duration
+	// undisturbed is the time since the last upset, which may have come before this wait.
+	undisturbed time.Duration
+}
+
+// isCalm is enough to accept a state that is as expected.
+func (s *stillness) isCalm() bool {
+	return s.lasts(s.idle, min(s.lastRead+s.calm, readingCalms*s.calm), calmRenewals) &&
+		s.unchanged.lasted >= s.pause+s.pause/4
+}
+
+// isFinal is enough to take a state for the last, given how long it must have stayed.
+func (s *stillness) isFinal(need time.Duration) bool {
+	if s.pending != "" && s.controlled {
+		need = max(need, s.comeback())
+	}
+	return s.lasts(s.unchanged, need, finalRenewals)
+}
+
+func (s *stillness) lasts(spell spell, need time.Duration, renewals int) bool {
+	switch {
+	case s.trouble != nil, spell.lasted < need:
+		return false
+	case s.absence != "":
+		return s.undisturbed >= s.comeback()
+	case s.renewals > 0 && spell.renewals < renewals:
+		return spell.lasted >= s.comeback()
+	default:
+		return true
+	}
+}
+
+func (s *stillness) restless() bool { return s.busiest.Writes >= s.maxWrites }
+
+// crashLooping is true once a node has been exiting for longer than it gets to come back.
+func (s *stillness) crashLooping() bool { return s.exitingFor >= s.comeback() }
+
+func (s *stillness) hindered() bool { return slices.ContainsFunc(s.d.world.InForce(), hinders) }
+
+// heldUp reports that a fault is in force, and that the operator has done what it can in spite of it.
+func (s *stillness) heldUp() bool {
+	return s.hindered() && (s.unchanged.lasted >= s.calm || s.restless() || s.exitingFor > 0 || faults.Outage(s.d.world))
+}
+
+// hinders reports whether a fault, while in force, may keep even a correct operator from its work.
+func hinders(f history.Span) bool {
+	return f.Bit && f.Is(step.Partition{}, step.Latency{}, step.Bandwidth{}, step.Pause{}, step.HoldRequest{},
+		step.HoldEvent{}, step.HoldDisk{}, step.FillDisk{}, step.StopAPIServer{})
+}
+
+// errHeldUp says that a step must wait until a fault has ended.
+var errHeldUp = errors.New("held up by a fault")
+
+func (s *stillness) String() string {
+	text := fmt.Sprintf("still for %s", s.unchanged.lasted.Round(time.Millisecond))
+	switch {
+	case s.trouble != nil:
+		return text + ", but the suite failed: " + s.trouble.Error()
+	case s.absence != "":
+		return text + ", but " + s.absence
+	case s.renewals > 0:
+		return fmt.Sprintf("%s and %d renewals of a lease", text, s.unchanged.renewals)
+	default:
+		return text
+	}
+}
+
+func (d *driver) newStillness() *stillness {
+	d.catchUp()
+	s := &stillness{pace: d.pace, d: d, began: d.world.Now(), idle: spell{mark: -1}, unchanged: spell{mark: -1}}
+	for _, f := range d.world.History().Faults() {
+		if faults.RestartsAPIServer(f) {
+			// A watch that is opened again may yet end in 410, and an informer then backs off.
+			s.backoff = d.deadline
+		} else if hinders(f) && f.To != history.Never {
+			// A back-off that doubles is as long again as what caused it.
+			s.backoff = max(s.backoff, f.To-f.From)
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s.earlier, s.counts, s.at = maps.Clone(d.activity.writes), d.activity.counts, s.began
+	return s
+}
+
+// maxCredit is the most that one round adds to a spell. A round goes to the API server and
+// into each node's container, so on a starved machine the stillness grows slower than the clock.
+const maxCredit = 125 * time.Millisecond
+
+// round takes one look, and extends or ends each spell.
+func (s *stillness) round(ctx context.Context) {
+	d, before := s.d, s.sight
+	s.sight = s.look(ctx)
+	credit, renewals := min(s.at-before.at, maxCredit), s.renewals-before.renewals
+	if len(d.baselines) == 0 && s.news != before.news {
+		d.pause = max(d.pause, s.unchanged.lasted)
+	}
+	s.idle.extend(s.upsets+s.attempts+s.changes, credit, renewals)
+	s.unchanged.extend(s.upsets+s.news, credit, renewals)
+	d.undisturbed.extend(s.upsets, credit, renewals)
+	if s.reads != before.reads || s.idle.lasted == 0 {
+		s.lastRead = s.idle.lasted
+	}
+	s.undisturbed, s.pause, s.lease, s.backoff = d.undisturbed.lasted, d.pause, d.lease, max(s.backoff, s.failedFor)
+}
 
 // A spell is a time in which something has not happened.
 type spell struct {
@@ -44,207 +179,4 @@ func (s *spell) extend(mark int, credit time.Duration, renewals int) {
 	}
 	s.lasted += credit
 	s.renewals += renewals
-}
-
-// A stillness is how long nothing has happened, within one wait.
-type stillness struct {
-	d *driver
-	// grace is added to the patience, for the back-off that a fault leaves behind.
-	grace      time.Duration
-	began      time.Duration
-	firstExits int
-	// earlier holds the writes from before the wait.
-	earlier map[id]tally
-
-	// Any write or change ends the idle spell. The unchanged one outlasts those that leave
-	// the state as it was, such as a periodic write of the same status.
-	idle, unchanged spell
-	// lastRead is how long the idle spell had lasted at the operator's last read.
-	lastRead time.Duration
-
-	// The rest is as of the last round.
-	last                             time.Duration
-	requests, reads, renewals, exits int
-	watching                         bool
-	// busiest is the named object that has been written most, and recent the same among all that are still being written.
-	busiest, recent restless
-	// obstacle is why the operator may not have seen all that there is to do.
-	obstacle string
-	// trouble is a failure of the suite's own, during which nothing may be held against the operator.
-	trouble error
-}
-
-func (d *driver) newStillness() *stillness {
-	d.catchUp()
-	s := &stillness{d: d, began: d.world.Now(), idle: spell{mark: -1}, unchanged: spell{mark: -1}}
-	for _, f := range d.world.History().Faults() {
-		if faults.RestartsAPIServer(f) {
-			// A watch that is opened again may yet end in 410, and an informer then backs off.
-			s.grace = d.deadline
-		} else if hinders(f) && f.To != history.Never {
-			s.grace = max(s.grace, f.To-f.From)
-		}
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s.earlier, s.firstExits = maps.Clone(d.activity.writes), d.activity.exits
-	return s
-}
-
-// hinders reports whether a fault, while in force, may keep even a correct operator from its work.
-func hinders(f history.Span) bool {
-	return f.Bit && f.Is(step.Partition{}, step.Latency{}, step.Bandwidth{}, step.Pause{}, step.HoldRequest{}, step.HoldEvent{},
-		step.HoldDisk{}, step.FillDisk{}, step.StopAPIServer{})
-}
-
-// round takes one look.
-func (s *stillness) round(ctx context.Context) {
-	d := s.d
-	s.trouble = errors.Join(d.tend(ctx), d.kinds.discovery.RESTClient().Get().AbsPath("/livez/ping").Do(ctx).Error())
-	s.obstacle = ""
-	for _, n := range d.world.Nodes(roleOperator) {
-		if _, err := n.Processes(ctx); err != nil || !n.Running() {
-			s.obstacle = n.Name() + " is not running"
-		}
-	}
-	now := d.world.Now()
-	changes, news := d.mirror.counts()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a := d.activity
-	if resource := a.blindTo(); resource != "" {
-		s.obstacle = "it has not gone back to watching " + resource
-	}
-	s.grace = max(s.grace, a.refusedFor)
-	upsets, credit := a.upsets+min(a.requests, 1), min(now-s.last, maxCredit)
-	s.idle.extend(upsets+a.attempts+changes, credit, a.renewals-s.renewals)
-	s.unchanged.extend(upsets+news, credit, a.renewals-s.renewals)
-	if s.reads != a.reads || s.idle.lasted == 0 {
-		s.lastRead = s.idle.lasted
-	}
-	s.last, s.requests, s.reads, s.renewals, s.exits, s.watching = now, a.requests, a.reads, a.renewals, a.exits, len(a.watched) > 0
-	s.weigh(a.writes)
-}
-
-func (s *stillness) weigh(writes map[id]tally) {
-	s.recent = restless{}
-	for o, t := range writes {
-		r := restless{Object: o, Writes: t.count - s.earlier[o].count, Since: s.began}
-		// Creates that leave the name to the API server all count as one object, and a large workload makes many.
-		if r.Writes > s.busiest.Writes && o.Name != "" {
-			s.busiest = r
-		}
-		if r.Writes > s.recent.Writes && s.last-t.last <= readingCalms*s.d.calm {
-			s.recent = r
-		}
-	}
-}
-
-func (s *stillness) String() string {
-	text := fmt.Sprintf("still for %s and %d renewals of a lease", s.idle.lasted.Round(time.Millisecond), s.idle.renewals)
-	if s.trouble != nil {
-		return text + ", but the suite failed: " + s.trouble.Error()
-	} else if s.obstacle != "" {
-		return text + ", but " + s.obstacle
-	}
-	return text
-}
-
-// outlasts takes an operator that has not come back for half the deadline for one that never will.
-func (s *stillness) outlasts(spell spell, d time.Duration, renewals int) bool {
-	attending := s.obstacle == "" && (s.renewals == 0 || spell.renewals >= renewals)
-	return s.trouble == nil && (attending && spell.lasted >= d || spell.lasted >= s.d.deadline/2)
-}
-
-// calm is enough to accept a state that is as expected.
-func (s *stillness) calm() bool {
-	return s.outlasts(s.idle, min(s.lastRead+s.d.calm, readingCalms*s.d.calm), calmRenewals)
-}
-
-// exhausted is enough to take a state for final.
-func (s *stillness) exhausted() bool {
-	return s.outlasts(s.unchanged, s.d.patience+s.grace, patientRenewals)
-}
-
-func (s *stillness) restless() bool { return s.busiest.Writes >= s.d.maxWrites }
-func (s *stillness) crashing() bool { return s.exits-s.firstExits >= maxExits }
-
-func (s *stillness) hindered() bool { return slices.ContainsFunc(s.d.world.InForce(), hinders) }
-
-// heldUp reports that a fault is in force, and that the operator has done what it can in spite of it.
-func (s *stillness) heldUp() bool {
-	return s.hindered() && (s.unchanged.lasted >= s.d.calm || s.restless() || s.crashing() || faults.Outage(s.d.world))
-}
-
-// errHeldUp says that a step must wait until a fault has ended.
-var errHeldUp = errors.New("held up by a fault")
-
-// awaitCalm lets the operator finish what it is doing, if it ever does.
-func (d *driver) awaitCalm(ctx context.Context) error {
-	s := d.newStillness()
-	err := d.world.Await(ctx, "quiet", d.deadline, func(ctx context.Context) (string, bool) {
-		s.round(ctx)
-		return s.String(), s.calm() || s.heldUp() || s.restless() || s.crashing()
-	})
-	if errors.Is(err, harness.ErrUnmet) {
-		return nil
-	}
-	return err
-}
-
-// recordState waits until the state is as expected and calm, or final, or until the operator is seen never to rest.
-func (d *driver) recordState(ctx context.Context, settle int) error {
-	s, want := d.newStillness(), expect(statesAt(d.baselines, settle))
-	var got state
-	var heldUp, right, wasCalm bool
-	// taken is the mark at which got was taken.
-	taken := -1
-	err := d.world.Await(ctx, "quiet", d.deadline, func(ctx context.Context) (string, bool) {
-		s.round(ctx)
-		if s.hindered() {
-			heldUp = s.heldUp()
-			return "a fault is in force", heldUp
-		}
-		if s.restless() || s.crashing() || !s.calm() {
-			return s.String(), s.restless() || s.crashing()
-		}
-		if wasCalm = true; taken != s.idle.mark {
-			if err := d.mirror.current(ctx); err != nil {
-				return err.Error(), false
-			}
-			got, taken = d.mirror.state(settle), s.idle.mark
-			right = asExpected(got, want)
-			// The next round shows whether anything happened meanwhile.
-			return s.String(), false
-		}
-		return s.String(), right || s.exhausted()
-	})
-	stillWriting := errors.Is(err, harness.ErrUnmet) && d.world.Now()-s.began >= d.deadline && !wasCalm && s.recent.Writes >= endlessWrites
-	switch {
-	case heldUp:
-		return errHeldUp
-	case s.restless():
-		got = d.mirror.state(settle)
-		got.Restless = &s.busiest
-	case stillWriting:
-		got = d.mirror.state(settle)
-		got.Restless = &s.recent
-	case s.crashing():
-		return fmt.Errorf("%w for quiet: the operator exited %d times meanwhile; see its log", harness.ErrUnmet, maxExits)
-	case err != nil:
-		return err
-	case d.missedEdit != nil:
-		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
-	}
-	d.world.Record(laneCluster, got)
-	return nil
-}
-
-// asExpected is false where nothing is expected: a baseline must wait as long as any run that is compared with it may.
-func asExpected(got state, want *expectation) bool {
-	if want == nil || got.Settle == 0 && slices.ContainsFunc(got.Objects, func(o object) bool { return len(o.Awaits) > 0 }) {
-		return false
-	}
-	differences, _ := want.differences(got)
-	return len(differences) == 0
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,6 +56,8 @@ type object struct {
 	// Awaits are the finalizers that hold it, if it has been deleted.
 	Awaits []string          `json:"awaits,omitempty"`
 	Fields map[string]string `json:"fields"`
+	// Overwritten holds the fields of a Secret that have had another value: true for those that were in use by then.
+	Overwritten map[string]bool `json:"overwritten,omitempty"`
 }
 
 // A state is the cluster once quiet: the objects that were made or changed since the run began.
@@ -65,6 +68,15 @@ type state struct {
 	Lives   []life   `json:"lives,omitempty"`
 	// Restless is set if quiet never came.
 	Restless *restless `json:"restless,omitempty"`
+	// Pause is the longest that nothing changed before something did, in the runs with no fault.
+	Pause time.Duration `json:"pause,omitempty"`
+	// Blocker is something beside the operator that may keep a deletion from finishing.
+	Blocker string `json:"blocker,omitempty"`
+}
+
+// stuck returns the deleted objects that still wait for a finalizer at the end.
+func (s state) stuck() []object {
+	return slices.DeleteFunc(slices.Clone(s.Objects), func(o object) bool { return s.Settle != 0 || len(o.Awaits) == 0 })
 }
 
 // restless names the object that the operator wrote most while it should have come to rest.
@@ -99,7 +111,7 @@ type letdown struct {
 func (letdown) Kind() string     { return "operator.letdown" }
 func (l letdown) String() string { return fmt.Sprintf("waited in vain for %s: %s", l.For, l.Seen) }
 
-// masking is the target's setting mask, for a sweep to go by.
+// masking is the setting mask that the run was made with.
 type masking string
 
 func (masking) Kind() string { return "operator.mask" }
@@ -107,9 +119,16 @@ func (m masking) String() string {
 	return "masked: " + strings.ReplaceAll(strings.TrimSpace(string(m)), "\n", "; ")
 }
 
+// An answer is the number, from 1, of the nudge that the operator answered in a run with no fault.
+type answer int
+
+func (answer) Kind() string     { return "operator.answer" }
+func (a answer) String() string { return "the operator answered " + nudges[a-1].words }
+
 // A baseline is the states of the same workload run with no fault.
 type baseline struct {
 	States []state `json:"states"`
+	Answer answer  `json:"answer,omitempty"`
 }
 
 func (baseline) Kind() string { return "operator.baseline" }
@@ -126,7 +145,28 @@ func baselineOf(h *history.History) history.Record {
 	for _, s := range history.All[state](h) {
 		b.States = append(b.States, s.Value)
 	}
+	for _, a := range history.All[answer](h) {
+		b.Answer = a.Value
+	}
 	return b
+}
+
+// usualAnswer returns the nudge by which every baseline had answered, or 0.
+func usualAnswer(baselines []history.Entry[baseline]) (usual answer) {
+	for _, b := range baselines {
+		if b.Value.Answer == 0 {
+			return 0
+		}
+		usual = max(usual, b.Value.Answer)
+	}
+	return usual
+}
+
+func longestPause(baselines []history.Entry[baseline]) (pause time.Duration) {
+	for _, s := range statesAt(baselines, 0) {
+		pause = max(pause, s.Pause)
+	}
+	return pause
 }
 
 // statesAt returns what the baselines had at one settle step, or at the audit.

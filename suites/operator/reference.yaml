@@ -18,6 +18,7 @@ settings:
 timings:
   calm: 250ms
   patience: 750ms
+  requeue: 0s
   deadline: 60s
 
 defects:

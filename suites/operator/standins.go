@@ -17,13 +17,15 @@ import (
 
 // standIns do what an operator counts on the rest of a cluster for.
 type standIns struct {
-	collector, pods, workloads bool
+	collector, pods, workloads, namespaces bool
 
 	client dynamic.Interface
 	kinds  *kinds
 	mirror *mirror
 	// handled holds the resource version of each object at which there is nothing more to do for it.
 	handled map[types.UID]string
+	// remaining holds, for each namespace that is being deleted, the resources that still had objects in it.
+	remaining map[types.UID][]schema.GroupVersionResource
 }
 
 // act makes one pass. What fails is tried again at the next, and the error only keeps the cluster from counting as quiet.
@@ -48,6 +50,9 @@ func (s *standIns) tend(ctx context.Context, o sighting, all []sighting, living 
 		// A pod's deletion is only begun if the pod has a node, or if the client that asked for it died meanwhile.
 		if s.pods && o.id().Resource == "pods" && len(o.GetFinalizers()) == 0 {
 			return true, s.of(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: &metav1.Preconditions{UID: new(o.GetUID())}})
+		}
+		if s.namespaces && o.id().Resource == "namespaces" {
+			return s.empty(ctx, o)
 		}
 		if !s.collector {
 			return false, nil
@@ -116,10 +121,11 @@ func (s *standIns) finalize(ctx context.Context, o sighting, all []sighting) (ac
 	blocked := false
 	for _, child := range all {
 		refs := child.GetOwnerReferences()
-		if !slices.ContainsFunc(refs, isOwner) {
+		i := slices.IndexFunc(refs, isOwner)
+		if i < 0 {
 			continue
 		}
-		blocked = true
+		blocked = blocked || orphan || refs[i].BlockOwnerDeletion != nil && *refs[i].BlockOwnerDeletion
 		if orphan || len(refs) > 1 {
 			freed := child.DeepCopy()
 			freed.SetOwnerReferences(slices.DeleteFunc(refs, isOwner))

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,11 +43,13 @@ type Delete struct {
 // Await waits until an object exists, has a condition, has a value in a field, or is gone.
 type Await struct {
 	Ref       `yaml:",inline"`
-	Condition string        `yaml:"condition,omitempty" doc:"The type of one of its status.conditions."`
-	Field     string        `yaml:"field,omitempty" doc:"A JSONPath, such as status.readyReplicas."`
-	Equals    string        `yaml:"equals,omitempty" doc:"The condition's status (True if left out), or the field's value (any if left out)."`
-	Gone      bool          `yaml:"gone,omitempty" doc:"Wait until there is no such object."`
-	Within    time.Duration `yaml:"within,omitempty" max:"4m" doc:"Wait this long even if the operator is idle, as it may be while a pod starts."`
+	Condition string `yaml:"condition,omitempty" empty:"-" doc:"The type of one of its status.conditions."`
+	Field     string `yaml:"field,omitempty" empty:"-" doc:"A JSONPath, such as status.readyReplicas."`
+	Equals    string `yaml:"equals,omitempty" empty:"Empty" doc:"The condition's status (True if left out), or the field's value (any but the empty text if left out)."`
+	// Empty is a fixture's equals: "", which only a value that is there and is the empty text meets.
+	Empty  bool          `yaml:"-"`
+	Gone   bool          `yaml:"gone,omitempty" doc:"Wait until there is no such object."`
+	Within time.Duration `yaml:"within,omitempty" max:"4m" doc:"Wait this long even if the operator is idle, as it may be while a pod starts."`
 }
 
 // Settle waits for quiet, and has the objects compared as at the end.
@@ -87,7 +91,7 @@ func (s Await) Validate() error {
 	switch {
 	case s.Condition != "" && s.Field != "", s.Gone && s.Condition+s.Field != "":
 		return errors.New("it waits for one thing; keep one of condition, field and gone")
-	case s.Equals != "" && s.Condition+s.Field == "":
+	case s.compares() && s.Condition+s.Field == "":
 		return errors.New("equals has nothing to compare; add condition or field")
 	case s.Field != "":
 		if _, err := s.path(); err != nil {
@@ -95,6 +99,16 @@ func (s Await) Validate() error {
 		}
 	}
 	return s.Ref.Validate()
+}
+
+func (s Await) compares() bool { return s.Equals != "" || s.Empty }
+
+// status is the one that a condition must have.
+func (s Await) status() string {
+	if s.compares() {
+		return s.Equals
+	}
+	return "True"
 }
 
 func (s Apply) object() *unstructured.Unstructured {
@@ -123,9 +137,9 @@ func (s Await) wanted() string {
 	case s.Gone:
 		return s.words() + " to be gone"
 	case s.Condition != "":
-		return fmt.Sprintf("%s to have %s=%s", s.words(), s.Condition, cmp.Or(s.Equals, "True"))
-	case s.Field != "" && s.Equals != "":
-		return fmt.Sprintf("%s to have %s=%s", s.words(), s.Field, s.Equals)
+		return fmt.Sprintf("%s to have %s=%s", s.words(), s.Condition, s.status())
+	case s.Field != "" && s.compares():
+		return fmt.Sprintf("%s to have %s=%s", s.words(), s.Field, cmp.Or(s.Equals, `""`))
 	case s.Field != "":
 		return fmt.Sprintf("%s to have %s", s.words(), s.Field)
 	}
@@ -149,19 +163,7 @@ func (s Await) metBy(o *unstructured.Unstructured) (seen string, met bool) {
 		return "its status is about an earlier generation", false
 	}
 	if s.Field != "" {
-		var value strings.Builder
-		path, err := s.path()
-		if err == nil {
-			err = path.Execute(&value, o.Object)
-		}
-		if err != nil {
-			return err.Error(), false
-		}
-		seen = clip(value.String(), 0)
-		if o.GetKind() == "Secret" && seen != "" {
-			seen = digest(value.String())
-		}
-		return fmt.Sprintf("it is %q", seen), value.Len() > 0 && (s.Equals == "" || value.String() == s.Equals)
+		return s.fieldMetBy(o)
 	}
 	conditions, _ := status["conditions"].([]any)
 	for _, item := range conditions {
@@ -172,7 +174,30 @@ func (s Await) metBy(o *unstructured.Unstructured) (seen string, met bool) {
 		if behind(c) {
 			return "the condition is about an earlier generation", false
 		}
-		return fmt.Sprintf("it is %v (%v)", c["status"], c["reason"]), strings.EqualFold(fmt.Sprint(c["status"]), cmp.Or(s.Equals, "True"))
+		return fmt.Sprintf("it is %v (%v)", c["status"], c["reason"]), strings.EqualFold(fmt.Sprint(c["status"]), s.status())
 	}
 	return "it has no such condition", false
+}
+
+func (s Await) fieldMetBy(o *unstructured.Unstructured) (seen string, met bool) {
+	var value strings.Builder
+	var found [][]reflect.Value
+	path, err := s.path()
+	if err == nil {
+		found, err = path.FindResults(o.Object)
+	}
+	if err != nil {
+		return err.Error(), false
+	}
+	if len(slices.Concat(found...)) == 0 {
+		return "it has no such field", false
+	}
+	if err := path.PrintResults(&value, slices.Concat(found...)); err != nil {
+		return err.Error(), false
+	}
+	seen = clip(value.String(), 0)
+	if o.GetKind() == "Secret" && seen != "" {
+		seen = digest(value.String())
+	}
+	return fmt.Sprintf("it is %q", seen), s.compares() && value.String() == s.Equals || !s.compares() && value.Len() > 0
 }

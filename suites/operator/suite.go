@@ -38,6 +38,7 @@ func Suite() *harness.Suite {
 			harness.Define("Waits for quiet and has the objects compared as at the end, so that a later edit cannot hide what is wrong.", (*driver).settle),
 		},
 		Invariants:  invariants,
+		Timings:     timings,
 		Reference:   reference,
 		Fixtures:    shipped.Fixtures(),
 		Targets:     shipped.Target("kube-controller-manager"),
@@ -61,7 +62,7 @@ var invariants = []harness.Invariant{
 	},
 	{
 		Name:  "no-extra-destruction",
-		Doc:   "Nothing is deleted that the run with no fault kept, even if it is then made again.",
+		Doc:   "Nothing is deleted that the run with no fault kept, even if it is then made again, and no password that it kept is overwritten.",
 		Check: noExtraDestruction,
 	},
 	{
@@ -76,7 +77,7 @@ var invariants = []harness.Invariant{
 	},
 	{
 		Name:  "no-panic",
-		Doc:   "The operator never panics, even if it recovers, and never dies of an abort or a bad access to memory.",
+		Doc:   "The operator never panics, even if it recovers. No exception goes uncaught, and it never dies of an abort or a bad access to memory.",
 		Check: noPanic,
 	},
 }

@@ -1,15 +1,18 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -65,8 +68,8 @@ func (d *driver) drain(ctx context.Context) error {
 func (d *driver) pursue(ctx context.Context, want string, within time.Duration, try func(context.Context) (seen string, ok bool)) error {
 	s := d.newStillness()
 	var seen string
-	var met, heldUp bool
-	err := d.world.Await(ctx, want, max(d.deadline, within+d.calm), func(ctx context.Context) (string, bool) {
+	var met, heldUp, final bool
+	err := d.world.Await(ctx, want, longestWait, func(ctx context.Context) (string, bool) {
 		if heldUp = faults.Outage(d.world); heldUp {
 			return "", true
 		}
@@ -75,25 +78,37 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 		if seen, met = try(ctx); met {
 			return seen, true
 		}
-		if heldUp = s.heldUp(); s.trouble != nil {
-			return seen + "; " + s.String(), heldUp
+		need, due := s.proof(), s.at-s.began >= within
+		if d.letDown {
+			need = s.rest()
 		}
-		return seen, heldUp || s.crashing() || !s.hindered() && s.exhausted() && d.world.Now()-s.began >= within
+		heldUp, final = s.heldUp(), due && !s.hindered() && s.isFinal(need)
+		return seen, heldUp || final || s.crashLooping() || due && s.at-s.began >= s.limit()
 	})
 	switch {
 	case err != nil || met:
 		return err
 	case heldUp:
 		return errHeldUp
-	case len(d.baselines) == 0 || s.crashing():
-		return fmt.Errorf("%w for %s, and the operator does no more; last seen: %s", harness.ErrUnmet, want, seen)
+	case s.crashLooping():
+		return s.crashLoop(want)
+	case !final:
+		return fmt.Errorf("%w %s for %s; last seen: %s; %s%s",
+			harness.ErrUnmet, s.limit().Round(time.Second), want, seen, s, d.refused())
+	case len(d.baselines) == 0:
+		return fmt.Errorf("%w for %s, and the operator does no more; last seen: %s%s%s",
+			harness.ErrUnmet, want, seen, say("; ", s.pending, ""), d.refused())
 	}
+	d.letDown = true
 	d.world.Record(laneUser, letdown{For: want, Seen: seen})
 	return nil
 }
 
+// A write makes one edit. It returns the object that it was about, where it has the whole of it.
+type write func(context.Context, dynamic.ResourceInterface) (*unstructured.Unstructured, error)
+
 // edit repeats a write until the API server takes it: the object or its kind may be the operator's to make.
-func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string, write func(context.Context, dynamic.ResourceInterface) error) error {
+func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string, write write) error {
 	return d.enqueue(ctx, task{isEdit: true, run: func(ctx context.Context) error {
 		// Only a fault may hide a state from the operator, or runs with none would differ by chance.
 		if p, err := d.kinds.locate(ctx, ref, version); err == nil && d.unawaited[p.id()] {
@@ -103,19 +118,25 @@ func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string,
 		}
 		var refused error
 		err := d.pursue(ctx, fmt.Sprintf("the %s of %s", verb, ref.words()), 0, func(ctx context.Context) (string, bool) {
+			var o *unstructured.Unstructured
 			p, err := d.kinds.locate(ctx, ref, version)
 			if err == nil {
 				d.mirror.follow(p.resource, p.namespace)
-				err = write(ctx, p.in(d.client))
+				d.mirror.noteEdit()
+				o, err = write(ctx, p.in(d.client))
 			}
 			switch {
 			case err == nil:
 				d.unawaited[p.id()] = true
 				d.world.Record(laneUser, edit{Verb: verb, Object: p.id()})
+				if o != nil {
+					d.keepSample(p, o)
+				}
 			case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
-				refused = fmt.Errorf("the API server refuses the %s of %s; correct the step: %w", verb, ref.words(), err)
+				refused = fmt.Errorf("the API server refuses the %s of %s; correct the step: %s",
+					verb, ref.words(), reason(p, err))
 			default:
-				return err.Error(), false
+				return reason(p, err), false
 			}
 			return "", true
 		})
@@ -123,22 +144,52 @@ func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string,
 	}})
 }
 
+// reason words an error about an object. The API server's own message may quote all of a Secret.
+func reason(p place, err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || p.id().Resource != "secrets" || apierrors.IsNotFound(err) {
+		return err.Error()
+	}
+	text := cmp.Or(string(status.ErrStatus.Reason), http.StatusText(int(status.ErrStatus.Code)))
+	if details := status.ErrStatus.Details; details != nil {
+		for _, cause := range details.Causes {
+			text += say(", at ", cause.Field, "")
+		}
+	}
+	return text
+}
+
+// noteFinalizers keeps the finalizers that a manifest, or a part of one, names.
+func (d *driver) noteFinalizers(o harness.Object) {
+	d.finalizers = append(d.finalizers, (&unstructured.Unstructured{Object: o}).GetFinalizers()...)
+}
+
+func (d *driver) putByWorkload(finalizer string) bool {
+	return slices.Contains(d.finalizers, finalizer)
+}
+
 func (d *driver) apply(ctx context.Context, s Apply) error {
 	body, err := json.Marshal(s.Object)
 	if err != nil {
 		return err
 	}
-	ref := s.ref()
-	return d.edit(ctx, s.Verb(), ref, s.object().GroupVersionKind().Version, func(ctx context.Context, client dynamic.ResourceInterface) error {
+	// What is decoded afresh holds only the types that the client can copy.
+	var manifest unstructured.Unstructured
+	if err := manifest.UnmarshalJSON(body); err != nil {
+		return err
+	}
+	d.noteFinalizers(manifest.Object)
+	ref, version := s.ref(), manifest.GroupVersionKind().Version
+	return d.edit(ctx, s.Verb(), ref, version, func(ctx context.Context, client dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		old, err := client.Get(ctx, ref.Name, metav1.GetOptions{})
 		if err == nil && old.GetDeletionTimestamp() != nil {
-			return errors.New("one of that name is still being deleted")
+			return nil, errors.New("one of that name is still being deleted")
 		} else if err != nil && !apierrors.IsNotFound(err) {
-			return err
+			return nil, err
 		}
 		options := metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict}
 		_, err = client.Patch(ctx, ref.Name, types.ApplyPatchType, body, options)
-		return err
+		return &manifest, err
 	})
 }
 
@@ -147,27 +198,33 @@ func (d *driver) patch(ctx context.Context, s Patch) error {
 	if err != nil {
 		return err
 	}
+	d.noteFinalizers(s.Merge)
 	var subresources []string
 	if s.Subresource != "" {
 		subresources = []string{s.Subresource}
 	}
-	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) error {
+	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		options := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
-		_, err := client.Patch(ctx, s.Name, types.MergePatchType, body, options, subresources...)
-		return err
+		patched, err := client.Patch(ctx, s.Name, types.MergePatchType, body, options, subresources...)
+		if s.Subresource == "scale" {
+			return nil, err
+		}
+		return patched, err
 	})
 }
 
 func (d *driver) delete(ctx context.Context, s Delete) error {
 	// A try that failed in any other way than by finding nothing may have taken effect.
 	unsure := false
-	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) error {
+	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		// If there is none to read, the deletion says why.
+		old, _ := client.Get(ctx, s.Name, metav1.GetOptions{})
 		err := client.Delete(ctx, s.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 		if unsure && apierrors.IsNotFound(err) {
-			return nil
+			return old, nil
 		}
 		unsure = !apierrors.IsNotFound(err)
-		return err
+		return old, err
 	})
 }
 
@@ -186,7 +243,12 @@ func (d *driver) await(ctx context.Context, s Await) error {
 			} else if err != nil {
 				return err.Error(), s.Gone && apierrors.IsNotFound(err)
 			}
-			return s.metBy(o)
+			seen, met := s.metBy(o)
+			if met && s.Condition+s.Field != "" {
+				d.confirmed = true
+				d.mirror.noteUse()
+			}
+			return seen, met
 		})
 	}})
 }

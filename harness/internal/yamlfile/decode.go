@@ -107,6 +107,9 @@ func (f *File) decodeStruct(n *Node, v reflect.Value, outer Field) {
 			}
 		case p.Value.Kind != Null || fields[i].Required || f.broken[p.Value] || spelledOut(p.Value, fields[i]):
 			f.decode(p.Value, v.FieldByIndex(fields[i].index), fields[i])
+			if flag, ok := fields[i].emptyFlag(v); ok {
+				flag.SetBool(p.Value.Text == "")
+			}
 		}
 	}
 	for _, field := range fields {
@@ -126,9 +129,9 @@ func (f *File) decodeStruct(n *Node, v reflect.Value, outer Field) {
 	}
 }
 
-// spelledOut reports a "null" or "~" where it could as well be meant as text.
+// spelledOut reports a "null", a "~" or a blank where it could as well be meant as text.
 func spelledOut(n *Node, field Field) bool {
-	return n.Text != "" && field.Type.Kind() == reflect.String
+	return (n.Text != "" || field.empty != "") && field.Type.Kind() == reflect.String
 }
 
 // example shows the required keys of a struct, or else its first.

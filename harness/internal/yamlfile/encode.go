@@ -49,7 +49,8 @@ func encode(v reflect.Value, tag reflect.StructTag) *Node {
 	case kind == reflect.Struct:
 		n := &Node{Kind: Mapping}
 		for _, field := range Fields(v.Type()) {
-			if value := v.FieldByIndex(field.index); field.Required || !empty(value) {
+			flag, flagged := field.emptyFlag(v)
+			if value := v.FieldByIndex(field.index); field.Required || !empty(value) || flagged && flag.Bool() {
 				n.Add(field.Name, encode(value, field.Tag))
 			}
 		}

@@ -24,7 +24,16 @@ type Field struct {
 	Doc      string
 	Tag      reflect.StructTag
 
+	// empty is the tag of that name, for optional text in which "" is not the same as no key.
+	// It is "-" if "" is refused, and otherwise names the bool beside the field that "" sets.
+	empty string
 	index []int
+}
+
+// emptyFlag returns the bool in v that stands for the field's "", if it has one.
+func (f Field) emptyFlag(v reflect.Value) (flag reflect.Value, ok bool) {
+	flag = v.FieldByIndex(f.index[:len(f.index)-1]).FieldByName(f.empty)
+	return flag, flag.IsValid()
 }
 
 // Fields returns the keys of a struct type in order, those of inlined structs among them.
@@ -49,7 +58,8 @@ func Fields(t reflect.Type) []Field {
 		}
 		field := Field{
 			Name: name, Type: sf.Type, Required: !slices.Contains(flags, "omitempty"),
-			Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Doc: sf.Tag.Get("doc"), Tag: sf.Tag, index: []int{i},
+			Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Doc: sf.Tag.Get("doc"), Tag: sf.Tag,
+			empty: sf.Tag.Get("empty"), index: []int{i},
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			field.Enum = strings.Split(enum, ",")

@@ -44,6 +44,8 @@ func (f *File) decodeText(n *Node, v reflect.Value, field Field) {
 		f.wrongType(n, field, "text", "write it after the colon")
 	case n.Kind >= List:
 		f.wrongType(n, field, "text", "give one value, in quotes if it holds brackets or a colon")
+	case n.Text == "" && field.empty == "-":
+		f.refuse(n, "%s is empty; give it a value, or leave the key out", field.Name)
 	case len(field.Enum) > 0 && !f.Known(n, strings.TrimPrefix(field.Name, "an item of "), n.Text, field.Enum):
 		f.markBroken(n)
 	default:

@@ -1,0 +1,133 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+)
+
+// A crashLoop is the error of a wait for an operator that does not stay up.
+type crashLoop struct {
+	node   string
+	lasted time.Duration
+}
+
+func (c crashLoop) Error() string {
+	return fmt.Sprintf("%s exited again and again for %s; see its log", c.node, c.lasted.Round(time.Second))
+}
+
+func (s *stillness) crashLoop(want string) error {
+	return fmt.Errorf("%w for %s: %w", harness.ErrUnmet, want, crashLoop{s.exiting, s.exitingFor})
+}
+
+// awaitCalm lets the operator finish what it is doing, if it ever does.
+func (d *driver) awaitCalm(ctx context.Context) error {
+	s := d.newStillness()
+	err := d.world.Await(ctx, "quiet", s.limit(), func(ctx context.Context) (string, bool) {
+		s.round(ctx)
+		return s.String(), s.isCalm() || s.heldUp() || s.restless() || s.crashLooping()
+	})
+	if errors.Is(err, harness.ErrUnmet) {
+		return nil
+	}
+	return err
+}
+
+// recordState waits until the state is as expected and calm, or final, or until the operator is seen never to rest.
+func (d *driver) recordState(ctx context.Context, settle int) error {
+	s, want := d.newStillness(), expect(d.masks.states(statesAt(d.baselines, settle)))
+	var got state
+	var endless *restless
+	var heldUp, right, wasCalm bool
+	// taken is the mark at which got was taken.
+	taken := -1
+	// A baseline learns of longer pauses as it goes, so the limit may move.
+	err := d.world.Await(ctx, "quiet", longestWait, func(ctx context.Context) (string, bool) {
+		s.round(ctx)
+		switch waited := s.at - s.began; {
+		case s.hindered():
+			heldUp = s.heldUp()
+			return "a fault is in force", heldUp || waited >= s.limit()
+		case s.restless():
+			endless = &s.busiest
+			return "", true
+		case !wasCalm && waited >= s.deadline && s.recent.Writes >= endlessWrites && s.absence == "":
+			endless = &s.recent
+			return "", true
+		case s.crashLooping() || waited >= s.limit():
+			return "", true
+		case !s.isCalm():
+			return s.String(), false
+		case taken != s.idle.mark:
+			wasCalm = true
+			if err := d.mirror.current(ctx); err != nil {
+				return err.Error(), false
+			}
+			got, taken = d.mirror.state(settle), s.idle.mark
+			right = asExpected(d.masks.state(got), want)
+			// The next round shows whether anything happened meanwhile.
+			return s.String(), false
+		default:
+			return s.String(), right || s.isFinal(d.stillnessFor(got, s))
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case heldUp:
+		return errHeldUp
+	case endless != nil:
+		got = d.mirror.state(settle)
+		got.Restless = endless
+	case s.crashLooping():
+		return s.crashLoop("quiet")
+	case s.at-s.began >= s.limit():
+		return fmt.Errorf("%w %s for quiet; last seen: %s; the last change was to %s, which may need a mask",
+			harness.ErrUnmet, s.limit().Round(time.Second), s, d.mirror.lastChanged())
+	case d.missedEdit != nil:
+		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
+	}
+	d.recordFinal(got, s.pending)
+	d.mirror.noteUse()
+	return nil
+}
+
+// stillnessFor is how long a state must stay, if it is not known to be right.
+func (d *driver) stillnessFor(got state, s *stillness) time.Duration {
+	if d.letDown || len(d.baselines) == 0 && len(d.masks.state(got).stuck()) == 0 {
+		return s.rest()
+	}
+	return s.proof()
+}
+
+// recordFinal notes with a state what else than the operator may keep its deletions from finishing.
+func (d *driver) recordFinal(got state, pending string) {
+	got.Pause = d.pause
+	if stuck := d.masks.state(got).stuck(); len(stuck) > 0 && len(d.baselines) == 0 {
+		got.Blocker = pending
+		for _, o := range stuck {
+			if i := slices.IndexFunc(o.Awaits, d.putByWorkload); i >= 0 {
+				got.Blocker = fmt.Sprintf("the workload itself gave %s the finalizer %s", o.ID, o.Awaits[i])
+			}
+		}
+		if got.Blocker != "" {
+			d.world.Record(laneUser, history.Problem{Cause: fmt.Sprintf(
+				"the deletion of %s did not finish, which may be no fault of the operator's: %s", stuck[0].ID, got.Blocker)})
+		}
+	}
+	d.world.Record(laneCluster, got)
+}
+
+// asExpected is false where nothing is expected.
+func asExpected(got state, want *expectation) bool {
+	if want == nil || len(got.stuck()) > 0 {
+		return false
+	}
+	differences, _ := want.differences(got)
+	return len(differences) == 0
+}

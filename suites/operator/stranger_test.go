@@ -1,0 +1,148 @@
+package operator
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness"
+)
+
+// envMain makes the test binary be the command line.
+const envMain = "OPERATOR_TEST_MAIN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(envMain) != "" {
+		os.Exit(harness.Main(Suite()))
+	}
+	m.Run()
+}
+
+// A trial is a fixture for testdata/copier, with how it must come out.
+type trial struct {
+	name, quirk, steps string
+	// detail is a signature, or a part of the cause.
+	verdict, detail string
+}
+
+const (
+	applies = "- apply: {object: {apiVersion: v1, kind: ConfigMap, metadata: {name: source, labels: {source: a}}, data: {blank: ''}}}\n"
+	awaits  = "- await: {kind: ConfigMap, name: source, field: metadata.annotations.done}\n"
+	settles = "- settle\n"
+	crashes = "- crash: {node: operator}\n"
+)
+
+func TestVerdictsOnAnotherOperator(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs Docker")
+	}
+	t.Parallel()
+	image := buildCopier(t)
+	t.Run("quick", func(t *testing.T) {
+		t.Parallel()
+		const hung, refused = "recovers/does not act on the API", "the API server refused to let it "
+		try(t, image, "{calm: 250ms, patience: 750ms, requeue: 0s, deadline: 8s}", []trial{
+			{"hangs", "hangs", applies + awaits + crashes, "violated", hung},
+			{"deadlocks-with-lease-and-watch", "deadlocks", applies + awaits + crashes, "violated", hung},
+			{"serves-one-name-and-deadlocks", "one-name-deadlocks", applies + awaits + crashes, "violated", hung},
+			{"exits-again-and-again", "exits", applies + awaits + crashes, "violated", "recovers/does not stay up and ready"},
+			{"forgets-password", "forgets-password", applies + awaits + crashes, "violated", "no-extra-destruction/secrets overwritten"},
+			{"waits-out-its-lease", "long-lease", crashes + applies + awaits, "held", ""},
+			{"is-idle-and-refused-only-extras", "probes", applies + settles + crashes, "held", ""},
+			{"all-writes-refused", "writes-denied", applies + settles, "inconclusive", refused + "create services"},
+			{"all-writes-refused-and-a-fault", "writes-denied", applies + crashes, "inconclusive", refused + "create services"},
+			{"one-write-refused", "one-write-denied", applies + settles, "inconclusive", refused + "create services"},
+			{"watch-refused", "watch-denied", applies + settles, "inconclusive", refused + "watch services"},
+			{"never-asked", "none", strings.Replace(applies, "source: a", "other: a", 1), "inconclusive", "wrote nothing"},
+			{"empty-is-empty", "none", applies + "- await: {kind: ConfigMap, name: source, field: data.blank, equals: ''}\n", "held", ""},
+			{"empty-is-not-any", "none", applies + strings.Replace(awaits, "}", ", equals: ''}", 1), "inconclusive", `it is "yes"`},
+			{"finalizer-of-the-workload", "none", strings.Replace(applies, "labels:", "finalizers: [example.com/keep], labels:", 1) +
+				awaits + "- delete: {kind: ConfigMap, name: source}\n", "inconclusive", "the workload itself gave"},
+		})
+	})
+	t.Run("with timings copied from the reference", func(t *testing.T) {
+		t.Parallel()
+		// The first crash comes between the two writes, so that the run lasts until the second.
+		const midway = "- crash: {node: operator, at: {request: {link: operator-apiserver, verb: create}, when: after}}\n"
+		try(t, image, "{calm: 250ms, patience: 750ms, deadline: 60s}", []trial{
+			{"requeues", "requeues", midway + applies, "held", ""},
+			{"requeues-and-is-awaited", "requeues", applies + awaits, "held", ""},
+		})
+	})
+}
+
+// try gives all the trials to one command, so that they share its clusters.
+func try(t *testing.T, image, timings string, trials []trial) {
+	dir := t.TempDir()
+	target, err := os.ReadFile("testdata/copier/target.yaml")
+	require.NoError(t, err)
+	target = fmt.Appendf(bytes.Replace(target, []byte("IMAGE"), []byte(image), 1), "timings: %s\n", timings)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "target.yaml"), target, 0o644))
+	args := []string{"run", "--target", "target.yaml", "--cluster", "lite", "--parallel", "2", "--json"}
+	for _, c := range trials {
+		text := fmt.Sprintf("version: 1\nname: %s\nsuite: operator\noptions: {quirk: %s}\nsteps:\n%s", c.name, c.quirk, c.steps)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, c.name+".yaml"), []byte(text), 0o644))
+		args = append(args, c.name+".yaml")
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), envMain+"=1"), &stderr
+	// The exit code only sums up the lines.
+	out, _ := cmd.Output()
+
+	type result struct {
+		Fixture, Verdict, Cause string
+		Findings                []struct{ Signature string }
+	}
+	results := map[string]result{}
+	for line := range bytes.Lines(out) {
+		var r result
+		require.NoError(t, json.Unmarshal(line, &r))
+		results[r.Fixture] = r
+	}
+	require.Len(t, results, len(trials), "%s", &stderr)
+	for _, c := range trials {
+		r := results[c.name]
+		assert.Equal(t, c.verdict, r.Verdict, "%+v", r)
+		assert.Contains(t, fmt.Sprint(r.Findings, r.Cause), c.detail, c.name)
+	}
+}
+
+func buildCopier(t *testing.T) (image string) {
+	run := func(cmd *exec.Cmd) string {
+		var stderr bytes.Buffer
+		cmd.Stderr = &stderr
+		out, err := cmd.Output()
+		require.NoError(t, err, "%s", &stderr)
+		return strings.TrimSpace(string(out))
+	}
+	root := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(root, "state"), 0o755))
+	build := exec.Command("go", "build", "-trimpath", "-o", root, "./testdata/copier")
+	arch := run(exec.Command("docker", "version", "--format", "{{.Server.Arch}}"))
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	run(build)
+
+	var files bytes.Buffer
+	archive := tar.NewWriter(&files)
+	require.NoError(t, archive.AddFS(os.DirFS(root)))
+	require.NoError(t, archive.Close())
+	image = "localhost/aftershock-test/copier:" + strings.ToLower(rand.Text())
+	load := exec.Command("docker", "import", "--change", `ENTRYPOINT ["/copier"]`, "-", image)
+	load.Stdin = &files
+	run(load)
+	t.Cleanup(func() { run(exec.Command("docker", "image", "rm", image)) })
+	return image
+}
