@@ -87,7 +87,8 @@ func reconcile(source *unstructured.Unstructured) error {
 	if quirk == "forgets-password" && !remembered[source.GetName()] {
 		remembered[source.GetName()] = true
 		secret := &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"password": rand.Text()},
+			"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": source.GetName()},
+			"stringData": map[string]any{"password": rand.Text()},
 		}}
 		if _, err := core("secrets").Apply(ctx, source.GetName(), secret, metav1.ApplyOptions{FieldManager: "copier"}); err != nil {
 			return err
