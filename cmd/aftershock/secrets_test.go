@@ -13,8 +13,8 @@ import (
 )
 
 // Each password, and the start of its base64.
-var passwords = regexp.MustCompile(`in-the-workload|aW4tdGhlLXdvcmts|in-a-patch|aW4tYS1wYXRj|in-the-target|aW4tdGhlLXRhcmdl|` +
-	`in-a-variable|aW4tYS12YXJpYWJs|applied-before|YXBwbGllZC1iZWZv|73519264`)
+var passwords = regexp.MustCompile(`in-the-workload|aW4tdGhlLXdvcmts|in-a-patch|aW4tYS1wYXRj|` +
+	`in-the-target|aW4tdGhlLXRhcmdl|in-a-variable|aW4tYS12YXJpYWJs|applied-before|YXBwbGllZC1iZWZv|73519264`)
 
 func TestARunShowsNoSecret(t *testing.T) {
 	if testing.Short() {
@@ -34,10 +34,11 @@ func TestARunShowsNoSecret(t *testing.T) {
 	} {
 		dir, in := t.TempDir(), inCheckout(t, "cmd/aftershock/testdata/secrets")
 		for _, args := range [][]string{
-			{"run", filepath.Join(in, c.name+".yaml"), "--target", filepath.Join(in, c.target), "--cluster", "lite", "--parallel", "1"},
+			{"run", filepath.Join(in, c.name+".yaml"), "--target", filepath.Join(in, c.target), "--cluster", "lite"},
 			{"report", "runs"},
 		} {
-			cmd := exec.CommandContext(t.Context(), "aftershock", append(args, "--json", "--junit", "junit.xml", "--markdown", "summary.md")...)
+			args = append(args, "--json", "--junit", "junit.xml", "--markdown", "summary.md")
+			cmd := exec.CommandContext(t.Context(), "aftershock", args...)
 			cmd.Dir = dir
 			out, _ := cmd.CombinedOutput()
 			require.Equal(t, c.code, cmd.ProcessState.ExitCode(), "%s", out)

@@ -45,7 +45,7 @@ func (a *app) initFrom(subject *catalog.Subject, from, deployment, file string) 
 
 	hasSecrets := len(scenario.SecretData(yamlfile.Encode(keys))) > 0
 	if hasSecrets && file == "-" {
-		return fmt.Errorf("%s holds a Secret's data, which goes only into a private file; give a name in place of -", from)
+		return fmt.Errorf("%s holds a Secret's data, which goes only into a private file; name one in place of -", from)
 	}
 	mode := outfile.Private
 	if source, err := os.Stat(from); err == nil && source.Mode().Perm()&readByAll == readByAll && !hasSecrets {

@@ -61,7 +61,7 @@ func Create(out, name string, now time.Time) (string, error) {
 	}
 }
 
-var verdictFormat = outfile.Format{Name: "a verdict", Start: regexp.MustCompile(`"(version|fixture|suite|verdict)"\s*:`)}
+var verdictFormat = outfile.Format{Name: "a verdict", Start: regexp.MustCompile(`"(fixture|suite|verdict)"\s*:`)}
 
 // WriteResult replaces the directory's verdict.json, all or nothing.
 func WriteResult(dir string, r *judge.Result) error {

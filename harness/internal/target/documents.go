@@ -67,7 +67,7 @@ func eachDocument(text []byte, visit func(asJSON []byte, at place) error) error 
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return &lineError{line, "after this line, one starts with --- and goes on; indent it, or put --- on a line of its own"}
+			return &lineError{line, "after this line, one has text after ---; indent it, or give --- a line of its own"}
 		}
 		read := readYAML
 		if isJSON(part) {
@@ -158,7 +158,8 @@ func checkKeys(p place) error {
 		at := place{child, p.first}
 		if p.node.Kind == yamltree.MappingNode && i%2 == 0 && child.Kind == yamltree.ScalarNode && child.Value != "<<" {
 			if seen[child.Value] {
-				return at.errorf("duplicate field %s; remove one of them, or put --- between two objects", yamlfile.Quote(child.Value))
+				const remedy = "remove one of them, or put --- between two objects"
+				return at.errorf("duplicate field %s; %s", yamlfile.Quote(child.Value), remedy)
 			}
 			seen[child.Value] = true
 		}

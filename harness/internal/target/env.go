@@ -51,7 +51,7 @@ func (c *checker) variables() {
 	for _, key := range []string{"settings", "options"} {
 		for scalar := range c.Root.Get(key).Scalars() {
 			if len(yamlfile.Variables(scalar.Text)) > 0 {
-				c.Errorf(scalar, "%s are saved with each run, so they take no variable; put it in the role's args or env", key)
+				c.Errorf(scalar, "%s are saved with each run; put the variable in a role's args or env", key)
 			}
 		}
 	}

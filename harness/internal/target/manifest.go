@@ -53,7 +53,8 @@ func (m *manifest) read(path string) ([]scenario.Object, error) {
 	}
 	text, err := yamlfile.TextOf(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d:1: this is not UTF-8 text; save the file as UTF-8", path, lineBreaks([]byte(text))+1)
+		line := lineBreaks([]byte(text)) + 1
+		return nil, fmt.Errorf("%s:%d:1: this is not UTF-8 text; save the file as UTF-8", path, line)
 	}
 	m.index = map[objectID]int{}
 	if err := eachDocument([]byte(text), m.addDocument); err != nil {
@@ -130,7 +131,7 @@ func (m *manifest) check(o scenario.Object, at place) error {
 	} else if err != nil {
 		return refuse("", yamlfile.Unquoted(err.Error())+"; correct that value")
 	} else if len(strict) > 0 {
-		return refuse(fieldOf(strict[0]), fmt.Sprintf("%.300v; correct its spelling or its indentation, or remove it", strict[0]))
+		return refuse(fieldOf(strict[0]), fmt.Sprintf("%.300v; correct its spelling or its indentation", strict[0]))
 	}
 	return nil
 }

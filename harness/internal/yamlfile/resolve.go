@@ -108,7 +108,8 @@ func (r *resolver) alias(at *Node, name string) *Node {
 	anchor, ok := r.anchors[name]
 	if !ok {
 		if len(r.anchors) == 0 || at.secret {
-			r.record(at, "%s is an alias, but no anchor comes before it; if it is text, put it in quotes", at.quote("*"+name))
+			r.record(at, "%s is an alias, but no anchor comes before it; if it is text, put it in quotes",
+				at.quote("*"+name))
 		} else if !r.Full() {
 			r.Known(at, "anchor", name, slices.Collect(maps.Keys(r.anchors)))
 		}
@@ -131,7 +132,8 @@ func (r *resolver) tagged(s *ast.TagNode) *Node {
 	if s.Start.Value == "!!str" && n.Kind < List {
 		n.Kind = Text
 	} else if kind, ok := kinds[s.Start.Value]; !ok || kind != n.Kind {
-		r.record(place(s.Start), "the tag %s is not supported here; remove it, or put the text in quotes", n.quote(s.Start.Value))
+		r.record(place(s.Start), "the tag %s is not supported here; remove it, or put the text in quotes",
+			n.quote(s.Start.Value))
 		r.markBroken(n)
 	}
 	return n
