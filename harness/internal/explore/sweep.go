@@ -13,6 +13,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/secret"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
 )
@@ -43,11 +44,19 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, no
 	if err != nil {
 		return r, nil, err
 	}
+	var points []suite.Point
 	if own != nil {
-		return r, own(h, name), nil
+		points = own(h, name)
+	} else {
+		// Replicas run the same program, so the disk of one stands for all.
+		points = slices.Concat(diskPoints(h, nodes[0]), requestPoints(h, name, nodes))
 	}
-	// Replicas run the same program, so the disk of one stands for all.
-	return r, slices.Concat(diskPoints(h, nodes[0]), requestPoints(h, name, nodes)), nil
+	// A program may name a file or an object after a Secret's data.
+	secrets := secret.Of(sc, l.Subject.Target)
+	for i := range points {
+		points[i].Words = secrets.Text(points[i].Words)
+	}
+	return r, points, nil
 }
 
 // An Outcome is how one point went.

@@ -79,8 +79,8 @@ func formatDuration(d time.Duration) string {
 
 func formatFloat(x float64, bits int) string {
 	s := strconv.FormatFloat(x, 'f', -1, bits)
-	// The parser takes a whole number past 64 bits for text.
-	if len(s) > 18 && !strings.Contains(s, ".") {
+	// A long whole number would be read back as an exact integer, or past 64 bits as text.
+	if len(s) > 15 && !strings.Contains(s, ".") {
 		s += ".0"
 	}
 	return s

@@ -1,0 +1,34 @@
+package explore
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+)
+
+func TestAPointAimsAtASecretNameButDoesNotSayIt(t *testing.T) {
+	h := &history.History{}
+	h.Add(1, "run", history.Scenario)
+	h.Add(2, "run", history.Step{Number: 1, Verb: "sleep"})
+	h.Add(3, "db", history.DiskOp{Op: "create", Path: "hunter2.key"})
+	l := newLab(t, nil)
+	l.Subject.Target.Private.SecretData = []string{"hunter2"}
+	l.Run = func(context.Context, runner.Job) *judge.Result { return &judge.Result{Verdict: judge.Held, History: h} }
+
+	_, points, err := l.Record(t.Context(), &scenario.Scenario{}, "db", []string{"db"})
+	require.NoError(t, err)
+	require.NotEmpty(t, points)
+	assert.Contains(t, points[0].Words, "[redacted 1].key")
+	var aims string
+	for _, steps := range points[0].After {
+		aims += scenario.Args(steps[0])
+	}
+	assert.Contains(t, aims, "hunter2.key")
+}
