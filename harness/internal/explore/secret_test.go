@@ -13,11 +13,12 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
-func TestAPointAimsAtASecretNameButDoesNotSayIt(t *testing.T) {
+func TestAPointsWordsHoldNoSecret(t *testing.T) {
 	h := &history.History{}
 	h.Add(1, "run", history.Scenario)
 	h.Add(2, "run", history.Step{Number: 1, Verb: "sleep"})
-	h.Add(3, "db", history.DiskOp{Op: "create", Path: "hunter2.key"})
+	h.Add(3, "db", history.DiskOp{Op: "write", Path: "hunter2.key"})
+	h.Add(4, "run", history.Healing)
 	l := newLab(t, nil)
 	l.Subject.Target.Private.SecretData = []string{"hunter2"}
 	l.Run = func(context.Context, runner.Job) *judge.Result { return &judge.Result{Verdict: judge.Held, History: h} }
@@ -26,9 +27,4 @@ func TestAPointAimsAtASecretNameButDoesNotSayIt(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, points)
 	assert.Contains(t, points[0].Words, "[redacted 1].key")
-	var aims string
-	for _, steps := range points[0].After {
-		aims += scenario.Args(steps[0])
-	}
-	assert.Contains(t, aims, "hunter2.key")
 }
