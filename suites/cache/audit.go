@@ -63,7 +63,8 @@ func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error
 		if err != nil {
 			return err
 		}
-		informers = append(informers, inf)
+		d.informers = append(d.informers, inf)
+		informers = d.informers
 	}
 	_, err := d.compare(ctx, informers)
 	return err

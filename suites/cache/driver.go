@@ -21,8 +21,9 @@ const (
 	// clusterLane is the lane of what is seen on the API server itself. Each client has a lane of its own name.
 	clusterLane = harness.APIServer
 	// clusterWait bounds each wait for the API server, which is not under test.
-	clusterWait   = 30 * time.Second
-	defaultClient = "kubelet"
+	clusterWait = 30 * time.Second
+	// The contract of the role names two clients.
+	defaultClient, secondClient = "kubelet", "kube-proxy"
 )
 
 type driver struct {

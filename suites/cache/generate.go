@@ -89,7 +89,7 @@ func (g *generator) liveName() string { return draw.Pick(g.Script, g.live...) }
 
 func (g *generator) client() string {
 	if g.Rarely() {
-		return "kube-proxy"
+		return secondClient
 	}
 	return ""
 }

@@ -82,7 +82,7 @@ func (d *driver) serves(ctx context.Context) error {
 	if did(verbGet) {
 		verb = verbGet
 	}
-	failure, err := d.relaysRead(ctx, one, verb, d.world.Timing("notice"))
+	failure, err := d.relaysRead(ctx, d.unwatched(one), verb, d.world.Timing("notice"))
 	if err != nil {
 		return err
 	}
@@ -94,6 +94,17 @@ func (d *driver) serves(ctx context.Context) error {
 	}
 	events := history.All[event](h)
 	return d.recordRecovery(deliverEvents, failure, len(events) > 0 && events[0].At < faulted)
+}
+
+// unwatched turns to a client with no informer of the resource, whose events would fill the cache with the answer.
+func (d *driver) unwatched(one scope) scope {
+	for _, client := range []string{one.Client, defaultClient, secondClient} {
+		other := scope{client, one.Resource, one.Name}
+		if !slices.ContainsFunc(d.informers, func(inf *informer) bool { return inf.scope.covers(other) }) {
+			return other
+		}
+	}
+	return one
 }
 
 // lastBite returns when the last fault that bit began, or 0.

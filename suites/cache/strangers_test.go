@@ -56,12 +56,11 @@ timings: {%s}
 
 // Steps of the scenarios below, as the items of a YAML list.
 const (
-	warmUp = "create: {resource: configmaps, name: a}, watch: {resource: configmaps, streaming: true}, settle: {}, "
-	change = "update: {resource: configmaps, name: a}, await-watch: {}, "
-	outage = "partition: {link: cache-apiserver, mode: refuse}, await-offline: {}, heal: {link: cache-apiserver}, "
-	// The link is cut first, or the informer would mend the loss.
-	cut   = "partition: {link: cache-apiserver, mode: refuse}, "
-	reads = "await-offline: {}, get: {resource: configmaps, name: a}, "
+	warmUp  = "create: {resource: configmaps, name: a}, watch: {resource: configmaps, streaming: true}, settle: {}, "
+	getOnce = "create: {resource: configmaps, name: a}, get: {resource: configmaps, name: a}, "
+	outage  = "partition: {link: cache-apiserver, mode: refuse}, await-offline: {}, heal: {link: cache-apiserver}, "
+	cut     = "partition: {link: cache-apiserver, mode: refuse}, "
+	reads   = "await-offline: {}, get: {resource: configmaps, name: a}, "
 )
 
 func TestVerdictsOnOtherCaches(t *testing.T) {
@@ -81,10 +80,10 @@ func TestVerdictsOnOtherCaches(t *testing.T) {
 		want string
 	}{
 		"writes behind": {
-			"-write-behind=2s", all, "", warmUp + change + "settle: {}, " + cut + "crash: {node: cache}, " + reads, "held",
+			"-write-behind=2s", all, "", getOnce + "settle: {}, " + cut + "crash: {node: cache}, " + reads, "held",
 		},
 		"writes later than its target says": {
-			"-write-behind=2s", all, quick, warmUp + change + "settle: {}, " + cut + "crash: {node: cache}, " + reads,
+			"-write-behind=4s", all, "settle: 1s", getOnce + "settle: {}, " + cut + "crash: {node: cache}, " + reads,
 			"inconclusive: not within the timing settle",
 		},
 		"is slow to watch again": {
@@ -101,9 +100,9 @@ func TestVerdictsOnOtherCaches(t *testing.T) {
 			"-stuck=watches", all, brief, warmUp + outage, "violated: recovers/does not deliver watch events",
 		},
 		"dies at SIGTERM with writes pending": {
-			"-no-flush, -write-behind=2s", all, "settle: 3s",
-			warmUp + change + cut + "reboot: {node: cache}, await-offline: {}, settle: {}, " + reads,
-			"violated: offline-is-fresh/old version served",
+			"-no-flush, -write-behind=2s", all, "settle: 4s",
+			getOnce + cut + "reboot: {node: cache}, await-offline: {}, settle: {}, " + reads,
+			"violated: offline-is-fresh/object missing",
 		},
 		"caches nothing": {
 			"-no-store", all, quick, "list: {resource: configmaps}", "inconclusive: served no object offline",

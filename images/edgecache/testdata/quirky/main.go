@@ -40,7 +40,7 @@ func (d *disk) WriteFile(name string, data []byte) error {
 	if *noStore {
 		return errors.ErrUnsupported
 	}
-	if time.Since(time.UnixMilli(d.lastWrite.Load())) > 20*time.Millisecond {
+	if time.Since(time.UnixMilli(d.lastWrite.Load())) > time.Second {
 		time.Sleep(*writeBehind)
 	}
 	defer func() { d.lastWrite.Store(time.Now().UnixMilli()) }()
