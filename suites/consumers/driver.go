@@ -3,7 +3,6 @@ package consumers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -60,7 +59,7 @@ func (d *driver) Begin(ctx context.Context) error {
 		return a.String(), a.Status == http.StatusUnauthorized
 	})
 	if err != nil {
-		return errors.Join(lacksAccess(d.world.History()), err)
+		return cmp.Or(lacksAccess(d.world.History()), err)
 	}
 	d.world.Go(d.observer.follow)
 	d.world.Go(d.prober.follow)

@@ -136,6 +136,9 @@ func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {
 		return s.looked && (s.view.lacksVerdict(who) == "" || d.final(s) || d.allPaused())
 	})
 	if missing := s.view.lacksVerdict(who); err == nil && missing != "" {
+		if err := lacksAccess(d.world.History()); err != nil {
+			missing += ", and " + err.Error()
+		}
 		return fmt.Errorf("%w for a verdict on %s: after %s, %s", harness.ErrUnmet, who, s, missing)
 	}
 	return err

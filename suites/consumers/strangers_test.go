@@ -57,6 +57,7 @@ func TestAControllerThatIsForbiddenToWorkIsNotJudged(t *testing.T) {
 	w.past = write(&story{}, 403).History
 	require.ErrorContains(t, audit(t, d), "forbids the controller to update consumers/status;")
 	assert.Empty(t, history.All[quiet](&w.past))
+	require.ErrorContains(t, d.awaitVerdict(t.Context(), AwaitVerdict{Name: "a"}), "forbids the controller")
 
 	assert.NoError(t, lacksAccess(&write(write(&story{}, 403), 200).History), "it was allowed later")
 	working := write(&story{}, 403).add(laneCluster, shows("a", "k", accepted)).hear(served("k", "a"))
