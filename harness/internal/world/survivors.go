@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -49,8 +50,22 @@ func (n *node) reliedOn(file string) {
 	}
 	n.world.Record(n.name, history.Problem{Cause: fmt.Sprintf(
 		"the power cut could not reach what %s wrote in %s (%s), and %s was there for it afterwards; "+
-			"list each directory that holds its state under roles.%s.disks in the target file",
-		n.name, directoriesOf(n.world.survivors.of(n)), disks, file, n.role)})
+			"list each directory that holds its state%s under roles.%s.disks in the target file",
+		n.name, directoriesOf(n.world.survivors.of(n)), disks, file, suchAs(file, n.spec.Disks), n.role)})
+}
+
+// sharedDir matches the directories in which programs have their own.
+var sharedDir = regexp.MustCompile(`^/(etc|home|mnt|opt|srv|usr|usr/local|usr/share|var|var/cache|var/lib|var/spool)$`)
+
+// suchAs suggests a disk for a file: the highest directory above it that is not shared and has no disk below it.
+func suchAs(file string, disks []string) (suggestion string) {
+	for dir := path.Dir(file); dir != "/" && !sharedDir.MatchString(dir); dir = path.Dir(dir) {
+		if slices.ContainsFunc(disks, func(disk string) bool { return strings.HasPrefix(disk, dir+"/") }) {
+			break
+		}
+		suggestion = ", such as " + dir + ","
+	}
+	return suggestion
 }
 
 // directoriesOf names a few directories that hold the files. Those that share

@@ -17,3 +17,12 @@ func TestDirectoriesOf(t *testing.T) {
 		assert.Equal(t, want, directoriesOf(strings.Fields(files)))
 	}
 }
+
+func TestSuchAs(t *testing.T) {
+	for file, want := range map[string]string{
+		"/cache/a/b/f": ", such as /cache,", "/var/lib/app/a/f": ", such as /var/lib/app,",
+		"/app/index/a/f": ", such as /app/index,", "/app/f": "", "/f": "",
+	} {
+		assert.Equal(t, want, suchAs(file, []string{"/app/objects"}))
+	}
+}
