@@ -99,7 +99,9 @@ func newNodeFrom(t *testing.T, name string, disks []string, files ...engine.File
 	return newNodeWith(t, name, disks, func(*container.HostConfig) {}, files...)
 }
 
-func newNodeWith(t *testing.T, name string, disks []string, host func(*container.HostConfig), files ...engine.File) *node {
+func newNodeWith(
+	t *testing.T, name string, disks []string, host func(*container.HostConfig), files ...engine.File,
+) *node {
 	t.Helper()
 	ref, err := images.Resolve(t.Context(), image.Repository+"/"+name)
 	require.NoError(t, err)

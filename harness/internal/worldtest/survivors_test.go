@@ -12,7 +12,8 @@ import (
 
 func TestStateThatAPowerCutCannotReachIsInconclusive(t *testing.T) {
 	t.Parallel()
-	const steps = `call: {node: back, path: "/write?name=a&text=1", want: ok}, call: {node: back, path: "/write?name=listed/b"},
+	const steps = `call: {node: back, path: "/write?name=a&text=1", want: ok},
+  call: {node: back, path: "/write?name=listed/b"},
   power-cut: {node: back}, await-ready: {node: back}, call: {node: back, path: "/read?name=a", want: "[1]"}`
 	for name, c := range map[string]struct{ disks, want string }{
 		"no disks":   {"[]", "it has no disks"},

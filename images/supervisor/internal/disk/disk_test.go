@@ -125,10 +125,18 @@ func TestWhatIsStored(t *testing.T) {
 		"a link may be stored before the creation":    {"mkdir a; write f x; ln f a/g; rm a/g; fsync a; fsync f", "a/ f=x"},
 		"a late link has the data":                    {"mkdir a; write f x; sync; ln f a/g; rm f; fsync .; fsync a", "a/ a/g=x"},
 		"removing a directory removes what it held":   {"mkdir a; write a/f x; sync; rm a/f; rm a; fsync .", ""},
-		"an exchange is whole":                        {"mkdir a; write a/f x; mkdir d; write d/g y; sync; swap a/f d; fsync a", "a/ a/f/ a/f/g=y d=x"},
-		"a second try stores no data":                 {"write f old; sync; overwrite f new; fail-fsync f; fsync f; sync", "f=old"},
-		"unless it is written again":                  {"write f old; sync; overwrite f new; fail-fsync f; append f er; fsync f", "f=newer"},
-		"or the program has started again":            {"write f old; sync; overwrite f new; fail-fsync f; restart; fsync f", "f=new"},
+		"an exchange is whole": {
+			"mkdir a; write a/f x; mkdir d; write d/g y; sync; swap a/f d; fsync a", "a/ a/f/ a/f/g=y d=x",
+		},
+		"a second try stores no data": {
+			"write f old; sync; overwrite f new; fail-fsync f; fsync f; sync", "f=old",
+		},
+		"unless it is written again": {
+			"write f old; sync; overwrite f new; fail-fsync f; append f er; fsync f", "f=newer",
+		},
+		"or the program has started again": {
+			"write f old; sync; overwrite f new; fail-fsync f; restart; fsync f", "f=new",
+		},
 		"directories never end up inside themselves": {
 			"mkdir a; mkdir a/m; mkdir a/m/b; mkdir a/m/b/n; mkdir p; mkdir q; sync; mv a/m/b p/b; mv a p/b/n/a; fsync p/b/n",
 			"p/ p/b/ p/b/n/ p/b/n/a/ p/b/n/a/m/ q/",

@@ -21,7 +21,8 @@ func (fs *fileSystem) create(cancel <-chan struct{}, in *fuse.InHeader, name str
 	dir := fs.node(in.NodeId)
 	spec.UID, spec.GID = in.Uid, in.Gid
 	var n *disk.Node
-	code := fs.do(cancel, in, nodeapi.Operation{Op: spec.Op()}, []string{fs.pathIn(dir, cmp.Or(name, disk.Unnamed))}, func() (err error) {
+	names := []string{fs.pathIn(dir, cmp.Or(name, disk.Unnamed))}
+	code := fs.do(cancel, in, nodeapi.Operation{Op: spec.Op()}, names, func() (err error) {
 		n, err = fs.Disk.Create(dir, name, spec)
 		return err
 	})

@@ -73,7 +73,9 @@ func (fs *fileSystem) Fsync(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Statu
 
 func (fs *fileSystem) sync(cancel <-chan struct{}, in *fuse.FsyncIn, op nodeapi.Op) fuse.Status {
 	n := fs.node(in.NodeId)
-	code := fs.do(cancel, &in.InHeader, nodeapi.Operation{Op: op}, fs.Disk.Paths(n), func() error { return fs.Disk.Sync(n) })
+	code := fs.do(cancel, &in.InHeader, nodeapi.Operation{Op: op}, fs.Disk.Paths(n), func() error {
+		return fs.Disk.Sync(n)
+	})
 	if code == fuse.EIO {
 		fs.Disk.FailSync(n)
 	}
