@@ -136,6 +136,8 @@ type difference struct {
 	// kind is the words of its signature.
 	kind, summary string
 	details       []string
+	// extra is set for objects of which the baselines have none.
+	extra bool
 }
 
 func sortedIDs[V any](m map[id]V) []id {
@@ -167,7 +169,7 @@ func (e *expectation) differences(s state) (found []difference, compared int) {
 			found = append(found, miscount(name, have, usual))
 		} else if kind, details := fieldDifferences(have, want[name]); len(details) > 0 {
 			summary := fmt.Sprintf("%s differs from the run with no fault", name)
-			found = append(found, difference{name.Resource + " " + kind, summary, details})
+			found = append(found, difference{kind: name.Resource + " " + kind, summary: summary, details: details})
 		}
 	}
 	return found, compared
@@ -175,7 +177,7 @@ func (e *expectation) differences(s state) (found []difference, compared int) {
 
 func miscount(name id, have, usual []object) difference {
 	as := func(kind, format string, args ...any) difference {
-		return difference{kind: name.Resource + " " + kind, summary: fmt.Sprintf(format, args...)}
+		return difference{kind: name.Resource + " " + kind, summary: fmt.Sprintf(format, args...), extra: len(usual) == 0}
 	}
 	switch {
 	case len(usual) == 0 && have[0].Given:

@@ -136,7 +136,8 @@ func (d *driver) refused() string {
 	return say("; ", inList(refusals(d.world.History())), "")
 }
 
-// Audit carries out what a fault held up of the workload, records the state once quiet, and sees if the operator still works.
+// Audit carries out what a fault held up of the workload, records the state once quiet, and sees
+// whether the operator still works.
 func (d *driver) Audit(ctx context.Context) error {
 	if err := d.drain(ctx); errors.Is(err, harness.ErrUnmet) {
 		d.world.Record(laneUser, history.Problem{Cause: err.Error(), Unmet: true})
@@ -144,15 +145,8 @@ func (d *driver) Audit(ctx context.Context) error {
 		return err
 	}
 	err := d.recordState(ctx, 0)
-	switch h := d.world.History(); {
-	case err != nil:
-	case len(d.baselines) == 0 && untested(h, d.config, d.confirmed) != "":
-		return errors.New(untested(h, d.config, d.confirmed))
-	case last(history.All[state](h), 1)[0].Value.Restless != nil:
-	case len(d.baselines) == 0:
-		err = d.learnAnswer(ctx)
-	default:
-		err = d.checkRecovery(ctx)
+	if err == nil {
+		err = d.examine(ctx)
 	}
 	if loop, ok := errors.AsType[crashLoop](err); ok && len(d.baselines) > 0 {
 		d.world.Record(loop.node, history.Recovery{Work: workStaysUp, Failure: loop.Error()})
@@ -161,6 +155,24 @@ func (d *driver) Audit(ctx context.Context) error {
 		return fmt.Errorf("%w%s", err, d.refused())
 	}
 	return err
+}
+
+// examine follows the last state, with what a baseline must show or what a run with faults must match.
+func (d *driver) examine(ctx context.Context) error {
+	h := d.world.History()
+	if len(d.baselines) == 0 {
+		if cause := untested(h, d.config, d.confirmed); cause != "" {
+			return errors.New(cause)
+		}
+	}
+	switch states := history.All[state](h); {
+	case states[len(states)-1].Value.Restless != nil:
+		return nil
+	case len(d.baselines) == 0:
+		return d.learnAnswer(ctx)
+	default:
+		return d.checkRecovery(ctx)
+	}
 }
 
 // Resolve implements harness.Resolver. The leader is whoever last renewed a lease, or else wrote.

@@ -33,6 +33,10 @@ func sameEndState(h *history.History) (j harness.Judgement) {
 				proof = append(proof, s.Event)
 				proof[len(proof)-1].Text = detail
 			}
+			// All that a stuck deletion leaves behind is the one bug.
+			if d.extra && slices.ContainsFunc(hidden.state(s.Value).Objects, func(o object) bool { return len(o.Awaits) > 0 }) {
+				d.kind = neverGone
+			}
 			j.ViolateAs(d.kind, proof, "%s, %s", s.Value.when(), d.summary)
 		}
 	}

@@ -253,13 +253,16 @@ func TestSignaturesTellBugsApartAndHoldNoName(t *testing.T) {
 		"configmaps spec.containers.image differs":           field("spec.containers[orders].image"),
 		"configmaps status.members differs":                  field("status.members.orders-0.role"),
 		"configmaps status.conditions[Ready].reason differs": field("status.conditions[Ready].reason"),
-		"database never gone":                                unmet(Await{Gone: true}),
+		"deletion unfinished":                                unmet(Await{Gone: true}),
 		"database never has Ready":                           unmet(Await{Condition: "Ready"}),
 		"database never has status.replicas":                 unmet(Await{Field: "status.replicas", Equals: "3"}),
 		"index out of range":                                 noPanic(story(history.Log("panic: runtime error: index out of range [3] with length 0"))),
 	} {
 		assert.Equal(t, []string{want}, signatures(j))
 	}
+	stuck := holding(made("owner"), made("child"))
+	stuck.Objects[0].Awaits = []string{"example.com/volume"}
+	assert.Equal(t, []string{neverGone, neverGone}, signatures(differ(holding(), stuck)))
 }
 
 func TestASavedRunIsJudgedByTheMaskOfItsSettings(t *testing.T) {

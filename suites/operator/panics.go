@@ -55,7 +55,8 @@ var (
 	pythonRaised    = regexp.MustCompile(`^(  \| )?[A-Za-z_][\w.]*(: |$)`)
 	nodeThrown      = regexp.MustCompile(`^\s*\^+$`)
 	// errorClass finds the words of a runtime error of Go's, or else the class of an exception.
-	errorClass = regexp.MustCompile(`(?:runtime error|^fatal error): ([a-z]+(?: [a-z]+)*)|\b(\w*(?:Exception|Error|Rejection))(?::|$)`)
+	errorClass = regexp.MustCompile(`(?:runtime error|^fatal error): ([a-z]+(?: [a-z]+)*)|` +
+		`\b(\w*(?:Exception|Error|Rejection))(?::|$)`)
 )
 
 func sameLine(_, from []logLine) string { return from[0].Text }

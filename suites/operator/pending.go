@@ -8,11 +8,12 @@ import (
 )
 
 // pendingWork describes something that the cluster's own controllers have yet to do, or returns "".
-func (d *driver) pendingWork() string {
+// A namespace may be waiting for them or for the operator, so the caller says whether that counts.
+func (d *driver) pendingWork(namespaces bool) string {
 	objects, _ := d.mirror.touched()
 	var all []string
 	for _, o := range objects {
-		if work := pendingFor(o); work != "" {
+		if work := pendingFor(o); work != "" && (namespaces || o.id().Resource != "namespaces") {
 			all = append(all, o.id().String()+" "+work)
 		}
 	}

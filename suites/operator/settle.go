@@ -92,7 +92,7 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 	case d.missedEdit != nil:
 		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
 	}
-	d.recordFinal(got, s.pending)
+	d.recordFinal(got)
 	d.mirror.noteUse()
 	return nil
 }
@@ -106,10 +106,10 @@ func (d *driver) stillnessFor(got state, s *stillness) time.Duration {
 }
 
 // recordFinal notes with a state what else than the operator may keep its deletions from finishing.
-func (d *driver) recordFinal(got state, pending string) {
+func (d *driver) recordFinal(got state) {
 	got.Pause = d.pause
 	if stuck := d.masks.state(got).stuck(); len(stuck) > 0 && len(d.baselines) == 0 {
-		got.Blocker = pending
+		got.Blocker = d.pendingWork(false)
 		for _, o := range stuck {
 			if i := slices.IndexFunc(o.Awaits, d.putByWorkload); i >= 0 {
 				got.Blocker = fmt.Sprintf("the workload itself gave %s the finalizer %s", o.ID, o.Awaits[i])

@@ -48,7 +48,7 @@ func (s *stillness) look(ctx context.Context) (v sight) {
 	}
 	v.at = d.world.Now()
 	v.changes, v.news = d.mirror.counts()
-	v.pending, v.controlled = d.pendingWork(), d.controlled
+	v.pending, v.controlled = d.pendingWork(d.controlled), d.controlled
 
 	d.mu.Lock()
 	defer d.mu.Unlock()

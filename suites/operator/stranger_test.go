@@ -72,10 +72,10 @@ func TestVerdictsOnAnotherOperator(t *testing.T) {
 	})
 	t.Run("with timings copied from the reference", func(t *testing.T) {
 		t.Parallel()
-		// The first crash comes between the two writes, so that the run lasts until the second.
-		const midway = "- crash: {node: operator, at: {request: {link: operator-apiserver, verb: create}, when: after}}\n"
+		// After a crash between its two writes it makes the second at once, and with no fault only after the requeue.
+		const midway = "- crash: {node: operator, at: {name: midway, request: {link: operator-apiserver, verb: create}, when: after}}\n"
 		try(t, image, "{calm: 250ms, patience: 750ms, deadline: 60s}", []trial{
-			{"requeues", "requeues", midway + applies, "held", ""},
+			{"requeues", "requeues", midway + applies + "- await-hit: {name: midway}\n", "held", ""},
 			{"requeues-and-is-awaited", "requeues", applies + awaits, "held", ""},
 		})
 	})

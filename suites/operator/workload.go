@@ -105,7 +105,12 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 }
 
 // A write makes one edit. It returns the object that it was about, where it has the whole of it.
-type write func(context.Context, dynamic.ResourceInterface) (*unstructured.Unstructured, error)
+type write func(context.Context, resourceClient) (*rawObject, error)
+
+type (
+	resourceClient = dynamic.ResourceInterface
+	rawObject      = unstructured.Unstructured
+)
 
 // edit repeats a write until the API server takes it: the object or its kind may be the operator's to make.
 func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string, write write) error {
@@ -118,7 +123,7 @@ func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string,
 		}
 		var refused error
 		err := d.pursue(ctx, fmt.Sprintf("the %s of %s", verb, ref.words()), 0, func(ctx context.Context) (string, bool) {
-			var o *unstructured.Unstructured
+			var o *rawObject
 			p, err := d.kinds.locate(ctx, ref, version)
 			if err == nil {
 				d.mirror.follow(p.resource, p.namespace)
@@ -161,7 +166,7 @@ func reason(p place, err error) string {
 
 // noteFinalizers keeps the finalizers that a manifest, or a part of one, names.
 func (d *driver) noteFinalizers(o harness.Object) {
-	d.finalizers = append(d.finalizers, (&unstructured.Unstructured{Object: o}).GetFinalizers()...)
+	d.finalizers = append(d.finalizers, (&rawObject{Object: o}).GetFinalizers()...)
 }
 
 func (d *driver) putByWorkload(finalizer string) bool {
@@ -174,13 +179,13 @@ func (d *driver) apply(ctx context.Context, s Apply) error {
 		return err
 	}
 	// What is decoded afresh holds only the types that the client can copy.
-	var manifest unstructured.Unstructured
+	var manifest rawObject
 	if err := manifest.UnmarshalJSON(body); err != nil {
 		return err
 	}
 	d.noteFinalizers(manifest.Object)
 	ref, version := s.ref(), manifest.GroupVersionKind().Version
-	return d.edit(ctx, s.Verb(), ref, version, func(ctx context.Context, client dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	return d.edit(ctx, s.Verb(), ref, version, func(ctx context.Context, client resourceClient) (*rawObject, error) {
 		old, err := client.Get(ctx, ref.Name, metav1.GetOptions{})
 		if err == nil && old.GetDeletionTimestamp() != nil {
 			return nil, errors.New("one of that name is still being deleted")
@@ -203,7 +208,7 @@ func (d *driver) patch(ctx context.Context, s Patch) error {
 	if s.Subresource != "" {
 		subresources = []string{s.Subresource}
 	}
-	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client resourceClient) (*rawObject, error) {
 		options := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
 		patched, err := client.Patch(ctx, s.Name, types.MergePatchType, body, options, subresources...)
 		if s.Subresource == "scale" {
@@ -216,7 +221,7 @@ func (d *driver) patch(ctx context.Context, s Patch) error {
 func (d *driver) delete(ctx context.Context, s Delete) error {
 	// A try that failed in any other way than by finding nothing may have taken effect.
 	unsure := false
-	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client resourceClient) (*rawObject, error) {
 		// If there is none to read, the deletion says why.
 		old, _ := client.Get(ctx, s.Name, metav1.GetOptions{})
 		err := client.Delete(ctx, s.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})

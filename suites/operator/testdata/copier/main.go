@@ -102,10 +102,10 @@ func reconcile(source *unstructured.Unstructured) error {
 		if quirk == "writes-denied" || quirk == "one-write-denied" && suffix == "-b" {
 			resource, kind = "services", "Service"
 		}
-		if quirk == "requeues" && suffix == "-b" {
+		switch err := create(resource, kind, source.GetName()+suffix); {
+		case err == nil && quirk == "requeues" && suffix == "-a":
 			time.Sleep(5 * time.Second)
-		}
-		if err := create(resource, kind, source.GetName()+suffix); err != nil && !apierrors.IsAlreadyExists(err) {
+		case err != nil && !apierrors.IsAlreadyExists(err):
 			return err
 		}
 	}
