@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
 const (
 	// lull is a pause that ends a burst of a node's operations.
-	lull = 30 * time.Millisecond
+	lull = 50 * time.Millisecond
+	// maxReach is the most steps over which an operation is held.
+	maxReach = 8
 	// arrival is the time that a step's effect gets to reach a node whose operation is held.
 	arrival = 200 * time.Millisecond
 	// maxPins bounds the search for a hold, which would otherwise take the time of the search for fewer steps.
@@ -32,107 +32,107 @@ type operation struct {
 	hold func(name string, nth int) scenario.Step
 }
 
-// A pin turns an overlap that came by chance into one that must come: it holds an operation
-// that step from causes, until the steps up to and with step to have had their effect.
+// A pin turns an overlap that came by chance into one that must come. Its hold is set before
+// step from, has caught the operation before step caught, and is released before step released.
 type pin struct {
-	from, to int
-	hold     func(name string) scenario.Step
+	from, caught, released int
+	hold                   func(name string) scenario.Step
 	// doubt is the less, the more the history speaks for it.
 	doubt int
 }
 
 // pin looks for a hold with which the best fails every time, and reports whether it found one.
 func (s *shrinker) pin(ctx context.Context) bool {
-	ctx, cancel := s.searching(ctx)
-	defer cancel()
-	// Half of the time must be left for taking steps away.
-	deadline, _ := ctx.Deadline()
-	ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
-	defer cancel()
-	if s.pinned[text(s.best)] {
+	if s.pinned[text(s.best)] || s.cutShort {
 		return false
 	}
 	s.pinned[text(s.best)] = true
+	// Half of the time must be left for taking steps away.
+	ctx, cancel := context.WithTimeout(ctx, time.Until(s.deadline)/2)
+	defer cancel()
 	s.Status(fmt.Sprintf("shrinking %s: looking for what overlapped", s.best.Name))
+	if s.seen().trace == nil {
+		s.trace(ctx, 1)
+	}
 
 	var candidates []*scenario.Scenario
-	base := s.untilProof()
-	for _, p := range s.pins(ctx, base) {
-		if sc := p.into(base); scenario.Check(sc, s.Subject.Vocabulary()) == nil && len(candidates) < maxPins {
-			candidates = append(candidates, sc)
+	base, listed := s.untilProof(), map[string]bool{}
+	for _, p := range pins(cmp.Or(s.seen().trace, &history.History{}), len(base.Steps), s.seen().proof) {
+		if sc := p.into(base); len(candidates) < maxPins && !listed[text(sc)] {
+			candidates, listed[text(sc)] = append(candidates, sc), true
 		}
 	}
 	for batch := range slices.Chunk(candidates, s.Width) {
 		s.try(ctx, batch, once)
-		if i := slices.Index(s.try(ctx, batch, thrice), true); i >= 0 {
-			s.adopt(batch[i])
-			s.screen = once
-			if s.confirm != strict {
-				s.confirm = twice
+		for _, sc := range batch {
+			if s.try(ctx, []*scenario.Scenario{sc}, thrice)[0] {
+				s.adopt(sc)
+				s.screen = once
+				if s.confirm != strict {
+					s.confirm = twice
+				}
+				return true
 			}
-			return true
 		}
 	}
 	return false
 }
 
-// pins traces a scenario, and returns the pins for the first operation of each burst, the likeliest first.
-func (s *shrinker) pins(ctx context.Context, sc *scenario.Scenario) (pins []pin) {
-	job := s.job(sc)
-	job.Trace, job.Patience = world.EveryNode, s.patience
-	proof, seen := s.seen().proof, map[string]bool{}
-	results := s.repeat(ctx, job, min(s.Width, 2))
-	for _, r := range results {
-		if h, err := rundir.ReadHistory(r.Dir); err == nil {
-			pins = append(pins, pinsOf(h, proof)...)
-		}
-		discard(r)
-	}
-	slices.SortStableFunc(pins, func(a, b pin) int { return a.doubt - b.doubt })
-	return slices.DeleteFunc(pins, func(p pin) bool {
-		key := text(p.into(sc))
-		again := seen[key]
-		seen[key] = true
-		return again
-	})
-}
-
-func pinsOf(h *history.History, proof []int) (pins []pin) {
-	at, steps, ops := stepAt(h), history.All[history.Step](h), operations(h)
+// pins returns those for the first steps of a traced run, the likeliest first. What a program does in one burst is
+// the window that a step can fall into, so the best pin stretches the last burst before the proof until that is seen.
+func pins(h *history.History, steps int, proof []int) (all []pin) {
+	at, began, ops := stepAt(h), history.All[history.Step](h), operations(h)
 	last := map[string]time.Duration{}
 	for i, op := range ops {
 		before, busy := last[op.lane]
 		last[op.lane] = op.at
-		during := at(op.at)
-		if during < 0 || during >= len(steps) || busy && op.at-before < lull && at(before) == during {
+		during, opens := at(op.at), !busy || op.at-before >= lull
+		if during < 0 || during >= min(steps, len(began)) || !opens && at(before) == during {
 			continue
 		}
-		// What comes just after a step began may be the work of the one before.
-		for from := during; from >= 0 && (from == during || op.at-steps[from+1].At < lull); from-- {
-			nth := 0
-			for _, earlier := range ops[:i+1] {
-				if earlier.at >= steps[from].At && earlier.hold("", 0) == op.hold("", 0) {
-					nth++
-				}
-			}
-			for to := from + 1; to < min(from+4, len(steps)); to++ {
-				hold := func(name string) scenario.Step { return op.hold(name, nth) }
-				pins = append(pins, pin{from: from, to: to, hold: hold, doubt: distance(from, to, proof) + to - from + nth})
+		// A hold that is set as soon as the node has gone quiet need not guess which step sets it to work.
+		from := during
+		for from > max(0, during-maxReach/2) && (!busy || before < began[from-1].At) {
+			from--
+		}
+		nth := 0
+		for _, earlier := range ops[:i+1] {
+			if earlier.at >= began[from].At && earlier.hold("", 0) == op.hold("", 0) {
+				nth++
 			}
 		}
+		p := pin{from: from, hold: func(name string) scenario.Step { return op.hold(name, nth) }}
+		if !opens {
+			p.doubt = maxReach
+		}
+		// The step under way may have caused the operation, or be the very one that must overlap with it.
+		for p.caught = max(during, from+1); p.caught <= during+1; p.caught++ {
+			all = append(all, p.releases(steps, proof)...)
+		}
 	}
-	return pins
+	slices.SortStableFunc(all, func(a, b pin) int { return a.doubt - b.doubt })
+	return all
 }
 
-// distance says how far some steps are from the nearest at which a part of the proof was seen.
-// The first part counts most, since it is nearest to the cause.
-func distance(from, to int, proof []int) (least int) {
-	for i, p := range proof {
-		if d := 2*max(from-p, p-to, 0) + 4*min(i, 1); i == 0 || d < least {
-			least = d
+// releases completes a pin in each way: after the next few steps, or after a part of the proof. The
+// first part counts most, since it is nearest to the cause.
+func (p pin) releases(steps int, proof []int) (all []pin) {
+	for p.released = p.caught + 1; p.released <= min(p.caught+maxReach, steps); p.released++ {
+		reach, way := p.released-p.caught, p
+		next := slices.IndexFunc(proof, func(step int) bool { return step >= p.released-1 })
+		switch {
+		case next >= 0 && proof[next] == p.released-1:
+			way.doubt += reach + maxReach*min(next, 1)
+		case reach > 3:
+			continue
+		case next >= 0:
+			way.doubt += reach + 2 + proof[next] - p.caught + maxReach*min(next, 1)
+		default:
+			way.doubt += reach + steps
 		}
+		all = append(all, way)
 	}
-	return least
+	return all
 }
 
 // operations lists the disk operations and the requests of a traced run, but for watches and leases.
@@ -163,10 +163,9 @@ func operations(h *history.History) (ops []operation) {
 func (p pin) into(sc *scenario.Scenario) *scenario.Scenario {
 	name := fmt.Sprintf("race-%d", len(sc.Steps))
 	return withSteps(sc, slices.Concat(
-		sc.Steps[:p.from],
-		scenario.Lines(p.hold(name)), sc.Steps[p.from:p.from+1], scenario.Lines(step.AwaitHit{Name: name}),
-		sc.Steps[p.from+1:p.to+1],
-		scenario.Lines(step.Sleep{For: arrival}, step.Release{Name: name}),
-		sc.Steps[p.to+1:],
+		sc.Steps[:p.from], scenario.Lines(p.hold(name)),
+		sc.Steps[p.from:p.caught], scenario.Lines(step.AwaitHit{Name: name}),
+		sc.Steps[p.caught:p.released], scenario.Lines(step.Sleep{For: arrival}, step.Release{Name: name}),
+		sc.Steps[p.released:],
 	))
 }

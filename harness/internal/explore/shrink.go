@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/runner"
@@ -106,14 +107,7 @@ func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*jud
 func (s *shrinker) calibrate(ctx context.Context) error {
 	for {
 		s.Status(fmt.Sprintf("shrinking %s: running it as it is", s.best.Name))
-		results := s.repeat(ctx, s.job(s.best), max(firstRuns, s.Width))
-		if findings := (triage.Search{Results: results}).Findings(); s.goal == "" && len(findings) > 0 {
-			s.goal = findings[0].Signature
-		}
-		for _, r := range results {
-			s.patience = max(s.patience, slowestStep(s.note(s.best, r, 1))*3/2+time.Second)
-			discard(r)
-		}
+		results := s.trace(ctx, max(firstRuns, s.Width))
 		t := s.seen()
 		// Holds may bring back a failure that was seen only once, so they are tried before more of the same.
 		if t.hits < t.runs && t.proof != nil && s.pin(ctx) {
@@ -129,6 +123,26 @@ func (s *shrinker) calibrate(ctx context.Context) error {
 			return errors.Join(fmt.Errorf("%w, %d times", ErrNotReproduced, t.runs), context.Cause(ctx))
 		}
 	}
+}
+
+// trace runs the best with every operation recorded, and learns from that how long its steps take.
+func (s *shrinker) trace(ctx context.Context, times int) []*judge.Result {
+	job := s.job(s.best)
+	job.Trace = world.EveryNode
+	results := s.repeat(ctx, job, times)
+	if findings := (triage.Search{Results: results}).Findings(); s.goal == "" && len(findings) > 0 {
+		s.goal = findings[0].Signature
+	}
+	for _, r := range results {
+		h := s.note(s.best, r, 1)
+		s.patience = max(s.patience, slowestStep(h)*3/2+time.Second)
+		if t := s.seen(); t.trace == nil || r.Shows(s.goal) {
+			t.trace = h
+			s.tried[text(s.best)] = t
+		}
+		discard(r)
+	}
+	return results
 }
 
 // retreat goes back to the shortest earlier scenario that clears a higher bar.

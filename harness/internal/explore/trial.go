@@ -25,6 +25,8 @@ type trial struct {
 	midFault, idle map[int]bool
 	// proof holds the steps during which the violation's proof was seen. The audit counts as one more.
 	proof []int
+	// trace is the history of a run that recorded every operation, of one that failed if there was such.
+	trace *history.History
 }
 
 // A bar is a sequential test of whether a candidate fails at the good rate, or only at the bad one.
@@ -66,32 +68,47 @@ func (s *shrinker) trialOf(sc *scenario.Scenario) trial {
 	return s.tried[text(sc)]
 }
 
-// try runs each candidate until it is decided, side by side, and reports which clear the bar.
+// needs returns how many further hits would clear the bar, or 0 if it is decided.
+func (b bar) needs(t trial) (hits int) {
+	for _, decided := b.judge(t); !decided; _, decided = b.judge(t) {
+		t.hits, t.runs, hits = t.hits+1, t.runs+1, hits+1
+	}
+	return hits
+}
+
+// try runs the candidates side by side until each is decided, and reports which clear the bar.
 func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b bar) []bool {
-	distinct := map[string]*scenario.Scenario{}
-	open := slices.DeleteFunc(slices.Clone(candidates), func(sc *scenario.Scenario) bool {
-		_, again := distinct[text(sc)]
-		distinct[text(sc)] = sc
-		return again
-	})
 	limit := 2 * (s.seen().took + s.patience)
-	runner.Each(ctx, s.Width, slices.Values(open), func(sc *scenario.Scenario) {
-		job := s.job(sc)
-		job.Patience, job.Limit = s.patience, limit
-		for _, decided := b.judge(s.trialOf(sc)); !decided && ctx.Err() == nil; _, decided = b.judge(s.trialOf(sc)) {
+	for runs := s.due(candidates, b); len(runs) > 0 && ctx.Err() == nil; runs = s.due(candidates, b) {
+		runner.Each(ctx, s.Width, slices.Values(runs), func(sc *scenario.Scenario) {
+			job := s.job(sc)
+			job.Patience, job.Limit = s.patience, limit
 			r := s.Run(ctx, job)
 			if r.Shows(s.goal) || ctx.Err() == nil {
 				s.note(sc, r, 1)
 			}
 			discard(r)
-		}
-		s.Status(fmt.Sprintf("shrinking %s: %d steps, towards %s", s.best.Name, len(s.best.Steps), s.goal))
-	})
+			s.Status(fmt.Sprintf("shrinking %s: %d steps, towards %s", s.best.Name, len(s.best.Steps), s.goal))
+		})
+	}
 	cleared := make([]bool, len(candidates))
 	for i, sc := range candidates {
 		cleared[i], _ = b.judge(s.trialOf(sc))
 	}
 	return cleared
+}
+
+// due lists a run of each candidate that is not decided, and more of those that need them while there is room.
+func (s *shrinker) due(candidates []*scenario.Scenario, b bar) (runs []*scenario.Scenario) {
+	for nth := 1; nth == 1 || len(runs) < s.Width && nth <= s.Width; nth++ {
+		listed := map[string]bool{}
+		for _, sc := range candidates {
+			if !listed[text(sc)] && b.needs(s.trialOf(sc)) >= nth && (nth == 1 || len(runs) < s.Width) {
+				listed[text(sc)], runs = true, append(runs, sc)
+			}
+		}
+	}
+	return runs
 }
 
 // note adds a run to a candidate's trial, and returns its history. One that cannot be read is empty, and steps are
