@@ -114,7 +114,7 @@ func (s *shrinker) due(candidates []*scenario.Scenario, b bar) (runs []*scenario
 // note adds a run to a candidate's trial, and returns its history. One that cannot be read is empty, and steps are
 // then only picked less well. A run that was chosen because it failed has no weight in the rate.
 func (s *shrinker) note(sc *scenario.Scenario, r *judge.Result, weight int) *history.History {
-	h, err := rundir.ReadHistory(r.Dir)
+	h, err := rundir.HistoryOf(r)
 	if err != nil {
 		h = &history.History{}
 	}

@@ -1,0 +1,81 @@
+package explore
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/runner"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/step"
+)
+
+// racyRun plays a program that writes a file after each reboot, and is harmed by a crash before that has
+// ended. It comes about by chance once in seven runs, and always while the write is held.
+func racyRun(runs *atomic.Int64) func(context.Context, runner.Job) *judge.Result {
+	return func(_ context.Context, job runner.Job) *judge.Result {
+		h, r := &history.History{}, &judge.Result{}
+		lucky := runs.Add(1)%7 == 0
+		var set, held, written bool
+		for i, line := range job.Scenario.Steps {
+			at := time.Duration(i) * time.Second
+			began := h.Add(at, "run", history.Step{Number: i + 1, Verb: line.Step.Verb()})
+			switch line.Step.(type) {
+			case step.HoldDisk:
+				set = true
+			case step.Release:
+				set, held = false, false
+			case step.Reboot:
+				h.Add(at+time.Millisecond, "db", history.DiskOp{Op: "write"})
+				written, held = true, set
+			case step.Crash:
+				if held || written && lucky {
+					violate(r, "safe")
+					r.Findings[0].Proof = []history.Event{began}
+				}
+			}
+		}
+		r.History = h
+		r.Settle()
+		return r
+	}
+}
+
+func TestShrinkTurnsARaceIntoAHold(t *testing.T) {
+	var runs atomic.Int64
+	lab := newLab(t, nil)
+	lab.Run = racyRun(&runs)
+	noise := slices.Repeat([]scenario.Step{step.Pause{Node: "diskless"}}, 10)
+	sc := withSteps(longScenario(), scenario.Lines(slices.Concat(
+		noise, []scenario.Step{step.Reboot{Node: "db"}}, noise[:2], []scenario.Step{step.Crash{Node: "db"}}, noise,
+	)...))
+	runs.Store(6)
+	failed := lab.Run(t.Context(), lab.job(sc))
+	require.True(t, failed.Shows("safe"))
+
+	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe", Result: failed}, time.Hour)
+	require.NoError(t, err)
+	var verbs []string
+	for _, line := range shrunk.Scenario.Steps {
+		verbs = append(verbs, line.Step.Verb())
+	}
+	assert.Equal(t, []string{"hold-disk", "reboot", "crash"}, verbs)
+	assert.Equal(t, rateRuns, shrunk.Reproduced)
+}
+
+func TestAShorterScenarioMustKeepTheRate(t *testing.T) {
+	_, confirm := barsFor(0.5)
+	cleared, _ := confirm.judge(trial{hits: 3, runs: 6})
+	assert.True(t, cleared)
+	cleared, decided := confirm.judge(trial{hits: 1, runs: 9})
+	assert.True(t, decided && !cleared)
+	assert.Equal(t, 2, thrice.needs(trial{hits: 1, runs: 1}))
+	assert.Zero(t, thrice.needs(trial{hits: 1, runs: 2}))
+}
