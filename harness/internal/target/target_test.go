@@ -228,3 +228,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyTheReferencesProgramsGetItsTimings(t *testing.T) {
+	all := shapes(t)
+	all[0].Timings = map[string]time.Duration{"quiet": time.Minute, "converge": time.Hour}
+	timings := func(text string) map[string]time.Duration {
+		got, err := Parse("t.yaml", []byte(text), all)
+		require.NoError(t, err)
+		return got.Timings
+	}
+	assert.Equal(t, all[0].Reference.Timings, timings(head+"known: {fresh/stale get: Not yet.}\n"))
+	assert.Equal(t, all[0].Timings, timings(head+"roles:\n"+ownServer))
+	assert.Equal(t, all[0].Timings, timings(string(Starter(all[0]))))
+	assert.Equal(t, map[string]time.Duration{"quiet": 2 * time.Second, "converge": time.Hour}, timings(head+"timings: {quiet: 2s}\nroles:\n"+ownServer))
+}
