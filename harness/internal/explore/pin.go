@@ -66,8 +66,7 @@ func (s *shrinker) pin(ctx context.Context) bool {
 		s.try(ctx, batch, once)
 		for _, sc := range batch {
 			if s.try(ctx, []*scenario.Scenario{sc}, thrice)[0] {
-				s.adopt(sc)
-				s.screen = once
+				s.best, s.screen = sc, once
 				if s.confirm != strict {
 					s.confirm = twice
 				}

@@ -89,7 +89,8 @@ func (s *shrinker) edited(edits ...edit) *scenario.Scenario {
 
 // round tries each edit alone, all side by side, and then makes as many as it can of those that did no harm.
 func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool) {
-	ctx, cancel := s.searching(ctx)
+	// A second measurement is due if the first shows that a sure failure has become a race.
+	ctx, cancel := s.searching(ctx, 2)
 	defer cancel()
 	defer func() { s.cutShort = s.cutShort || ctx.Err() != nil }()
 	var alone []*scenario.Scenario
@@ -124,6 +125,6 @@ func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool
 	if len(taken) == 0 {
 		return false
 	}
-	s.adopt(s.edited(taken...))
+	s.best = s.edited(taken...)
 	return true
 }

@@ -4,16 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/triage"
+	"github.com/aftershock/aftershock/harness/internal/world"
 )
 
 // firstRuns tell whether a scenario fails always or only sometimes, and rateRuns how often the result does.
@@ -35,8 +36,6 @@ type shrinker struct {
 	*Lab
 	goal string
 	best *scenario.Scenario
-	// earlier holds each former best, the longest first.
-	earlier []*scenario.Scenario
 	// An edit by itself must clear screen. Single steps and arguments that go together must clear confirm.
 	screen, confirm bar
 	// patience is well above the slowest step, and ends the wait of a candidate that has lost what it waits for.
@@ -84,11 +83,10 @@ func (l *Lab) Shrink(ctx context.Context, f Failure, budget time.Duration) (Shru
 // seen is how the best has run.
 func (s *shrinker) seen() trial { return s.trialOf(s.best) }
 
-func (s *shrinker) adopt(sc *scenario.Scenario) { s.earlier, s.best = append(s.earlier, s.best), sc }
-
-// searching returns a context that ends when it is time to measure the best so far.
-func (s *shrinker) searching(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithDeadline(ctx, s.deadline.Add(-s.seen().took*time.Duration((rateRuns+s.Width-1)/s.Width)))
+// searching returns a context that ends when there is just time to measure the best so many times.
+func (s *shrinker) searching(ctx context.Context, measurements int) (context.Context, context.CancelFunc) {
+	rounds := measurements * (rateRuns + s.Width - 1) / s.Width
+	return context.WithDeadline(ctx, s.deadline.Add(-s.seen().took*time.Duration(rounds)))
 }
 
 func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*judge.Result {
@@ -145,14 +143,21 @@ func (s *shrinker) trace(ctx context.Context, times int) []*judge.Result {
 	return results
 }
 
-// retreat goes back to the shortest earlier scenario that clears a higher bar.
+// retreat goes back to the shortest candidate that has never held, and that clears a higher bar.
 func (s *shrinker) retreat(ctx context.Context) bool {
 	s.confirm = strict
-	ctx, cancel := s.searching(ctx)
+	ctx, cancel := s.searching(ctx, 1)
 	defer cancel()
-	for i := len(s.earlier) - 1; i >= 0; i-- {
-		if s.try(ctx, s.earlier[i:i+1], strict)[0] {
-			s.earlier, s.best = s.earlier[:i], s.earlier[i]
+	var unbeaten []*scenario.Scenario
+	for _, key := range slices.Sorted(maps.Keys(s.tried)) {
+		if t := s.tried[key]; t.runs > 0 && t.hits == t.runs {
+			unbeaten = append(unbeaten, t.scenario)
+		}
+	}
+	slices.SortStableFunc(unbeaten, func(a, b *scenario.Scenario) int { return len(a.Steps) - len(b.Steps) })
+	for _, sc := range unbeaten {
+		if s.try(ctx, []*scenario.Scenario{sc}, strict)[0] {
+			s.best = sc
 			return true
 		}
 	}

@@ -54,7 +54,8 @@ func (l *Lab) asFixture(sc *scenario.Scenario, goal string, results []*judge.Res
 func (s *shrinker) measure(ctx context.Context, from *scenario.Scenario) Shrunk {
 	s.Status(fmt.Sprintf("shrinking %s: measuring the result", s.best.Name))
 	job := s.job(s.asFixture(s.best, s.goal, nil))
-	job.Generated = false
+	// A run that has lost the race may wait for long. Hurrying it can only lower the rate.
+	job.Generated, job.Patience = false, 3*s.patience
 	shrunk := Shrunk{From: from, Goal: s.goal, Results: s.repeat(ctx, job, rateRuns), Minimal: !s.cutShort}
 	for _, r := range shrunk.Results {
 		s.note(s.best, r, 1)

@@ -16,6 +16,7 @@ import (
 
 // A trial is what the runs of a shrink's candidate showed.
 type trial struct {
+	scenario *scenario.Scenario
 	// hits of the runs showed the goal.
 	hits, runs int
 	// took is the longest run.
@@ -121,7 +122,7 @@ func (s *shrinker) note(sc *scenario.Scenario, r *judge.Result, weight int) *his
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.tried[text(sc)]
-	t.runs += weight
+	t.scenario, t.runs = sc, t.runs+weight
 	if r.Shows(s.goal) || t.hits == 0 {
 		t.took = max(t.took, time.Duration(r.Seconds*float64(time.Second)))
 	}
