@@ -15,7 +15,7 @@ func offlineIsFresh(h *history.History) (j harness.Judgement) {
 	reads := f.offlineReads()
 	scopes, promises := f.promises()
 	for _, one := range scopes {
-		var kept time.Duration // When a read last honoured a promise.
+		var kept time.Duration // When a read last showed that the disk honoured a promise.
 		for _, read := range readsOf(reads, one) {
 			served, found := read.Value.find(one.Name)
 			var newest *promise
@@ -30,7 +30,9 @@ func offlineIsFresh(h *history.History) (j harness.Judgement) {
 			}
 			j.Evidence++
 			if found && served.Version >= newest.object.Version {
-				kept = read.At
+				if read.Value.Verb == verbList || f.neverOnline(read) {
+					kept = read.At
+				}
 				continue
 			}
 			kind, events := f.lossKind(newest.delivery, kept, read), proof(newest.Event, read.Event)
