@@ -25,7 +25,7 @@ type Reboot struct {
 // PowerCut kills a node's container and boots it again. Peers see no close.
 type PowerCut struct {
 	Node string   `yaml:"node" refers:"node" doc:"The node."`
-	Keep string   `yaml:"keep,omitempty" enum:"nothing,names,torn" doc:"What survives of that which was not synced: nothing (the default), names without their data, or also part of the last write."`
+	Keep string   `yaml:"keep,omitempty" enum:"nothing,names,torn" doc:"What survives of that which was not synced: nothing (the default), names without their data, or all but the end of the last write."`
 	At   *Trigger `yaml:"at,omitempty" doc:"Fire at an operation, not now."`
 }
 
