@@ -80,8 +80,10 @@ jobs:
       - if: always()
         uses: actions/upload-artifact@v4
         with: {name: soak, path: runs}
+      # A night that broke off must not take the place of the one before.
       - if: always() && hashFiles('runs/*/soak.jsonl') != ''
-        run: mv runs last-night
+        run: |
+          [ -n "$(grep -L '^{"ended":true}$' runs/*/soak.jsonl)" ] || mv runs last-night
       - if: always() && hashFiles('last-night/*/soak.jsonl') != ''
         uses: actions/cache/save@v4
         with: {path: last-night, key: "${{ env.NIGHTS }}run-${{ github.run_id }}-${{ github.run_attempt }}"}

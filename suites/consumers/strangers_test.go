@@ -59,7 +59,7 @@ func TestAControllerThatIsForbiddenToWorkIsNotJudged(t *testing.T) {
 	assert.Empty(t, history.All[quiet](&w.past))
 	require.ErrorContains(t, d.awaitVerdict(t.Context(), AwaitVerdict{Name: "a"}), "forbids the controller")
 
-	assert.NoError(t, lacksAccess(&write(write(&story{}, 403), 200).History), "it was allowed later")
+	require.NoError(t, lacksAccess(&write(write(&story{}, 403), 200).History), "it was allowed later")
 	working := write(&story{}, 403).add(laneCluster, shows("a", "k", accepted)).hear(served("k", "a"))
 	assert.NoError(t, lacksAccess(&working.History), "it works without that")
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -93,15 +95,32 @@ func (a *app) savedFindings(paths []string) ([]triage.Finding, error) {
 	}
 	results := make([]*judge.Result, len(dirs))
 	for i, dir := range dirs {
-		if results[i], err = rundir.ReadResult(dir); err != nil {
+		r, err := rundir.ReadResult(dir)
+		if err == nil && len(r.Violated) > 0 && len(r.Signatures()) == 0 {
+			r, _, err = a.readRun(dir)
+		}
+		if err != nil {
 			return nil, err
 		}
+		results[i] = r
 	}
 	findings := []triage.Finding{}
 	for _, s := range a.searches(results, shards) {
 		findings = append(findings, s.Findings()...)
 	}
 	return findings, nil
+}
+
+func (a *app) readRun(dir string) (*judge.Result, *history.History, error) {
+	saved, err := rundir.ReadResult(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	subject, err := a.catalog.Subject(saved.Suite)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s:1:1: %w", filepath.Join(dir, rundir.VerdictFile), err)
+	}
+	return rundir.Read(saved, subject.Suite.Invariants)
 }
 
 // printFinding writes a bug report from the run of the finding's fixture, or else from its best run.
@@ -118,11 +137,7 @@ func (a *app) printFinding(paths []string, signature string) error {
 		if signatures = append(signatures, f.Signature); f.Signature != signature {
 			continue
 		}
-		r, err := rundir.ReadResult(f.Example())
-		if err != nil {
-			return err
-		}
-		h, err := rundir.ReadHistory(r.Dir)
+		r, h, err := a.readRun(f.Example())
 		if err != nil {
 			return err
 		}

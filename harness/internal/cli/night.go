@@ -61,6 +61,7 @@ func (n *night) run(ctx context.Context, f soakFlags, sure []string) error {
 	queue, made := n.lab.NewQueue(f.shrink, sure...), make(chan error)
 	go func() { made <- n.makeFixtures(ctx, queue, n.console, n.addFixture) }()
 	f.Done = func(sc *scenario.Scenario, r *judge.Result) error {
+		n.search.Earlier.Narrow(r)
 		queue.Add(sc, r)
 		return n.addRun(r)
 	}
@@ -110,8 +111,8 @@ func (n *night) lookBack(ctx context.Context, previous []triage.Finding) (sure [
 		}
 		sc := loaded[0].Scenario
 		shown, passed := n.lab.Replay(ctx, sc, f.Fixture)
-		if f.Fixture.Runs > 0 {
-			n.search.Earlier[f.Signature] = passed
+		if f.Fixture.Runs > 0 && passed > 0 {
+			n.search.Earlier[f.Signature], f.Fixture.Failed, f.Fixture.Runs = passed, 0, passed
 		}
 		if f.Fixture.Dir = ""; shown != nil {
 			f.Fixture.Dir, err = shown.Dir, n.addRun(shown)

@@ -95,9 +95,6 @@ func (a *app) concludeSearches(c *console.Console, searches []triage.Search) err
 		out.findings = append(out.findings, s.Findings()...)
 	}
 	out.listed, a.code = out.results, judge.ExitCodeTolerating(out.results, a.flags.tolerated)
-	if slices.ContainsFunc(out.findings, triage.Finding.Red) {
-		a.code = judge.ExitViolated
-	}
 	lines := triage.Acceptance(out.findings)
 	if len(out.results) > 1 {
 		lines = slices.Concat([]string{console.Total(out.results)}, triage.Describe(out.findings), lines)

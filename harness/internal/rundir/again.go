@@ -41,6 +41,22 @@ func JudgeAgain(saved *judge.Result, h *history.History, invariants []judge.Inva
 	return &result, Save(&result, h)
 }
 
+// Read returns a saved run with no Secret in it, and changes no file. One that was saved with no signatures gets them.
+func Read(saved *judge.Result, invariants []judge.Invariant) (*judge.Result, *history.History, error) {
+	h, err := ReadHistory(saved.Dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	secrets := savedSecrets(saved.Dir, h)
+	secrets.Result(saved)
+	if again := *saved; len(saved.Signatures()) == 0 {
+		if Judge(&again, h, invariants, secrets); harmTo(h, saved, &again) == "" {
+			saved = &again
+		}
+	}
+	return saved, secrets.History(h), nil
+}
+
 // savedSecrets returns those of the run's workload, which a history of version 1 may spell out.
 func savedSecrets(dir string, h *history.History) *secret.Set {
 	secrets := &secret.Set{}

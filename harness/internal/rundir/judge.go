@@ -23,6 +23,7 @@ func Judge(r *judge.Result, h *history.History, invariants []judge.Invariant, se
 	} else {
 		secrets.Result(r)
 		r.Final = true
+		r.Know(r.KnownReasons)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -89,6 +90,9 @@ func (s *Set) Result(r *judge.Result) {
 	r.Cause, r.Findings = s.Text(r.Cause), slices.Clone(r.Findings)
 	for i, f := range r.Findings {
 		r.Findings[i].Summary, r.Findings[i].Proof = s.Text(f.Summary), s.events(f.Proof)
+		if invariant, words, ok := strings.Cut(f.Signature, "/"); ok {
+			r.Findings[i].Signature = invariant + "/" + s.Text(words)
+		}
 	}
 }
 

@@ -44,7 +44,7 @@ func TestAValueIsHiddenHoweverItIsPrinted(t *testing.T) {
 		require.NoError(t, err)
 		quoted := fmt.Sprintf("%q", value)
 		for _, printed := range []string{
-			value, b64(value), url.QueryEscape(value), fmt.Sprintf("%x", value), strings.Trim(fmt.Sprint([]byte(value)), "[]"),
+			value, b64(value), url.QueryEscape(value), fmt.Sprintf("%x", value), strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"),
 			fmt.Sprintf("%x", sha256.Sum256([]byte(value))), fmt.Sprintf("%.6x", sha256.Sum256([]byte(b64(value)))),
 			quoted[1 : len(quoted)-1], string(asJSON[1 : len(asJSON)-1]),
 		} {

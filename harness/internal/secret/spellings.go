@@ -62,7 +62,7 @@ func encoded(text string) []string {
 	data := []byte(text)
 	all := []string{
 		url.QueryEscape(text), url.PathEscape(text), url.User(text).String(), hex.EncodeToString(data),
-		strings.Trim(fmt.Sprint(data), "[]"), strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte"),
+		strings.Trim(fmt.Sprintf("%d", data), "[]"), strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte"),
 	}
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		all = append(all, encoding.EncodeToString(data))

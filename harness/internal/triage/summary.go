@@ -140,14 +140,13 @@ func (s Search) triedFaults() bool {
 
 // ExitCode is that of a search, of whose runs a percentage may be inconclusive.
 func (s Search) ExitCode(tolerated float64) int {
-	code := judge.ExitCodeTolerating(s.Results, tolerated)
-	switch {
-	case slices.ContainsFunc(s.Findings(), Finding.Red):
+	if slices.ContainsFunc(s.Findings(), Finding.Red) {
 		return judge.ExitViolated
-	case code == judge.ExitHeld && s.idle() != "":
+	}
+	if s.idle() != "" || float64(judge.Doubtful(s.Results))*100 > tolerated*float64(len(s.Results)) {
 		return judge.ExitInconclusive
 	}
-	return code
+	return judge.ExitHeld
 }
 
 // median takes the lower of two middle values.

@@ -22,6 +22,25 @@ type Search struct {
 // Earlier counts, for each signature, the runs of its fixture that no longer showed it.
 type Earlier map[string]int
 
+// Narrow makes an invariant that is known as a whole cover only the earlier signatures, for a run that shows a new one.
+func (e Earlier) Narrow(r *judge.Result) {
+	for _, signature := range r.Signatures() {
+		_, earlier := e[signature]
+		_, listed := r.KnownReasons[signature]
+		if e == nil || earlier || listed || !r.Knows(signature) {
+			continue
+		}
+		invariant, known := judge.InvariantOf(signature), maps.Clone(r.KnownReasons)
+		for old := range e {
+			if judge.InvariantOf(old) == invariant {
+				known[old] = r.Reason(old)
+			}
+		}
+		delete(known, invariant)
+		r.Know(known)
+	}
+}
+
 // A Fixture is a file that reproduces a finding.
 type Fixture struct {
 	Signature string `json:"signature"`
@@ -60,8 +79,8 @@ type Finding struct {
 	Passed int
 }
 
-// Red reports whether it should fail the job. A new one does so even if its whole invariant is known.
-func (f Finding) Red() bool { return len(f.Runs) > 0 && (!f.Known || f.Age == New) }
+// Red reports whether it should fail the job.
+func (f Finding) Red() bool { return len(f.Runs) > 0 && !f.Known }
 
 // Summary says what went wrong in its best run.
 func (f Finding) Summary() string {
@@ -89,6 +108,9 @@ func (s *Search) Add(part Search) {
 	}
 	for signature, passed := range part.Earlier {
 		s.Earlier[signature] += passed
+	}
+	for _, r := range s.Results {
+		s.Earlier.Narrow(r)
 	}
 }
 
@@ -159,7 +181,9 @@ func Compare(a, b *judge.Result) int {
 }
 
 func better(a, b Fixture) bool {
-	return cmp.Or(b.Failed*max(a.Runs, 1)-a.Failed*max(b.Runs, 1), a.Steps-b.Steps, first(a.Dir != "", b.Dir != "")) < 0
+	surer := b.Failed*max(a.Runs, 1) - a.Failed*max(b.Runs, 1)
+	// At a rate of 0, one that was never measured may still fail.
+	return cmp.Or(surer, first(a.Runs == 0, b.Runs == 0), a.Steps-b.Steps, first(a.Dir != "", b.Dir != "")) < 0
 }
 
 // first orders true before false.

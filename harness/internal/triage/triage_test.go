@@ -31,6 +31,7 @@ func TestARunWithTwoBugsDoesNotMergeThem(t *testing.T) {
 		Fixtures: []Fixture{
 			{Signature: "a/old", Path: "racy", Steps: 2, Failed: 9, Runs: 10},
 			{Signature: "a/old", Path: "long", Steps: 5, Failed: 10, Runs: 10},
+			{Signature: "a/old", Path: "stale", Steps: 1, Runs: 3},
 			{Signature: "a/old", Path: "best", Steps: 4, Failed: 10, Runs: 10},
 		},
 	}
@@ -61,7 +62,7 @@ func TestOnlyWhatIsNewOrNotKnownIsRed(t *testing.T) {
 		code     int
 	}{
 		"a/seen":   {"known, still there, in 1 runs, such as 1", judge.ExitHeld},
-		"a/unseen": {"known, new, in 1 runs, such as 1", judge.ExitViolated},
+		"a/unseen": {"new, in 1 runs, such as 1", judge.ExitViolated},
 		"b/listed": {"known, still there, in 1 runs, such as 1", judge.ExitHeld},
 		"b/seen":   {"still there, in 1 runs, such as 1", judge.ExitViolated},
 		"b/unseen": {"new, in 1 runs, such as 1", judge.ExitViolated},

@@ -31,6 +31,6 @@ func TestEmptyTextIsToldFromNoKey(t *testing.T) {
 		assert.Equal(t, text, Encode(got).Flow())
 	}
 	_, err := read("version: 1\nequals:\nfield: ''")
-	assert.ErrorContains(t, err, "equals has no value")
+	require.ErrorContains(t, err, "equals has no value")
 	assert.ErrorContains(t, err, "field is empty")
 }

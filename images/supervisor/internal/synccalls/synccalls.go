@@ -96,7 +96,7 @@ func (l *Listener) Serve(sync func(Call) syscall.Errno) error {
 			go l.answer(n, sync)
 		case errors.Is(err, syscall.ENOENT):
 			// A signal ended the call before we had it. A caller of sync cannot tell, and trusts its data to be stored.
-			go sync(Call{Abandoned: func() bool { return false }})
+			go func() { _ = sync(Call{Abandoned: func() bool { return false }}) }()
 		default:
 			return fmt.Errorf("receive a call of sync: %w", err)
 		}
