@@ -17,13 +17,19 @@ const longFactor, longEnough = 6, 5 * time.Second
 
 // confirm tries the cache out where the verdict would rest on trust: that the settling time is long enough, if a loss
 // is about to be reported, and that it caches at all, if it never served an object offline.
-func (d *driver) confirm(ctx context.Context) error {
+func (d *driver) confirm(ctx context.Context) (err error) {
 	h := d.world.History()
 	f, lost := newFacts(h), lossRestsOnQuiet(h)
 	served := slices.ContainsFunc(f.offlineReads(), func(e history.Entry[reply]) bool { return len(e.Value.Objects) > 0 })
 	if !lost && served {
 		return nil
 	}
+	// A loss is not held against the cache unless the trial has ruled out that it is only slow.
+	defer func() {
+		if lost && err != nil {
+			d.world.Record(role, lag{})
+		}
+	}()
 	var kill harness.Step = step.Crash{Node: role}
 	if lost && f.during(0, history.Never, step.PowerCut{}) {
 		kill = step.PowerCut{Node: role}
@@ -37,7 +43,6 @@ func (d *driver) confirm(ctx context.Context) error {
 	case err != nil:
 		return err
 	case kept && lost:
-		d.world.Record(role, lag{})
 		return fmt.Errorf("the cache stores what it has delivered within %s, but not within the timing settle, %s; "+
 			"raise that in the target file", long, settle)
 	case !kept && !lost:

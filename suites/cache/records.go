@@ -179,7 +179,7 @@ type lag struct{}
 
 func (lag) Kind() string { return "cache.lag" }
 func (lag) String() string {
-	return "the cache stores what it delivers, but later than its settling time"
+	return "the cache may store what it delivers later than its settling time"
 }
 
 // A noticed says that the cache answered the target's probe as it does when offline.

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -90,7 +91,9 @@ const endlessWrites = 3
 func writesCease(h *history.History) (j harness.Judgement) {
 	hidden := masksOf(h)
 	requests := slices.DeleteFunc(history.All[history.Request](h), func(q history.Entry[history.Request]) bool {
-		return !isWrite(q.Value) || hidden.hideObject(objectOf(q.Value))
+		// An operator is right to go on trying what it is not allowed to do.
+		forbidden := q.Value.Status == http.StatusUnauthorized || q.Value.Status == http.StatusForbidden
+		return !isWrite(q.Value) || forbidden || hidden.hideObject(objectOf(q.Value))
 	})
 	for _, s := range history.All[state](h) {
 		j.Evidence += min(len(requests), 1)

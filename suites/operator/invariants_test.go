@@ -172,6 +172,8 @@ func TestWritesCease(t *testing.T) {
 	never := state{Restless: &restless{Object: configMap("a"), Since: time.Second}}
 	assertJudged(t, writesCease(story(write, write, write, write, never)), "wrote configmaps default/a 3 times in 3.0s")
 	assertJudged(t, writesCease(story(write, write, write, request("update", "leases", "a", 200), never)), "")
+	forbidden := request("update", "configmaps", "a", 403)
+	assertJudged(t, writesCease(story(forbidden, forbidden, forbidden, forbidden, never)), "")
 }
 
 func TestDeletionsFinish(t *testing.T) {

@@ -20,6 +20,8 @@ const (
 	readingCalms = 4
 	// longestWait is within the time that the harness gives a step.
 	longestWait = 4*time.Minute + 30*time.Second
+	// longestProof leaves a wait some time for the work before the stillness.
+	longestProof = 3 * time.Minute
 )
 
 // A pace is how long an operator may be still and yet have more to do.
@@ -37,7 +39,9 @@ type pace struct {
 func (p pace) rest() time.Duration { return max(p.calm, p.patience) + p.requeue + 2*p.pause }
 
 // proof is the stillness after which something is held against the operator.
-func (p pace) proof() time.Duration { return 2*p.rest() + min(p.backoff, p.deadline/2) }
+func (p pace) proof() time.Duration {
+	return max(p.rest(), min(2*p.rest()+min(p.backoff, p.deadline/2), longestProof))
+}
 
 // comeback is how long the operator gets to come back after a fault, and the cluster to get on with its work.
 func (p pace) comeback() time.Duration { return p.deadline/2 + p.lease }
@@ -64,9 +68,11 @@ type stillness struct {
 }
 
 // isCalm is enough to accept a state that is as expected.
-func (s *stillness) isCalm() bool {
-	return s.lasts(s.idle, min(s.lastRead+s.calm, readingCalms*s.calm), calmRenewals) &&
-		s.unchanged.lasted >= s.pause+s.pause/4
+func (s *stillness) isCalm() bool { return s.isIdle() && s.unchanged.lasted >= s.pause+s.pause/4 }
+
+// isIdle is true in a pause too.
+func (s *stillness) isIdle() bool {
+	return s.lasts(s.idle, min(s.lastRead+s.calm, readingCalms*s.calm), calmRenewals)
 }
 
 // isFinal is enough to take a state for the last, given how long it must have stayed.

@@ -49,6 +49,7 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 	// A baseline learns of longer pauses as it goes, so the limit may move.
 	err := d.world.Await(ctx, "quiet", longestWait, func(ctx context.Context) (string, bool) {
 		s.round(ctx)
+		wasCalm = wasCalm || s.isIdle()
 		switch waited := s.at - s.began; {
 		case s.hindered():
 			heldUp = s.heldUp()
@@ -64,7 +65,6 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 		case !s.isCalm():
 			return s.String(), false
 		case taken != s.idle.mark:
-			wasCalm = true
 			if err := d.mirror.current(ctx); err != nil {
 				return err.Error(), false
 			}

@@ -21,6 +21,9 @@ const runLane = "run"
 // deadline of its own; this one is for what should never happen.
 const hangLimit = 5 * time.Minute
 
+// auditLimit is longer, for an audit makes several waits.
+const auditLimit = 6 * hangLimit
+
 // A play is one scenario on its way through one world.
 type play struct {
 	job    Job
@@ -59,7 +62,11 @@ func (p *play) all(ctx context.Context) {
 func (p *play) phase(ctx context.Context, phase history.Phase, work func(context.Context) error) error {
 	p.world.Record(runLane, phase)
 	p.status(fmt.Sprintf("%s: %s", p.job.Scenario.Name, phase))
-	return p.bounded(string(phase), hangLimit, func() error { return work(ctx) })
+	limit := hangLimit
+	if phase == history.Audit {
+		limit = auditLimit
+	}
+	return p.bounded(string(phase), limit, func() error { return work(ctx) })
 }
 
 func (p *play) bounded(what string, limit time.Duration, work func() error) error {
@@ -141,7 +148,7 @@ func (p *play) heal(ctx context.Context) error {
 // audit looks even if a node did not come back, for that may not be the only bug.
 func (p *play) audit(ctx context.Context) error {
 	auditErr := p.driver.Audit(ctx)
-	recovered, err := p.world.ConfirmRecovery(ctx)
+	recovered, err := p.world.ConfirmRecovery(ctx, p.job.Subject.Foreign())
 	if auditErr != nil && err == nil && !recovered {
 		// That it could not look at such a node is no trouble of the harness's.
 		p.world.Record(runLane, history.Problem{Cause: "audit: " + auditErr.Error(), Unmet: true})

@@ -28,7 +28,12 @@ func (w *World) AwaitRecovery(ctx context.Context) error {
 
 // ConfirmRecovery looks at the nodes again after the audit, since a program that exits
 // again and again can pass a probe in between. It reports whether no node has failed to recover.
-func (w *World) ConfirmRecovery(ctx context.Context) (recovered bool, err error) {
+// A foreign program, of which nothing is known, is watched for longer.
+func (w *World) ConfirmRecovery(ctx context.Context, foreign bool) (recovered bool, err error) {
+	least := shortestProbation
+	if foreign {
+		least = stableAfter
+	}
 	h := w.History()
 	failed := unrecovered(h)
 	err = each(w.nodes, func(n *node) error {
@@ -38,9 +43,9 @@ func (w *World) ConfirmRecovery(ctx context.Context) (recovered bool, err error)
 		// An exit during one probation calls for a longer one.
 		up, served := true, time.Duration(-1)
 		var err error
-		for due := probation(h, n.name, n.spec.RebootStatus); up && due > served; {
+		for due := probation(h, n.name, n.spec.RebootStatus, least); up && due > served; {
 			up, err = n.awaitRecovery(ctx, due)
-			served, due = due, probation(w.History(), n.name, n.spec.RebootStatus)
+			served, due = due, probation(w.History(), n.name, n.spec.RebootStatus, least)
 		}
 		if up {
 			w.Record(n.name, history.Recovery{Work: stayReady})
@@ -75,7 +80,7 @@ func unrecovered(h *history.History) map[string]bool {
 // probation returns how long a node's program must have run to count as staying up: twice the
 // longest life that it ended by itself after the faults. One that was older than
 // the last fault does not count, since a program may leave when it finds that it has lost its lease.
-func probation(h *history.History, node string, rebootStatus int) (uptime time.Duration) {
+func probation(h *history.History, node string, rebootStatus int, least time.Duration) (uptime time.Duration) {
 	var lastFault, healed time.Duration
 	for _, f := range h.Faults() {
 		if f.Bit && f.To != history.Never {
@@ -85,7 +90,7 @@ func probation(h *history.History, node string, rebootStatus int) (uptime time.D
 	starts := slices.DeleteFunc(history.All[history.Start](h), func(s history.Entry[history.Start]) bool { return s.Lane != node })
 	// An audit that restarts a node has looked at it before, and looks at it afterwards.
 	if audit, _ := h.Began(history.Audit); len(starts) > 1 && starts[len(starts)-1].At < audit {
-		uptime = shortestProbation
+		uptime = least
 	}
 	for _, exit := range history.All[history.Exit](h) {
 		reboots := rebootStatus != 0 && exit.Value.Status == rebootStatus

@@ -16,6 +16,8 @@ func init() {
 		log.Fatal("the lock is still held")
 	case "flap":
 		time.AfterFunc(300*time.Millisecond, func() { log.Fatal("the lock is still held") })
+	case "linger":
+		time.AfterFunc(2*time.Second, func() { log.Fatal("the lock is still held") })
 	case "dawdle":
 		time.Sleep(6 * time.Second)
 	}
