@@ -25,7 +25,7 @@ func TestAnOperatorRunsFromItsInstallManifest(t *testing.T) {
 	}
 	target := filepath.Join(t.TempDir(), "target.yaml")
 	text := aftershock(t, "init", "--suite", "operator", "--from", inCheckout(t, "examples/operator/install.yaml"), "-")
-	// Without its timings it has the reference's, which are shorter.
+	// Without its timings it has the suite's, as a target that is written by hand does.
 	require.NoError(t, os.WriteFile(target, regexp.MustCompile(`(?m)^timings: .*`).ReplaceAll(text, nil), 0o644))
 	out := aftershock(t, "run", inCheckout(t, "examples/workloads/operator.yaml"), "--target", target, "--cluster", "lite")
 	assert.Regexp(t, `^held +operator/databases `, string(out))
@@ -37,11 +37,12 @@ func TestASweepOfAnOperatorFindsASecondChild(t *testing.T) {
 		t.Skip("it needs Docker")
 	}
 	cmd := exec.CommandContext(t.Context(), "aftershock", "sweep", inCheckout(t, "examples/workloads/operator.yaml"),
-		"--defect", "volume-known-by-status", "--shard", "7/20", "--cluster", "lite", "--parallel", "1")
+		"--defect", "volume-known-by-status", "--shard", "7/20", "--cluster", "lite", "--parallel", "1", "--shrink", "0")
 	cmd.Dir = t.TempDir()
 	out, _ := cmd.CombinedOutput()
 	require.Equal(t, 1, cmd.ProcessState.ExitCode(), "%s", out)
-	found := regexp.MustCompile(`VIOLATED  same-end-state: lost reply to the create of configmaps default/\* .*\n  fixture (.*)`).FindSubmatch(out)
+	assert.Contains(t, string(out), "VIOLATED  same-end-state/configmaps too many: lost reply to the create of configmaps default/*")
+	found := regexp.MustCompile(`\n  fixture (.*)`).FindSubmatch(out)
 	require.NotNil(t, found, "%s", out)
-	assert.Contains(t, string(aftershock(t, "validate", filepath.Join(cmd.Dir, string(found[1])))), "ok  operator/databases-point-")
+	assert.Contains(t, string(aftershock(t, "validate", filepath.Join(cmd.Dir, string(found[1])))), "ok  operator/same-end-state-configmaps-too-many")
 }

@@ -42,6 +42,7 @@ type shrinker struct {
 	patience time.Duration
 	// The search ends at deadline, less the time that the result needs for measuring. cutShort says that it did.
 	deadline time.Time
+	budget   time.Duration
 	cutShort bool
 	// pinned marks the scenarios for which holds have been tried.
 	pinned map[string]bool
@@ -55,7 +56,7 @@ type shrinker struct {
 func (l *Lab) Shrink(ctx context.Context, f Failure, budget time.Duration) (Shrunk, error) {
 	start := withSteps(f.Scenario, f.Scenario.Steps)
 	start.Reproduces = nil
-	s := &shrinker{Lab: l, goal: f.Goal, best: start, deadline: time.Now().Add(budget)}
+	s := &shrinker{Lab: l, goal: f.Goal, best: start, budget: budget, deadline: time.Now().Add(budget)}
 	s.tried, s.pinned = map[string]trial{}, map[string]bool{}
 	if f.Result != nil {
 		s.note(start, f.Result, 0)
@@ -84,9 +85,10 @@ func (l *Lab) Shrink(ctx context.Context, f Failure, budget time.Duration) (Shru
 func (s *shrinker) seen() trial { return s.trialOf(s.best) }
 
 // searching returns a context that ends when there is just time to measure the best so many times.
+// A short budget gives up at most a third for more than one.
 func (s *shrinker) searching(ctx context.Context, measurements int) (context.Context, context.CancelFunc) {
-	rounds := measurements * (rateRuns + s.Width - 1) / s.Width
-	return context.WithDeadline(ctx, s.deadline.Add(-s.seen().took*time.Duration(rounds)))
+	one := s.seen().took * time.Duration((rateRuns+s.Width-1)/s.Width)
+	return context.WithDeadline(ctx, s.deadline.Add(-max(one, min(one*time.Duration(measurements), s.budget/3))))
 }
 
 func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*judge.Result {
