@@ -25,7 +25,8 @@ roles:
       - --heartbeat-healthy-threshold=1
     ports: {api: 10261, health: 10267}
     ready: {port: health, path: /v1/readyz}
-    disks: [/etc/kubernetes/cache]
+    # The second holds its log of the keys that it failed to store, which it reads back at each start.
+    disks: [/etc/kubernetes/cache, /var/lib/yurthub/autonomy]
     identity: {user: "system:node:edge-1", groups: ["system:nodes"]}
     files:
       - path: /etc/kubernetes/pki/ca.crt

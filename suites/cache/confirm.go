@@ -43,6 +43,10 @@ func (d *driver) confirm(ctx context.Context) (err error) {
 	case err != nil:
 		return err
 	case kept && lost:
+		// The first trial was also the witness's first storing, which a cache may lose however long it is given.
+		if kept, err := d.keeps(ctx, settle, kill); kept || err != nil {
+			return err
+		}
 		return fmt.Errorf("the cache stores what it has delivered within %s, but not within the timing settle, %s; "+
 			"raise that in the target file", long, settle)
 	case !kept && !lost:

@@ -213,11 +213,16 @@ func (n *node) start(actions ...string) {
 	n.startCommand(puppet(actions...))
 }
 
+// startCommand skips only the events from before, since a quick program's first may come ahead of that of its start.
 func (n *node) startCommand(command nodeapi.Command) {
 	n.t.Helper()
-	_, err := n.Start(n.ctx, command)
+	before, err := n.Info(n.ctx)
 	require.NoError(n.t, err)
-	n.await(kind(nodeapi.EventStarted))
+	if int(before.LastEvent) > len(n.seen) {
+		n.await(func(e nodeapi.Event) bool { return e.Seq == before.LastEvent })
+	}
+	_, err = n.Start(n.ctx, command)
+	require.NoError(n.t, err)
 }
 
 // output waits for the application to exit, and returns all that it printed in that life.
