@@ -102,6 +102,7 @@ func TestStopping(t *testing.T) {
 	}
 
 	n.start("spawn spawn,wait", "wait")
+	started := n.await(kind(nodeapi.EventStarted))
 	n.until(func() error {
 		list := processes()
 		if !slices.ContainsFunc(list, func(p nodeapi.Process) bool { return p.Parent == 1 && p.Argv[0] == "/bin/puppet" }) {
@@ -112,7 +113,7 @@ func TestStopping(t *testing.T) {
 	family := processes()
 	stopped, err := n.Kill(n.ctx)
 	require.NoError(t, err)
-	assert.Equal(t, &nodeapi.Exit{PID: n.seen[0].PID, Code: 137, Signal: "SIGKILL", Requested: true}, stopped.Exit)
+	assert.Equal(t, &nodeapi.Exit{PID: started.PID, Code: 137, Signal: "SIGKILL", Requested: true}, stopped.Exit)
 	assert.Empty(t, processes())
 	for _, p := range family {
 		n.until(func() error {
