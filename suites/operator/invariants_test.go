@@ -173,7 +173,7 @@ func TestWritesCease(t *testing.T) {
 	assertJudged(t, writesCease(story(write, write, write, write, never)), "wrote configmaps default/a 3 times in 3.0s")
 	assertJudged(t, writesCease(story(write, write, write, request("update", "leases", "a", 200), never)), "")
 	forbidden := request("update", "configmaps", "a", 403)
-	assertJudged(t, writesCease(story(forbidden, forbidden, forbidden, forbidden, never)), "")
+	assert.Zero(t, writesCease(story(forbidden, forbidden, forbidden, forbidden, never)))
 }
 
 func TestDeletionsFinish(t *testing.T) {
