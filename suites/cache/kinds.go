@@ -15,6 +15,7 @@ const lostInPowerCut = "lost in a power cut"
 
 // lossKind names what befell a delivery before a read, and after it was last seen to be kept, or is empty. One bug
 // shows in gets and lists, and as old and missing objects, so the circumstance tells more. The most telling is first.
+// A hold is no circumstance, for it only forces what may also come by chance.
 func (f *facts) lossKind(d delivery, kept time.Duration, read history.Entry[reply]) string {
 	since := max(d.At, kept)
 	_, found := read.Value.find(d.scope.Name)
@@ -25,8 +26,6 @@ func (f *facts) lossKind(d delivery, kept time.Duration, read history.Entry[repl
 		return l.Version < d.object.Version
 	}):
 		return "undone by a late list"
-	case kept < d.At && f.during(d.At, d.At, step.HoldDisk{}):
-		return "dropped while the disk was busy"
 	case !found && f.paged(d.scope, read.At):
 		return "lost from a list in pages"
 	case !found && f.diskFailed(d.scope, since, read.At):

@@ -21,12 +21,10 @@ func TestSignatures(t *testing.T) {
 	differs := func(have, want []object) *story { return begin().add(comparison{Difference: difference(have, want)}) }
 	forged := object{Name: "a", UID: a1.UID, Version: 1}
 	for want, s := range map[string]*story{
-		"offline-is-fresh/old version served":    begin().changes(a3).stale(),
-		"offline-is-fresh/object missing":        warm().cut().miss("a"),
-		"offline-is-fresh/lost in a power cut":   undo(warm()).cut().miss("a"),
-		"offline-is-fresh/undone by a late list": begin().changes(a3).list(2, a1, b2).stale(),
-		"offline-is-fresh/dropped while the disk was busy": begin().inject("hold-disk").changes(a3).
-			quiet().cut().get(a3).restart().get(a1),
+		"offline-is-fresh/old version served":      begin().changes(a3).stale(),
+		"offline-is-fresh/object missing":          warm().cut().miss("a"),
+		"offline-is-fresh/lost in a power cut":     undo(warm()).cut().miss("a"),
+		"offline-is-fresh/undone by a late list":   begin().changes(a3).list(2, a1, b2).stale(),
 		"offline-is-fresh/lost after a disk error": warm().fails(fileA).cut().miss("a"),
 		"offline-is-fresh/lost from a list in pages": begin().
 			add(listed(reply{Paged: true, Version: 2, Objects: []object{a1, b2}})).quiet().cut().miss("a"),
@@ -66,4 +64,11 @@ func TestAReadThatTheAuditGetsNoAnswerToIsALoss(t *testing.T) {
 		"in the audit": {violated, unanswered(true)},
 		"among faults": {noEvidence, unanswered(false)},
 	}.run(t, "offline-is-fresh")
+}
+
+func TestAHoldLeavesTheSignatureAsItIsByChance(t *testing.T) {
+	held := begin().inject("hold-disk").changes(a3).quiet().cut().get(a3).restart().get(a1)
+	violations := offlineIsFresh(&held.History).Violations
+	require.Len(t, violations, 1)
+	require.Equal(t, "old version served", violations[0].Signature)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -31,6 +32,9 @@ type operation struct {
 	lane string
 	hold func(name string, nth int) scenario.Step
 }
+
+// kind is equal for the operations that one hold counts.
+func (op operation) kind() scenario.Step { return op.hold("", 0) }
 
 // A pin turns an overlap that came by chance into one that must come. Its hold is set before
 // step from, has caught the operation before step caught, and is released before step released.
@@ -77,35 +81,50 @@ func (s *shrinker) pin(ctx context.Context) bool {
 	return false
 }
 
+// A burst is a run of one lane's operations with no lull in it.
+type burst struct {
+	// The lane was quiet from quiet until the burst began, and was last at work at last.
+	quiet, last time.Duration
+	// kinds holds the step during which each kind of operation last came.
+	kinds map[scenario.Step]int
+}
+
 // pins returns those for the first steps of a traced run, the likeliest first. What a program does in one burst is
 // the window that a step can fall into, so the best pin stretches the last burst before the proof until that is seen.
+// It holds the burst's rarest kind of operation, which best marks what the program is in the middle of.
 func pins(h *history.History, steps int, proof []int) (all []pin) {
 	at, began, ops := stepAt(h), history.All[history.Step](h), operations(h)
-	last := map[string]time.Duration{}
+	bursts, often := map[string]burst{}, map[scenario.Step]int{}
+	for _, op := range ops {
+		often[op.kind()]++
+	}
 	for i, op := range ops {
-		before, busy := last[op.lane]
-		last[op.lane] = op.at
-		during, opens := at(op.at), !busy || op.at-before >= lull
-		if during < 0 || during >= min(steps, len(began)) || !opens && at(before) == during {
+		b, during := bursts[op.lane], at(op.at)
+		if b.kinds == nil || op.at-b.last >= lull {
+			b = burst{quiet: b.last, kinds: map[scenario.Step]int{}}
+		}
+		before, again := b.kinds[op.kind()]
+		b.last, b.kinds[op.kind()] = op.at, during
+		if bursts[op.lane] = b; during < 0 || during >= min(steps, len(began)) || again && before == during {
 			continue
 		}
 		// A hold that is set as soon as the node has gone quiet need not guess which step sets it to work.
 		from := during
-		for from > max(0, during-maxReach/2) && (!busy || before < began[from-1].At) {
+		for !again && from > max(0, during-maxReach) && b.quiet < began[from-1].At {
 			from--
 		}
 		nth := 0
 		for _, earlier := range ops[:i+1] {
-			if earlier.at >= began[from].At && earlier.hold("", 0) == op.hold("", 0) {
+			if earlier.at >= began[from].At && earlier.kind() == op.kind() {
 				nth++
 			}
 		}
 		p := pin{from: from, hold: func(name string) scenario.Step { return op.hold(name, nth) }}
-		if !opens {
-			p.doubt = maxReach
+		if p.doubt = 2 * bits.Len(uint(often[op.kind()])); again {
+			p.doubt += maxReach
 		}
-		// The step under way may have caused the operation, or be the very one that must overlap with it.
-		for p.caught = max(during, from+1); p.caught <= during+1; p.caught++ {
+		// Any step since may have caused the operation, or be one that must overlap with it.
+		for p.caught = during + 1; p.caught > from; p.caught-- {
 			all = append(all, p.releases(steps, proof)...)
 		}
 	}
@@ -121,7 +140,7 @@ func (p pin) releases(steps int, proof []int) (all []pin) {
 		next := slices.IndexFunc(proof, func(step int) bool { return step >= p.released-1 })
 		switch {
 		case next >= 0 && proof[next] == p.released-1:
-			way.doubt += reach + maxReach*min(next, 1)
+			way.doubt += maxReach * min(next, 1)
 		case reach > 3:
 			continue
 		case next >= 0:
