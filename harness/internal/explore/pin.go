@@ -55,13 +55,19 @@ func (s *shrinker) pin(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Until(s.deadline)/2)
 	defer cancel()
 	s.Status(fmt.Sprintf("shrinking %s: looking for what overlapped", s.best.Name))
-	if s.seen().trace == nil {
-		s.trace(ctx, 1)
+	if s.seen().traces == nil {
+		s.trace(ctx, s.Width)
 	}
 
 	var candidates []*scenario.Scenario
 	base, listed := s.untilProof(), map[string]bool{}
-	for _, p := range pins(cmp.Or(s.seen().trace, &history.History{}), len(base.Steps), s.seen().proof) {
+	// What came by chance may be missing from any one run.
+	var all []pin
+	for _, h := range s.seen().traces {
+		all = append(all, pins(h, len(base.Steps), s.seen().proof)...)
+	}
+	slices.SortStableFunc(all, func(a, b pin) int { return a.doubt - b.doubt })
+	for _, p := range all {
 		if sc := p.into(base); len(candidates) < maxPins && !listed[text(sc)] {
 			candidates, listed[text(sc)] = append(candidates, sc), true
 		}
@@ -89,7 +95,7 @@ type burst struct {
 	kinds map[scenario.Step]int
 }
 
-// pins returns those for the first steps of a traced run, the likeliest first. What a program does in one burst is
+// pins returns those for the first steps of a traced run. What a program does in one burst is
 // the window that a step can fall into, so the best pin stretches the last burst before the proof until that is seen.
 // It holds the burst's rarest kind of operation, which best marks what the program is in the middle of.
 func pins(h *history.History, steps int, proof []int) (all []pin) {
@@ -128,7 +134,6 @@ func pins(h *history.History, steps int, proof []int) (all []pin) {
 			all = append(all, p.releases(steps, proof)...)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b pin) int { return a.doubt - b.doubt })
 	return all
 }
 

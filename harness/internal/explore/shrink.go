@@ -136,10 +136,9 @@ func (s *shrinker) trace(ctx context.Context, times int) []*judge.Result {
 	for _, r := range results {
 		h := s.note(s.best, r, 1)
 		s.patience = max(s.patience, slowestStep(h)*3/2+time.Second)
-		if t := s.seen(); t.trace == nil || r.Shows(s.goal) {
-			t.trace = h
-			s.tried[text(s.best)] = t
-		}
+		t := s.seen()
+		t.traces = append(t.traces, h)
+		s.tried[text(s.best)] = t
 		discard(r)
 	}
 	return results

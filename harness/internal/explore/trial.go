@@ -26,8 +26,8 @@ type trial struct {
 	midFault, idle map[int]bool
 	// proof holds the steps during which the violation's proof was seen. The audit counts as one more.
 	proof []int
-	// trace is the history of a run that recorded every operation, of one that failed if there was such.
-	trace *history.History
+	// traces are the histories of the runs that recorded every operation.
+	traces []*history.History
 }
 
 // A bar is a sequential test of whether a candidate fails at the good rate, or only at the bad one.
