@@ -47,9 +47,9 @@ type driver struct {
 	missedEdit error
 	// unawaited holds the objects that have been edited since the last wait.
 	unawaited map[id]bool
-	// confirmed is set once an await of a status has been met, and letDown once one has been held against the operator.
-	confirmed, letDown bool
-	samples            []sample
+	// confirmed is set once an await of a status has been met, and gaveUp once one has been held against the operator.
+	confirmed, gaveUp bool
+	samples           []sample
 	// finalizers are those that the workload's edits name.
 	finalizers []string
 }

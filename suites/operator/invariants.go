@@ -41,7 +41,7 @@ func sameEndState(h *history.History) (j harness.Judgement) {
 			j.ViolateAs(d.kind, proof, "%s, %s", s.Value.when(), d.summary)
 		}
 	}
-	for _, l := range history.All[letdown](h) {
+	for _, l := range history.All[unmetWait](h) {
 		j.ViolateAs(l.Value.words(), []history.Event{l.Event},
 			"the operator came to rest during the wait for %s, which is met with no fault", l.Value.For)
 	}

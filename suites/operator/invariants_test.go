@@ -107,7 +107,7 @@ func TestSameEndStateComparesEachSettleWithItsOwn(t *testing.T) {
 }
 
 func TestAWaitThatOnlyTheBaselinesMetViolatesSameEndState(t *testing.T) {
-	assertJudged(t, sameEndState(story(letdown{For: "db to be Ready", Seen: "it is False"})), "db to be Ready: it is False")
+	assertJudged(t, sameEndState(story(unmetWait{For: "db to be Ready", Seen: "it is False"})), "db to be Ready: it is False")
 }
 
 // lived is a state with these ConfigMaps left, after creations (+NAME) and deletions (-NAME, or !NAME for one that was given).
@@ -243,7 +243,7 @@ func TestSignaturesTellBugsApartAndHoldNoName(t *testing.T) {
 	}
 	unmet := func(s Await) harness.Judgement {
 		s.Ref = Ref{Kind: "Database", Name: "orders"}
-		return sameEndState(story(letdown{For: s.wanted()}))
+		return sameEndState(story(unmetWait{For: s.wanted()}))
 	}
 	for want, j := range map[string]harness.Judgement{
 		"configmaps missing":                                 differ(holding(made("a")), holding()),

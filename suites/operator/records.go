@@ -102,14 +102,14 @@ func (s state) when() string {
 	return fmt.Sprintf("at settle %d", s.Settle)
 }
 
-// A letdown is a wait that the operator came to rest without meeting, in a run whose baselines met every one.
-type letdown struct {
+// An unmetWait is a wait that the operator came to rest without meeting, in a run whose baselines met every one.
+type unmetWait struct {
 	For  string `json:"for"`
 	Seen string `json:"seen"`
 }
 
-func (letdown) Kind() string     { return "operator.letdown" }
-func (l letdown) String() string { return fmt.Sprintf("waited in vain for %s: %s", l.For, l.Seen) }
+func (unmetWait) Kind() string     { return "operator.letdown" }
+func (l unmetWait) String() string { return fmt.Sprintf("waited in vain for %s: %s", l.For, l.Seen) }
 
 // masking is the setting mask that the run was made with.
 type masking string

@@ -99,7 +99,7 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 
 // stillnessFor is how long a state must stay, if it is not known to be right.
 func (d *driver) stillnessFor(got state, s *stillness) time.Duration {
-	if d.letDown || len(d.baselines) == 0 && len(d.masks.state(got).stuck()) == 0 {
+	if d.gaveUp || len(d.baselines) == 0 && len(d.masks.state(got).stuck()) == 0 {
 		return s.rest()
 	}
 	return s.proof()

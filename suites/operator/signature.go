@@ -30,7 +30,7 @@ func fieldWords(path string) string {
 }
 
 // words says what a wait was for, without the object's name or the value.
-func (l letdown) words() string {
+func (l unmetWait) words() string {
 	m := waitedFor.FindStringSubmatch(l.For)
 	switch {
 	case m == nil:

@@ -79,7 +79,7 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 			return seen, true
 		}
 		need, due := s.proof(), s.at-s.began >= within
-		if d.letDown {
+		if d.gaveUp {
 			need = s.rest()
 		}
 		heldUp, final = s.heldUp(), due && !s.hindered() && s.isFinal(need)
@@ -99,8 +99,8 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 		return fmt.Errorf("%w for %s, and the operator does no more; last seen: %s%s%s",
 			harness.ErrUnmet, want, seen, say("; ", s.pending, ""), d.refused())
 	}
-	d.letDown = true
-	d.world.Record(laneUser, letdown{For: want, Seen: seen})
+	d.gaveUp = true
+	d.world.Record(laneUser, unmetWait{For: want, Seen: seen})
 	return nil
 }
 

@@ -41,18 +41,18 @@ func (r *Runner) newPool(ctx context.Context) (*cluster.Pool, error) {
 			return nil, err
 		}
 		r.say("started a %s cluster in %.1fs", r.options.Cluster, time.Since(began).Seconds())
-		return sitedCluster{Cluster: c, runner: r}, nil
+		return testbedCluster{Cluster: c, runner: r}, nil
 	}), nil
 }
 
-// A sitedCluster takes the idle sites on its network with it when it goes.
-type sitedCluster struct {
+// A testbedCluster takes the idle testbeds on its network with it when it goes.
+type testbedCluster struct {
 	cluster.Cluster
 	runner *Runner
 }
 
-func (c sitedCluster) Close(ctx context.Context) error {
-	return errors.Join(c.runner.sites.Leave(ctx, c.runner.engine, c.Access().Network), c.Cluster.Close(ctx))
+func (c testbedCluster) Close(ctx context.Context) error {
+	return errors.Join(c.runner.testbeds.Leave(ctx, c.runner.engine, c.Access().Network), c.Cluster.Close(ctx))
 }
 
 func objects(t *target.Target) []*unstructured.Unstructured {

@@ -112,7 +112,7 @@ func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate
 	if spec.Images, err = r.prepare(ctx, job.Subject); err != nil {
 		return vacate, err
 	}
-	spec.Engine, spec.Sites = r.engine, &r.sites
+	spec.Engine, spec.Testbeds = r.engine, &r.testbeds
 	if suite.NeedsCluster(spec.Suite) {
 		lease, err := r.pool.Acquire(ctx, objects(spec.Target))
 		if err != nil {

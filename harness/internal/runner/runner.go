@@ -73,7 +73,7 @@ type Job struct {
 type Runner struct {
 	options   Options
 	slots     chan struct{}
-	sites     world.Sites
+	testbeds  world.Testbeds
 	baselines baselines
 
 	mu     sync.Mutex

@@ -17,7 +17,7 @@ const bootPoll = 5 * time.Millisecond
 
 // New lays a world out and starts nothing. Its goroutines end with ctx.
 func New(ctx context.Context, spec Spec) *World {
-	w := &World{spec: spec, token: rand.Text(), observers: newCrew(ctx, spec.Fail), plumbing: newCrew(ctx, spec.Fail)}
+	w := &World{spec: spec, token: rand.Text(), observers: newWorkers(ctx, spec.Fail), plumbing: newWorkers(ctx, spec.Fail)}
 	w.faults.perLane = map[string]int{}
 	for _, role := range spec.Suite.Roles {
 		filled := spec.Target.Roles[role.Name]
@@ -43,18 +43,18 @@ func (w *World) Build(ctx context.Context) error {
 	for _, n := range w.nodes {
 		names = append(names, n.name)
 	}
-	w.site = w.spec.Sites.take(outside, names)
-	if err := w.site.lay(seenThrough(ctx), w.spec.Engine); err != nil {
+	w.testbed = w.spec.Testbeds.take(outside, names)
+	if err := w.testbed.lay(seenThrough(ctx), w.spec.Engine); err != nil {
 		return err
 	}
 	for i, n := range w.nodes {
-		n.berth = w.site.berths[i]
+		n.sandbox = w.testbed.sandboxes[i]
 	}
 	if err := each(w.nodes, func(n *node) error { return n.issue(ctx, ca) }); err != nil {
 		return err
 	}
 	w.redact = redactor(w.nodes)
-	starts := []func(context.Context) error{w.openSite}
+	starts := []func(context.Context) error{w.openTestbed}
 	for _, n := range w.nodes {
 		starts = append(starts, n.startContainer)
 	}
@@ -80,11 +80,11 @@ func (w *World) authority() (*pki.Authority, error) {
 	return pki.NewAuthority("aftershock")
 }
 
-func (w *World) openSite(ctx context.Context) error {
-	if err := w.site.open(ctx, w.spec.Engine, w.spec.Images.proxy); err != nil {
+func (w *World) openTestbed(ctx context.Context) error {
+	if err := w.testbed.open(ctx, w.spec.Engine, w.spec.Images.proxy); err != nil {
 		return err
 	}
-	w.links = w.site.links
+	w.links = w.testbed.links
 	return nil
 }
 
@@ -140,10 +140,10 @@ func (w *World) Stop(ctx context.Context) error {
 
 // Containers returns the world's containers.
 func (w *World) Containers() []*engine.Container {
-	if w.site == nil {
+	if w.testbed == nil {
 		return nil
 	}
-	return append(w.nodeContainers(), w.site.containers()...)
+	return append(w.nodeContainers(), w.testbed.containers()...)
 }
 
 func (w *World) nodeContainers() []*engine.Container {
@@ -156,10 +156,10 @@ func (w *World) nodeContainers() []*engine.Container {
 	return all
 }
 
-// Remove takes away the nodes of a world that has been stopped. Its site is kept
+// Remove takes away the nodes of a world that has been stopped. Its testbed is kept
 // for another world only if this one was sound.
 func (w *World) Remove(ctx context.Context, sound bool) error {
-	if w.site == nil {
+	if w.testbed == nil {
 		return nil
 	}
 	for _, n := range w.nodes {
@@ -169,11 +169,11 @@ func (w *World) Remove(ctx context.Context, sound bool) error {
 		}
 	}
 	// The proxy goes first, while the nodes can still acknowledge the end of its connections.
-	reusable := sound && w.site.renew(ctx)
+	reusable := sound && w.testbed.renew(ctx)
 	err := each(w.nodeContainers(), func(c *engine.Container) error { return c.Remove(ctx) })
 	if err != nil || !reusable {
-		return errors.Join(err, w.site.remove(ctx, w.spec.Engine))
+		return errors.Join(err, w.testbed.remove(ctx, w.spec.Engine))
 	}
-	w.spec.Sites.put(w.site)
+	w.spec.Testbeds.put(w.testbed)
 	return nil
 }

@@ -18,8 +18,8 @@ func each[T any](items []T, do func(T) error) error {
 	return group.Wait()
 }
 
-// A crew is goroutines that end together. An error before then fails the run.
-type crew struct {
+// Workers are goroutines that end together. An error before then fails the run.
+type workers struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	fail   func(error)
@@ -28,12 +28,12 @@ type crew struct {
 	wg sync.WaitGroup
 }
 
-func newCrew(ctx context.Context, fail func(error)) *crew {
+func newWorkers(ctx context.Context, fail func(error)) *workers {
 	ctx, cancel := context.WithCancel(ctx)
-	return &crew{ctx: ctx, cancel: cancel, fail: fail}
+	return &workers{ctx: ctx, cancel: cancel, fail: fail}
 }
 
-func (c *crew) run(work func(context.Context) error) {
+func (c *workers) run(work func(context.Context) error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
@@ -46,7 +46,7 @@ func (c *crew) run(work func(context.Context) error) {
 	})
 }
 
-func (c *crew) end() {
+func (c *workers) end() {
 	c.mu.Lock()
 	c.cancel()
 	c.mu.Unlock()

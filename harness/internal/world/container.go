@@ -12,10 +12,10 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-// startContainer starts the node's image under the supervisor, with the network and the volume of its berth.
+// startContainer starts the node's image under the supervisor, with the network and the volume of its sandbox.
 func (n *node) startContainer(ctx context.Context) (err error) {
 	w := n.world
-	if err := n.berth.open(seenThrough(ctx), w.spec.Engine, w.spec.Images.supervisor); err != nil {
+	if err := n.sandbox.open(seenThrough(ctx), w.spec.Engine, w.spec.Images.supervisor); err != nil {
 		return err
 	}
 	n.container, err = w.spec.Engine.Start(seenThrough(ctx), engine.Spec{
@@ -24,14 +24,14 @@ func (n *node) startContainer(ctx context.Context) (err error) {
 		Entrypoint: []string{nodeapi.Program},
 		User:       "0:0",
 		Env:        nodeapi.Config{Token: w.token, Port: nodeapi.DefaultPort, Disks: n.spec.Disks}.Env(),
-		NetworkOf:  n.berth.anchor,
+		NetworkOf:  n.sandbox.anchor,
 		HostConfig: n.configureHost,
 	})
 	return err
 }
 
 func (n *node) configureHost(h *container.HostConfig) {
-	h.VolumesFrom = []string{n.berth.anchor.ID + ":ro"}
+	h.VolumesFrom = []string{n.sandbox.anchor.ID + ":ro"}
 	// The supervisor mounts, which Docker's default AppArmor profile forbids. The program does not get the capability.
 	h.CapAdd, h.SecurityOpt = []string{"SYS_ADMIN"}, []string{"apparmor=unconfined"}
 	if len(n.spec.Disks) > 0 {
@@ -39,7 +39,7 @@ func (n *node) configureHost(h *container.HostConfig) {
 	}
 }
 
-// networkFiles are the files that the engine shares among a berth's containers.
+// networkFiles are the files that the engine shares among a sandbox's containers.
 // They are written at every boot, so that none keeps what an earlier program wrote.
 func (n *node) networkFiles() []nodeapi.Placed {
 	hosts := []string{"127.0.0.1 localhost", "::1 localhost"}

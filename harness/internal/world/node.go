@@ -35,7 +35,7 @@ type node struct {
 	world      *World
 	name, role string
 	spec       target.Role
-	berth      *berth
+	sandbox    *sandbox
 	container  *engine.Container
 	client     pki.Pair
 
@@ -61,8 +61,8 @@ type node struct {
 	clients map[string]*http.Client
 }
 
-func (n *node) proxyAddr() netip.Addr { return n.berth.network.Addr(proxyHost) }
-func (n *node) addr() netip.Addr      { return n.berth.network.Addr(nodeHost) }
+func (n *node) proxyAddr() netip.Addr { return n.sandbox.network.Addr(proxyHost) }
+func (n *node) addr() netip.Addr      { return n.sandbox.network.Addr(nodeHost) }
 
 func (n *node) address(port int) string {
 	return net.JoinHostPort(n.addr().String(), strconv.Itoa(port))

@@ -35,9 +35,9 @@ const EveryNode = "*"
 
 // A Spec is all that a world is made from.
 type Spec struct {
-	Engine *engine.Engine
-	Images *Images
-	Sites  *Sites
+	Engine   *engine.Engine
+	Images   *Images
+	Testbeds *Testbeds
 	// Cluster is nil for a suite without one.
 	Cluster  cluster.ControlPlane
 	Suite    *suite.Suite
@@ -57,14 +57,14 @@ type World struct {
 	token    string
 	nodes    []*node
 	routes   []*route
-	site     *site
+	testbed  *testbed
 	links    *linkapi.Client
 	linkSeq  cursor
 	resolver suite.Resolver
 	redact   *strings.Replacer
 
 	// Observers end with the audit. The plumbing, which they depend on, ends after them.
-	observers, plumbing *crew
+	observers, plumbing *workers
 
 	faults    faults
 	traps     traps

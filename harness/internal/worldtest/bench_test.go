@@ -27,7 +27,7 @@ func BenchmarkWorld(b *testing.B) {
 
 	worlds := func(b *testing.B, count int) {
 		spec := world.Spec{
-			Engine: e, Images: images, Sites: &world.Sites{}, Suite: subject.Suite, Target: subject.Target,
+			Engine: e, Images: images, Testbeds: &world.Testbeds{}, Suite: subject.Suite, Target: subject.Target,
 			Scenario: &scenario.Scenario{}, Fail: func(err error) { b.Error(err) },
 		}
 		for i := range count {

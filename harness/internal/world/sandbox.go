@@ -10,17 +10,17 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-// A berth is the place of one node at a site. Its anchor is an idle container that holds the node's
+// A sandbox is the place of one node at a testbed. Its anchor is an idle container that holds the node's
 // address and host name, as a pod's sandbox does, and lends it the supervisor as a volume. Joining a
 // network and copying a file in are most of what a container's start would otherwise cost the engine.
-type berth struct {
+type sandbox struct {
 	name    string
 	network engine.Network
 	anchor  *engine.Container
 }
 
 // open starts the anchor unless it runs.
-func (b *berth) open(ctx context.Context, e *engine.Engine, supervisor string) (err error) {
+func (b *sandbox) open(ctx context.Context, e *engine.Engine, supervisor string) (err error) {
 	if b.anchor != nil {
 		return nil
 	}

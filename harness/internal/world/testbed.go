@@ -15,38 +15,38 @@ import (
 
 const proxyPort = 61986
 
-// A site is where a world stands: a berth on an internal network for each node, and the
+// A testbed is where a world stands: a sandbox on an internal network for each node, and the
 // proxy that is on all of them. The proxy forwards no packets, so a link is the
 // only way from a node to anything.
 //
-// Making one costs the engine more than the nodes do, so sites are used again.
-// Between worlds the proxy's program starts afresh, and the berths are empty.
-type site struct {
+// Making one costs the engine more than the nodes do, so testbeds are used again.
+// Between worlds the proxy's program starts afresh, and the sandboxes are empty.
+type testbed struct {
 	// outside is the network on which the proxy reaches the cluster and publishes its port.
-	outside string
-	berths  []*berth
-	proxy   *engine.Container
-	token   string
-	links   *linkapi.Client
+	outside   string
+	sandboxes []*sandbox
+	proxy     *engine.Container
+	token     string
+	links     *linkapi.Client
 }
 
-// Sites holds the sites that no world stands on. The zero value has none. Those
+// Testbeds holds the testbeds that no world stands on. The zero value has none. Those
 // left at the end go with the rest of what the engine's owner made.
-type Sites struct {
+type Testbeds struct {
 	mu   sync.Mutex
-	idle []*site
+	idle []*testbed
 }
 
-func (all *Sites) take(outside string, nodes []string) *site {
+func (all *Testbeds) take(outside string, nodes []string) *testbed {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	i := slices.IndexFunc(all.idle, func(s *site) bool {
-		return s.outside == outside && slices.EqualFunc(s.berths, nodes, func(b *berth, name string) bool { return b.name == name })
+	i := slices.IndexFunc(all.idle, func(s *testbed) bool {
+		return s.outside == outside && slices.EqualFunc(s.sandboxes, nodes, func(b *sandbox, name string) bool { return b.name == name })
 	})
 	if i < 0 {
-		s := &site{outside: outside}
+		s := &testbed{outside: outside}
 		for _, name := range nodes {
-			s.berths = append(s.berths, &berth{name: name})
+			s.sandboxes = append(s.sandboxes, &sandbox{name: name})
 		}
 		return s
 	}
@@ -55,24 +55,24 @@ func (all *Sites) take(outside string, nodes []string) *site {
 	return s
 }
 
-func (all *Sites) put(s *site) {
+func (all *Testbeds) put(s *testbed) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.idle = append(all.idle, s)
 }
 
-// Leave removes the idle sites that are on a network, which cannot be removed before them.
-func (all *Sites) Leave(ctx context.Context, e *engine.Engine, network string) error {
+// Leave removes the idle testbeds that are on a network, which cannot be removed before them.
+func (all *Testbeds) Leave(ctx context.Context, e *engine.Engine, network string) error {
 	all.mu.Lock()
-	leaving := slices.DeleteFunc(slices.Clone(all.idle), func(s *site) bool { return s.outside != network })
-	all.idle = slices.DeleteFunc(all.idle, func(s *site) bool { return s.outside == network })
+	leaving := slices.DeleteFunc(slices.Clone(all.idle), func(s *testbed) bool { return s.outside != network })
+	all.idle = slices.DeleteFunc(all.idle, func(s *testbed) bool { return s.outside == network })
 	all.mu.Unlock()
-	return each(leaving, func(s *site) error { return s.remove(ctx, e) })
+	return each(leaving, func(s *testbed) error { return s.remove(ctx, e) })
 }
 
-// lay makes the networks of a new site.
-func (s *site) lay(ctx context.Context, e *engine.Engine) error {
-	return each(s.berths, func(b *berth) (err error) {
+// lay makes the networks of a new testbed.
+func (s *testbed) lay(ctx context.Context, e *engine.Engine) error {
+	return each(s.sandboxes, func(b *sandbox) (err error) {
 		if b.network.Name == "" {
 			b.network, err = e.CreateNetwork(ctx, true)
 		}
@@ -80,8 +80,8 @@ func (s *site) lay(ctx context.Context, e *engine.Engine) error {
 	})
 }
 
-// open returns once the proxy answers, starting its container if the site is new.
-func (s *site) open(ctx context.Context, e *engine.Engine, image string) error {
+// open returns once the proxy answers, starting its container if the testbed is new.
+func (s *testbed) open(ctx context.Context, e *engine.Engine, image string) error {
 	if s.proxy == nil {
 		if err := s.startProxy(seenThrough(ctx), e, image); err != nil {
 			return err
@@ -90,10 +90,10 @@ func (s *site) open(ctx context.Context, e *engine.Engine, image string) error {
 	return awaitContainer(ctx, s.proxy, "the proxy", s.links.Ping)
 }
 
-func (s *site) startProxy(ctx context.Context, e *engine.Engine, image string) (err error) {
+func (s *testbed) startProxy(ctx context.Context, e *engine.Engine, image string) (err error) {
 	s.token = rand.Text()
 	networks := []engine.Attachment{{Network: s.outside}}
-	for _, b := range s.berths {
+	for _, b := range s.sandboxes {
 		networks = append(networks, engine.Attachment{Network: b.network.Name, Addr: b.network.Addr(proxyHost)})
 	}
 	s.proxy, err = e.Start(ctx, engine.Spec{
@@ -114,8 +114,8 @@ func (s *site) startProxy(ctx context.Context, e *engine.Engine, image string) (
 	return err
 }
 
-// renew ends all that the proxy knew of the last world. It reports whether the site can be used again.
-func (s *site) renew(ctx context.Context) bool {
+// renew ends all that the proxy knew of the last world. It reports whether the testbed can be used again.
+func (s *testbed) renew(ctx context.Context) bool {
 	if s.links == nil {
 		return false
 	}
@@ -128,14 +128,14 @@ func (s *site) renew(ctx context.Context) bool {
 	return awaitContainer(ctx, s.proxy, "the proxy", links.Ping) == nil
 }
 
-func (s *site) remove(ctx context.Context, e *engine.Engine) error {
+func (s *testbed) remove(ctx context.Context, e *engine.Engine) error {
 	if s.links != nil {
 		s.links.Close()
 	}
 	if err := each(s.containers(), func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
 		return err
 	}
-	return each(s.berths, func(b *berth) error {
+	return each(s.sandboxes, func(b *sandbox) error {
 		if b.network.Name == "" {
 			return nil
 		}
@@ -143,9 +143,9 @@ func (s *site) remove(ctx context.Context, e *engine.Engine) error {
 	})
 }
 
-func (s *site) containers() []*engine.Container {
+func (s *testbed) containers() []*engine.Container {
 	all := []*engine.Container{s.proxy}
-	for _, b := range s.berths {
+	for _, b := range s.sandboxes {
 		all = append(all, b.anchor)
 	}
 	return slices.DeleteFunc(all, func(c *engine.Container) bool { return c == nil })
