@@ -35,7 +35,7 @@ func (n *node) attach(ctx context.Context, reason string) error {
 	}
 	if n.supervisor == nil {
 		n.supervisor = nodeapi.NewClient(func(ctx context.Context) (net.Conn, error) {
-			return n.world.links.Dial(ctx, n.address(nodeapi.DefaultPort))
+			return n.world.proxy.client.Dial(ctx, n.address(nodeapi.DefaultPort))
 		}, n.world.token)
 	}
 	if err := awaitContainer(ctx, n.container, "the supervisor of "+n.name, n.supervisor.Ping); err != nil {
@@ -94,7 +94,7 @@ func (n *node) handle(b *boot, e nodeapi.Event) {
 	case nodeapi.EventExited:
 		n.exited(b, *e.Exit)
 	case nodeapi.EventHeld, nodeapi.EventFailed:
-		w.caughtOnDisk(n, e)
+		w.traps.caughtOnDisk(n, e)
 	case nodeapi.EventRelied:
 		n.reliedOn(e.Path)
 	case nodeapi.EventTraced:
@@ -219,7 +219,7 @@ func (n *node) bootAgain(ctx context.Context, reason string) error {
 	if err := n.attach(ctx, reason); err != nil {
 		return err
 	}
-	if err := errors.Join(n.world.rearm(ctx, n), n.watchSurvivors(ctx)); err != nil {
+	if err := errors.Join(n.world.traps.rearm(ctx, n), n.watchSurvivors(ctx)); err != nil {
 		return err
 	}
 	if n.tracing {
@@ -227,17 +227,12 @@ func (n *node) bootAgain(ctx context.Context, reason string) error {
 			return err
 		}
 	}
-	if err := each(n.routes(), func(r *route) error { return r.light(ctx, n) }); err != nil {
+	if err := each(n.routes, func(r *route) error { return r.light(ctx, n) }); err != nil {
 		return err
 	}
 	return n.start(ctx)
 }
 
 func (n *node) darken(ctx context.Context) error {
-	return each(n.routes(), func(r *route) error { return r.darken(ctx, n) })
-}
-
-// routes returns those from and to the node.
-func (n *node) routes() []*route {
-	return slices.DeleteFunc(slices.Clone(n.world.routes), func(r *route) bool { return r.from != n && r.to != n })
+	return each(n.routes, func(r *route) error { return r.darken(ctx, n) })
 }

@@ -2,32 +2,12 @@ package world
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 )
-
-// bootPoll is short because a container's first process listens within milliseconds.
-const bootPoll = 5 * time.Millisecond
-
-// New lays a world out and starts nothing. Its goroutines end with ctx.
-func New(ctx context.Context, spec Spec) *World {
-	w := &World{spec: spec, token: rand.Text(), observers: newWorkers(ctx, spec.Fail), plumbing: newWorkers(ctx, spec.Fail)}
-	w.faults.perLane = map[string]int{}
-	for _, role := range spec.Suite.Roles {
-		filled := spec.Target.Roles[role.Name]
-		for _, name := range suite.NodeNames(role, filled.Replicas) {
-			w.nodes = append(w.nodes, &node{world: w, name: name, role: role.Name, spec: filled})
-		}
-	}
-	w.routes = planRoutes(w)
-	return w
-}
 
 // Build starts the containers and opens the links, but does not start the nodes' programs.
 func (w *World) Build(ctx context.Context) error {
@@ -40,32 +20,32 @@ func (w *World) Build(ctx context.Context) error {
 		outside = w.spec.Cluster.Access().Network
 	}
 	var names []string
-	for _, n := range w.nodes {
+	for _, n := range w.topology.nodes {
 		names = append(names, n.name)
 	}
 	w.testbed = w.spec.Testbeds.take(outside, names)
 	if err := w.testbed.lay(seenThrough(ctx), w.spec.Engine); err != nil {
 		return err
 	}
-	for i, n := range w.nodes {
+	for i, n := range w.topology.nodes {
 		n.sandbox = w.testbed.sandboxes[i]
 	}
-	if err := each(w.nodes, func(n *node) error { return n.issue(ctx, ca) }); err != nil {
+	if err := each(w.topology.nodes, func(n *node) error { return n.issue(ctx, ca) }); err != nil {
 		return err
 	}
-	w.redact = redactor(w.nodes)
+	w.redact = redactor(w.topology.nodes)
 	starts := []func(context.Context) error{w.openTestbed}
-	for _, n := range w.nodes {
+	for _, n := range w.topology.nodes {
 		starts = append(starts, n.startContainer)
 	}
 	if err := each(starts, func(start func(context.Context) error) error { return start(ctx) }); err != nil {
 		return err
 	}
-	w.plumbing.run(w.followLinks)
-	if err := each(w.routes, func(r *route) error { return r.open(ctx, ca) }); err != nil {
+	w.plumbing.run(func(ctx context.Context) error { return w.proxy.follow(ctx, w.handleLinkEvent) })
+	if err := each(w.topology.routes, func(r *route) error { return r.open(ctx, ca) }); err != nil {
 		return err
 	}
-	return each(w.nodes, func(n *node) error { return n.attach(ctx, "first") })
+	return each(w.topology.nodes, func(n *node) error { return n.attach(ctx, "first") })
 }
 
 // seenThrough is the context for making something in the engine, which would finish
@@ -84,28 +64,14 @@ func (w *World) openTestbed(ctx context.Context) error {
 	if err := w.testbed.open(ctx, w.spec.Engine, w.spec.Images.proxy); err != nil {
 		return err
 	}
-	w.links = w.testbed.links
+	w.proxy.client = w.testbed.links
 	return nil
-}
-
-// awaitContainer waits until a container's first process answers, or shows its last words.
-func awaitContainer(ctx context.Context, c *engine.Container, what string, ping func(context.Context) error) error {
-	err := await(ctx, what+" to answer", patience, bootPoll, func(ctx context.Context) (string, bool) {
-		err := ping(ctx)
-		return fmt.Sprint(err), err == nil
-	})
-	if !errors.Is(err, suite.ErrUnmet) {
-		return err
-	}
-	// This is the harness's failure, so it must not pass for a step's wait.
-	log, logErr := c.Logs(ctx, tailLines)
-	return errors.Join(errors.New(err.Error()+"\n"+log), logErr)
 }
 
 // Start runs every node's program and waits until all are ready.
 func (w *World) Start(ctx context.Context, driver suite.Driver) error {
-	w.resolver, _ = driver.(suite.Resolver)
-	return each(w.nodes, func(n *node) error {
+	w.topology.resolver, _ = driver.(suite.Resolver)
+	return each(w.topology.nodes, func(n *node) error {
 		n.lifecycle.Lock()
 		err := n.start(ctx)
 		n.lifecycle.Unlock()
@@ -121,7 +87,7 @@ func (w *World) Start(ctx context.Context, driver suite.Driver) error {
 func (w *World) Stop(ctx context.Context) error {
 	w.observers.end()
 	defer w.plumbing.end()
-	if ctx.Err() != nil || w.links == nil {
+	if ctx.Err() != nil || w.proxy.client == nil {
 		return nil
 	}
 	drain := func(events func(context.Context) error) error {
@@ -129,7 +95,7 @@ func (w *World) Stop(ctx context.Context) error {
 		defer cancel()
 		return events(ctx)
 	}
-	return errors.Join(drain(w.drainLinks), each(w.nodes, func(n *node) error {
+	return errors.Join(drain(w.proxy.drain), each(w.topology.nodes, func(n *node) error {
 		// The lock lets a reboot that the program asked for finish first.
 		n.lifecycle.Lock()
 		defer n.lifecycle.Unlock()
@@ -148,7 +114,7 @@ func (w *World) Containers() []*engine.Container {
 
 func (w *World) nodeContainers() []*engine.Container {
 	var all []*engine.Container
-	for _, n := range w.nodes {
+	for _, n := range w.topology.nodes {
 		if n.container != nil {
 			all = append(all, n.container)
 		}
@@ -162,7 +128,7 @@ func (w *World) Remove(ctx context.Context, sound bool) error {
 	if w.testbed == nil {
 		return nil
 	}
-	for _, n := range w.nodes {
+	for _, n := range w.topology.nodes {
 		n.closeClients()
 		if n.supervisor != nil {
 			n.supervisor.Disconnect()

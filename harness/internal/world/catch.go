@@ -10,31 +10,31 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-func (w *World) caughtOnDisk(n *node, e nodeapi.Event) {
+func (ts *traps) caughtOnDisk(n *node, e nodeapi.Event) {
 	proof := "held " + e.Operation.String()
 	if e.Kind == nodeapi.EventFailed {
 		proof = fmt.Sprintf("failed %s with %s", e.Operation, e.Errno)
 	}
-	w.caught(n.name, proof, operationPaths(*e.Operation), func(p *place) bool {
-		return p.node == n && (p.id == e.Rule || p.disk == nil && e.Rule == "")
+	ts.caught(n.name, proof, operationPaths(*e.Operation), func(p *place) bool {
+		return p.node == n && (p.id == e.Rule || p.fillsDisk() && e.Rule == "")
 	})
 }
 
-func (w *World) caughtOnLink(r *route, e linkapi.Event) {
+func (ts *traps) caughtOnLink(r *route, e linkapi.Event) {
 	proof := fmt.Sprintf("caught %s %s", e.Request.Method, e.Request.Path)
 	if e.Object != nil {
 		proof = fmt.Sprintf("caught %s %s %s at resourceVersion %s", e.Object.Type, e.Request.Resource, e.Object.Name, e.Object.ResourceVersion)
 	}
-	w.caught(r.from.name, proof, nil, func(p *place) bool { return p.id == e.Rule })
+	ts.caught(r.from.name, proof, nil, func(p *place) bool { return p.id == e.Rule })
 }
 
 // maxProofs keeps a program that retries against a full disk from flooding the history.
 const maxProofs = 200
 
-func (w *World) caught(node, proof string, paths []string, is func(*place) bool) {
-	w.traps.mu.Lock()
-	defer w.traps.mu.Unlock()
-	for _, t := range w.traps.all {
+func (ts *traps) caught(node, proof string, paths []string, is func(*place) bool) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	for _, t := range ts.all {
 		i := slices.IndexFunc(t.places, is)
 		if i < 0 || t.places[i].removed {
 			continue
@@ -44,7 +44,7 @@ func (w *World) caught(node, proof string, paths []string, is func(*place) bool)
 		if t.strike != nil {
 			if first && !t.ended {
 				t.caught = true
-				w.fire(t, p, proof)
+				ts.fire(t, p, proof)
 			}
 			continue
 		}
@@ -66,12 +66,12 @@ func (w *World) caught(node, proof string, paths []string, is func(*place) bool)
 func (t *trap) live(p *place) bool { return !p.removed && (t.times == 0 || p.catches < t.times) }
 
 // fire carries out an armed fault while the operation that it caught is held.
-func (w *World) fire(t *trap, p *place, proof string) {
+func (ts *traps) fire(t *trap, p *place, proof string) {
 	t.fault.stage(history.Armed, proof)
 	strike := t.strike(p)
-	w.plumbing.run(func(ctx context.Context) error {
+	ts.background(func(ctx context.Context) error {
 		others := slices.DeleteFunc(slices.Clone(t.places), func(other *place) bool { return other == p })
-		if err := w.removeAll(ctx, others); err != nil {
+		if err := ts.removeAll(ctx, others); err != nil {
 			return err
 		}
 		if err := strike(ctx); err != nil {
@@ -79,5 +79,22 @@ func (w *World) fire(t *trap, p *place, proof string) {
 		}
 		close(t.hit)
 		return nil
+	})
+}
+
+// freeDisk ends each fill-disk on one node. That of a whole role heals with its last node.
+func (ts *traps) freeDisk(ctx context.Context, n *node) error {
+	fills := func(p *place) bool { return p.node == n && p.fillsDisk() }
+	return each(ts.find(func(t *trap) bool { return slices.ContainsFunc(t.places, fills) }), func(t *trap) error {
+		if err := ts.removeAll(ctx, t.places[slices.IndexFunc(t.places, fills):][:1]); err != nil {
+			return err
+		}
+		ts.mu.Lock()
+		gone := t.gone()
+		ts.mu.Unlock()
+		if !gone {
+			return nil
+		}
+		return ts.release(ctx, t)
 	})
 }

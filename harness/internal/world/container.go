@@ -43,7 +43,7 @@ func (n *node) configureHost(h *container.HostConfig) {
 // They are written at every boot, so that none keeps what an earlier program wrote.
 func (n *node) networkFiles() []nodeapi.Placed {
 	hosts := []string{"127.0.0.1 localhost", "::1 localhost"}
-	for _, r := range n.world.routes {
+	for _, r := range n.routes {
 		// A peer's name leads to the proxy.
 		if line := n.proxyAddr().String() + " " + r.host; r.from == n && !slices.Contains(hosts, line) {
 			hosts = append(hosts, line)

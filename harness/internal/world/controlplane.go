@@ -5,57 +5,69 @@ import (
 	"fmt"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/cluster"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
-func (w *World) doToCluster(ctx context.Context, s scenario.Step) error {
-	c := w.spec.Cluster
+// A controlPlane carries out the faults of the cluster.
+type controlPlane struct {
+	// cluster is nil for a suite without one.
+	cluster cluster.ControlPlane
+	faults  *faultLog
+	// outage is the fault that keeps the API server down.
+	outage *fault
+}
+
+func (p *controlPlane) do(ctx context.Context, s scenario.Step) error {
+	c := p.cluster
 	if c == nil {
 		return fmt.Errorf("%s needs a cluster, and no link of this suite leads to one", s.Verb())
 	}
 	var change func(context.Context) (string, error)
 	switch s.(type) {
 	case step.StartAPIServer:
-		return w.endOutage(ctx)
+		return p.endOutage(ctx)
 	case step.SnapshotEtcd:
 		_, err := c.SnapshotEtcd(ctx)
 		return err
 	case step.StopAPIServer:
-		if w.outage != nil {
+		if p.outage != nil {
 			return nil
 		}
 		change = c.StopAPIServer
 	case step.RestoreEtcd:
 		change = c.RestoreEtcd
-	default:
+	case step.CompactEtcd:
 		change = c.CompactEtcd
+	default:
+		return fmt.Errorf("%s is not a built-in step", s.Verb())
 	}
 
-	f := w.inject(suite.APIServer, history.Fault{Verb: s.Verb()})
+	f := p.faults.inject(suite.APIServer, history.Fault{Verb: s.Verb()})
 	proof, err := change(ctx)
 	if err != nil {
 		return err
 	}
 	f.bit(proof)
 	if s == (step.StopAPIServer{}) {
-		w.outage = f
+		p.outage = f
 	} else {
 		f.heal("")
 	}
 	return nil
 }
 
-func (w *World) endOutage(ctx context.Context) error {
-	if w.outage == nil {
+func (p *controlPlane) endOutage(ctx context.Context) error {
+	if p.outage == nil {
 		return nil
 	}
-	proof, err := w.spec.Cluster.StartAPIServer(ctx)
+	proof, err := p.cluster.StartAPIServer(ctx)
 	if err != nil {
 		return err
 	}
-	w.outage.heal(proof)
-	w.outage = nil
+	p.outage.heal(proof)
+	p.outage = nil
 	return nil
 }

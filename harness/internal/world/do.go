@@ -11,11 +11,20 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-// Do implements suite.World.
-func (w *World) Do(ctx context.Context, s scenario.Step) error {
+// An injector carries out the built-in steps, and ends their faults.
+type injector struct {
+	*topology
+	faults       *faultLog
+	traps        *traps
+	proxy        *proxy
+	controlPlane *controlPlane
+	waits        *waitLimit
+}
+
+func (in *injector) do(ctx context.Context, s scenario.Step) error {
 	verb := s.Verb()
 	impair := func(link, node, mode string, c linkapi.Conditions) error {
-		return w.eachRoute(ctx, link, node, func(r *route) error { return r.impair(ctx, verb, mode, c) })
+		return in.eachRoute(ctx, link, node, func(r *route) error { return r.impair(ctx, verb, mode, c) })
 	}
 	switch s := s.(type) {
 	case step.Partition:
@@ -25,108 +34,85 @@ func (w *World) Do(ctx context.Context, s scenario.Step) error {
 	case step.Bandwidth:
 		return impair(s.Link, s.Node, "", linkapi.Conditions{BytesPerSecond: int64(s.KBPerSecond) * 1000})
 	case step.Heal:
-		return w.eachRoute(ctx, s.Link, s.Node, func(r *route) error { return r.heal(ctx) })
+		return in.eachRoute(ctx, s.Link, s.Node, func(r *route) error { return r.heal(ctx) })
 	case step.Reset:
-		return w.sever(ctx, verb, s.Link, s.Node, "connections were reset", func(r *route) (int, error) { return w.links.Reset(ctx, r.name) })
+		return in.sever(ctx, verb, s.Link, s.Node, "connections were reset", func(r *route) (int, error) {
+			return in.proxy.client.Reset(ctx, r.name)
+		})
 
 	case step.HoldRequest:
-		return w.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, requestHold(s.RequestMatch, s.When))
+		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, requestHold(s.RequestMatch, s.When))
 	case step.FailRequest:
 		rule := requestRule(s.RequestMatch, linkapi.Fail)
 		rule.Status = s.Status
-		return w.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
+		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
 	case step.DropReply:
-		return w.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1}, requestRule(s.RequestMatch, linkapi.DropReply))
+		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1}, requestRule(s.RequestMatch, linkapi.DropReply))
 	case step.HoldEvent:
-		return w.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, eventHold(s.EventMatch))
+		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, eventHold(s.EventMatch))
 	case step.EndWatch:
-		return w.sever(ctx, verb, s.Link, s.From, "watches ended with 410 Gone", func(r *route) (int, error) {
-			return w.links.EndWatches(ctx, r.name, linkapi.Match{Resource: s.Resource})
+		return in.sever(ctx, verb, s.Link, s.From, "watches ended with 410 Gone", func(r *route) (int, error) {
+			return in.proxy.client.EndWatches(ctx, r.name, linkapi.Match{Resource: s.Resource})
 		})
 
 	case step.Crash:
-		return w.faultNodes(ctx, verb, "", s.Node, s.At, crash)
+		return in.faultNodes(ctx, verb, "", s.Node, s.At, crash)
 	case step.Reboot:
-		return w.faultNodes(ctx, verb, cmp.Or(s.Reason, "reboot"), s.Node, s.At, reboot)
+		return in.faultNodes(ctx, verb, cmp.Or(s.Reason, "reboot"), s.Node, s.At, reboot)
 	case step.PowerCut:
-		return w.faultNodes(ctx, verb, cmp.Or(s.Keep, "nothing"), s.Node, s.At, powerCut)
+		return in.faultNodes(ctx, verb, cmp.Or(s.Keep, "nothing"), s.Node, s.At, powerCut)
 	case step.Pause:
-		return w.faultNodes(ctx, verb, "", s.Node, s.At, suspend)
+		return in.faultNodes(ctx, verb, "", s.Node, s.At, suspend)
 	case step.Resume:
-		return w.eachNode(ctx, s.Node, func(n *node) error { return n.resume(ctx) })
+		return in.eachNode(ctx, s.Node, func(n *node) error { return n.resume(ctx) })
 	case step.AwaitReady:
-		return w.eachNode(ctx, s.Node, func(n *node) error { return n.awaitReady(ctx) })
+		return in.eachNode(ctx, s.Node, func(n *node) error { return n.awaitReady(ctx) })
 
 	case step.HoldDisk:
-		return w.trapDisk(ctx, verb, s.Node, &trap{name: s.Name, times: 1, holds: true}, diskHold(s.DiskMatch, s.When))
+		return in.trapDisk(ctx, verb, s.Node, &trap{name: s.Name, times: 1, holds: true}, diskHold(s.DiskMatch, s.When))
 	case step.FailDisk:
 		rule := diskRule(s.DiskMatch, nodeapi.Fail)
 		rule.Errno = nodeapi.Errno(s.Error)
-		return w.trapDisk(ctx, verb, s.Node, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
+		return in.trapDisk(ctx, verb, s.Node, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
 	case step.FillDisk:
-		return w.trapDisk(ctx, verb, s.Node, &trap{name: s.Name}, nil)
+		return in.trapDisk(ctx, verb, s.Node, &trap{name: s.Name}, nil)
 	case step.FreeDisk:
-		return w.eachNode(ctx, s.Node, func(n *node) error { return w.freeDisk(ctx, n) })
+		return in.eachNode(ctx, s.Node, func(n *node) error { return in.traps.freeDisk(ctx, n) })
 	case step.RemoveFiles:
-		return w.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Remove, Path: nodeapi.Glob(s.Path)})
+		return in.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Remove, Path: nodeapi.Glob(s.Path)})
 	case step.TruncateFiles:
-		return w.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Truncate, Path: nodeapi.Glob(s.Path), Size: int64(s.Size)})
+		return in.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Truncate, Path: nodeapi.Glob(s.Path), Size: int64(s.Size)})
 	case step.AgeFiles:
-		return w.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Age, Path: nodeapi.Glob(s.Path), By: s.By})
+		return in.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Age, Path: nodeapi.Glob(s.Path), By: s.By})
 
 	case step.AwaitHit:
-		return w.withTrap(s.Name, func(t *trap) error { return w.awaitHit(ctx, t, w.hurried(cmp.Or(s.Within, patience))) })
+		within := in.waits.bound(cmp.Or(s.Within, patience))
+		return in.traps.with(s.Name, func(t *trap) error { return in.traps.awaitHit(ctx, t, within) })
 	case step.Release:
-		return w.withTrap(s.Name, func(t *trap) error { return w.release(ctx, t) })
+		return in.traps.with(s.Name, func(t *trap) error { return in.traps.release(ctx, t) })
 	case step.Sleep:
 		return sleep(ctx, s.For)
 
 	case step.StopAPIServer, step.StartAPIServer, step.SnapshotEtcd, step.RestoreEtcd, step.CompactEtcd:
-		return w.doToCluster(ctx, s)
+		return in.controlPlane.do(ctx, s)
 	}
 	return fmt.Errorf("%s is not a built-in step", verb)
 }
 
-func (w *World) eachNode(ctx context.Context, name string, do func(*node) error) error {
-	nodes, err := w.find(ctx, name)
-	if err != nil {
-		return err
-	}
-	return each(nodes, do)
-}
-
-func (w *World) eachRoute(ctx context.Context, link, node string, do func(*route) error) error {
-	routes, err := w.findRoutes(ctx, link, node)
-	if err != nil {
-		return err
-	}
-	return each(routes, do)
-}
-
-// Trace turns the recording of the traced node's disk operations on or off.
-func (w *World) Trace(ctx context.Context, on bool) error {
-	return each(w.named(w.spec.Trace), func(n *node) error {
-		n.lifecycle.Lock()
-		defer n.lifecycle.Unlock()
-		n.tracing = on
-		return n.supervisor.Trace(ctx, on)
-	})
-}
-
-// Heal ends every fault that is still in force.
-func (w *World) Heal(ctx context.Context) error {
+// heal ends every fault that is still in force.
+func (in *injector) heal(ctx context.Context) error {
 	// Armed faults go first, or the operations that the others let go would fire them.
 	for _, armed := range []bool{true, false} {
-		set := w.findTraps(func(t *trap) bool { return (t.strike != nil) == armed })
-		if err := each(set, func(t *trap) error { return w.release(ctx, t) }); err != nil {
+		set := in.traps.find(func(t *trap) bool { return (t.strike != nil) == armed })
+		if err := each(set, func(t *trap) error { return in.traps.release(ctx, t) }); err != nil {
 			return err
 		}
 	}
-	if err := w.endOutage(ctx); err != nil {
+	if err := in.controlPlane.endOutage(ctx); err != nil {
 		return err
 	}
-	if err := each(w.routes, func(r *route) error { return r.heal(ctx) }); err != nil {
+	if err := each(in.routes, func(r *route) error { return r.heal(ctx) }); err != nil {
 		return err
 	}
-	return each(w.nodes, func(n *node) error { return n.resume(ctx) })
+	return each(in.nodes, func(n *node) error { return n.resume(ctx) })
 }

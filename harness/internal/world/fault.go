@@ -7,9 +7,11 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 )
 
-// faults keeps the records of faults apart from the rest of the history, so that
+// A faultLog keeps the records of faults apart from the rest of the history, so that
 // observers can ask often what is in force.
-type faults struct {
+type faultLog struct {
+	record func(lane string, r history.Record) history.Event
+
 	mu      sync.Mutex
 	count   int
 	perLane map[string]int
@@ -19,37 +21,42 @@ type faults struct {
 
 // A fault writes the stages of one fault to the history.
 type fault struct {
-	world *World
-	lane  string
+	log  *faultLog
+	lane string
 	// nthOfLane is the same in every run, unlike the IDs of faults that begin side by side.
 	nthOfLane int
 	record    history.Fault
 	// allDown is called once the fault's node is down, and returns when all those of its step are.
 	allDown func()
-	// Both are guarded by faults.mu.
+	// Both are guarded by log.mu.
 	hasBit, healed bool
 }
 
-func (w *World) newFault(lane string, record history.Fault) *fault {
-	w.faults.mu.Lock()
-	defer w.faults.mu.Unlock()
-	w.faults.count++
-	record.ID = w.faults.count
-	w.faults.perLane[lane]++
-	return &fault{world: w, lane: lane, nthOfLane: w.faults.perLane[lane], record: record, allDown: func() {}}
+func newFaultLog(record func(string, history.Record) history.Event) *faultLog {
+	return &faultLog{record: record, perLane: map[string]int{}}
+}
+
+// begin numbers a fault, and records nothing yet.
+func (l *faultLog) begin(lane string, record history.Fault) *fault {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.count++
+	record.ID = l.count
+	l.perLane[lane]++
+	return &fault{log: l, lane: lane, nthOfLane: l.perLane[lane], record: record, allDown: func() {}}
 }
 
 // inject begins a fault that takes effect now.
-func (w *World) inject(lane string, record history.Fault) *fault {
-	f := w.newFault(lane, record)
+func (l *faultLog) inject(lane string, record history.Fault) *fault {
+	f := l.begin(lane, record)
 	f.stage(history.Injected, "")
 	return f
 }
 
 // at names the node of a fault that waited on several.
 func (f *fault) at(node string) {
-	f.world.faults.mu.Lock()
-	defer f.world.faults.mu.Unlock()
+	f.log.mu.Lock()
+	defer f.log.mu.Unlock()
 	f.record.Node = node
 }
 
@@ -57,15 +64,15 @@ func (f *fault) bit(proof string, paths ...string) { f.stage(history.Bit, proof,
 func (f *fault) heal(proof string)                 { f.stage(history.Healed, proof) }
 
 func (f *fault) proven() bool {
-	f.world.faults.mu.Lock()
-	defer f.world.faults.mu.Unlock()
+	f.log.mu.Lock()
+	defer f.log.mu.Unlock()
 	return f.hasBit
 }
 
 func (f *fault) stage(stage history.Stage, proof string, paths ...string) {
-	all := &f.world.faults
-	all.mu.Lock()
-	defer all.mu.Unlock()
+	l := f.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if f.healed && stage == history.Healed {
 		return
 	}
@@ -73,19 +80,18 @@ func (f *fault) stage(stage history.Stage, proof string, paths ...string) {
 	f.healed = f.healed || stage == history.Healed
 	record := f.record
 	record.Stage, record.Proof, record.Paths = stage, proof, paths
-	all.history.Events = append(all.history.Events, f.world.Record(f.lane, record))
-	all.inForce = nil
+	l.history.Events = append(l.history.Events, l.record(f.lane, record))
+	l.inForce = nil
 }
 
-// InForce implements suite.World.
-func (w *World) InForce() []history.Span {
-	all := &w.faults
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.inForce == nil {
-		all.inForce = append([]history.Span{}, slices.DeleteFunc(all.history.Faults(), func(s history.Span) bool {
+// active returns the faults that have been injected and have not healed.
+func (l *faultLog) active() []history.Span {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.inForce == nil {
+		l.inForce = append([]history.Span{}, slices.DeleteFunc(l.history.Faults(), func(s history.Span) bool {
 			return s.From == history.Never || s.To != history.Never
 		})...)
 	}
-	return slices.Clone(all.inForce)
+	return slices.Clone(l.inForce)
 }

@@ -32,7 +32,7 @@ func (r *route) describe(verb, mode string) history.Fault {
 func (r *route) impair(ctx context.Context, verb, mode string, c linkapi.Conditions) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f := r.world.inject(r.name, r.describe(verb, mode))
+	f := r.log.inject(r.name, r.describe(verb, mode))
 	c.Seed = f.seed()
 	r.faults = append(r.faults, linkFault{fault: f, conditions: c})
 	_, err := r.applyAndProve(ctx)
@@ -70,7 +70,7 @@ func (r *route) applyAndProve(ctx context.Context) (linkapi.Probe, error) {
 	if err := r.apply(ctx); err != nil {
 		return linkapi.Probe{}, err
 	}
-	probe, err := r.world.links.Probe(ctx, r.name)
+	probe, err := r.proxy.client.Probe(ctx, r.name)
 	if err == nil {
 		err = probe.Confirms(r.conditions())
 	}
@@ -116,7 +116,7 @@ func (r *route) conditions() linkapi.Conditions {
 }
 
 func (r *route) apply(ctx context.Context) error {
-	return r.world.links.SetConditions(ctx, r.name, r.conditions())
+	return r.proxy.client.SetConditions(ctx, r.name, r.conditions())
 }
 
 func (r *route) darken(ctx context.Context, end *node) error {
@@ -134,7 +134,7 @@ func (r *route) darken(ctx context.Context, end *node) error {
 func (r *route) light(ctx context.Context, end *node) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, err := r.world.links.Reset(ctx, r.name); err != nil {
+	if _, err := r.proxy.client.Reset(ctx, r.name); err != nil {
 		return err
 	}
 	r.dark = slices.DeleteFunc(r.dark, func(n *node) bool { return n == end })
@@ -142,12 +142,12 @@ func (r *route) light(ctx context.Context, end *node) error {
 }
 
 // sever does something once to the connections of some routes. It bites if there were any.
-func (w *World) sever(ctx context.Context, verb, link, node, things string, do func(*route) (int, error)) error {
-	routes, err := w.findRoutes(ctx, link, node)
+func (in *injector) sever(ctx context.Context, verb, link, node, things string, do func(*route) (int, error)) error {
+	routes, err := in.findRoutes(ctx, link, node)
 	if err != nil {
 		return err
 	}
-	f := w.inject(sharedLane(routes), describeRoutes(verb, routes))
+	f := in.faults.inject(sharedLane(routes), describeRoutes(verb, routes))
 	total := 0
 	for _, r := range routes {
 		n, err := do(r)

@@ -38,6 +38,8 @@ type node struct {
 	sandbox    *sandbox
 	container  *engine.Container
 	client     pki.Pair
+	// routes are those from and to the node.
+	routes []*route
 
 	// lifecycle is held while the program or the container stops or starts, and
 	// while a rule is put on its disk. It guards the fields down to mu.
@@ -58,7 +60,9 @@ type node struct {
 	lives   int
 	backoff time.Duration
 	tail    []string
-	clients map[string]*http.Client
+	// survivors are the files that the program wrote outside its disks before a power cut.
+	survivors []string
+	clients   map[string]*http.Client
 }
 
 func (n *node) proxyAddr() netip.Addr { return n.sandbox.network.Addr(proxyHost) }
@@ -99,7 +103,7 @@ func (n *node) Dial(ctx context.Context, port string) (net.Conn, error) {
 	if err := n.up(); err != nil {
 		return nil, err
 	}
-	return n.world.links.Dial(ctx, n.address(number))
+	return n.world.proxy.client.Dial(ctx, n.address(number))
 }
 
 func (n *node) Client(port string) *http.Client {
@@ -164,7 +168,7 @@ func (n *node) readyWithin() time.Duration {
 }
 
 func (n *node) awaitReady(ctx context.Context) error {
-	return n.awaitUp(ctx, n.world.hurried(n.readyWithin()), 0)
+	return n.awaitUp(ctx, n.world.waits.bound(n.readyWithin()), 0)
 }
 
 // awaitUp waits until the program passes its probe, and has by then run for some time.

@@ -94,13 +94,13 @@ func powerCut(ctx context.Context, n *node, f *fault, letGo release) error {
 			"the power cut of %s had to keep its unsynced writes, since this engine hides calls of sync (%s); "+
 				"use one with Linux 5.7 or later that lets containers call seccomp", n.name, cut.Spared)})
 	}
-	n.world.survivors.add(n, cut.Survived)
+	n.survived(cut.Survived)
 	return n.bootAfter(ctx, f, "power-cut", lost, paths...)
 }
 
 // endHolds ends all that holds a program which is going down.
 func (n *node) endHolds(ctx context.Context, letGo release) error {
-	return errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort), n.world.releaseCaught(ctx, n))
+	return errors.Join(letGo(ctx, linkapi.Abort), n.endPauses(ctx, linkapi.Abort), n.world.traps.releaseCaught(ctx, n))
 }
 
 // bootAfter boots the node again, and takes the new boot id as the fault's proof.
@@ -190,13 +190,13 @@ func (n *node) life() int {
 
 // strikeTogether brings no node back until all are down. One that came back early
 // could otherwise take over the state of a slower one, and a whole outage would be a rolling one.
-func (w *World) strikeTogether(ctx context.Context, verb, mode string, nodes []*node, do nodeFault) error {
+func (in *injector) strikeTogether(ctx context.Context, verb, mode string, nodes []*node, do nodeFault) error {
 	var up sync.WaitGroup
 	up.Add(len(nodes))
 	return each(nodes, func(n *node) error {
 		down := sync.OnceFunc(up.Done)
 		defer down()
-		f := w.newFault(describeNodes(verb, mode, []*node{n}))
+		f := in.faults.begin(describeNodes(verb, mode, []*node{n}))
 		f.allDown = func() {
 			down()
 			up.Wait()

@@ -59,7 +59,7 @@ func (n *node) issue(ctx context.Context, ca *pki.Authority) error {
 	for _, name := range spec.Target.Private.Variables {
 		n.values["env."+name] = os.Getenv(name)
 	}
-	for _, e := range endpoints(n.world, n.role) {
+	for _, e := range n.world.topology.endpoints(n.role) {
 		prefix, port := "link."+e.link.Name, strconv.Itoa(e.port)
 		address := net.JoinHostPort(e.host, port)
 		n.values[prefix+"."+e.host] = address

@@ -20,7 +20,7 @@ const (
 
 // AwaitRecovery waits until every node passes its probe after the healing, and records those that do not.
 func (w *World) AwaitRecovery(ctx context.Context) error {
-	return each(w.nodes, func(n *node) error {
+	return each(w.topology.nodes, func(n *node) error {
 		_, err := n.awaitRecovery(ctx, 0)
 		return err
 	})
@@ -36,7 +36,7 @@ func (w *World) ConfirmRecovery(ctx context.Context, foreign bool) (recovered bo
 	}
 	h := w.History()
 	failed := unrecovered(h)
-	err = each(w.nodes, func(n *node) error {
+	err = each(w.topology.nodes, func(n *node) error {
 		if failed[n.name] {
 			return nil
 		}

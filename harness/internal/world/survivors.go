@@ -8,36 +8,27 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aftershock/aftershock/harness/history"
 )
 
-// survivors are the files that a node's program wrote outside its disks before a power cut. The cut could not
-// reach them, so if the program then relies on one, the run says nothing of what it would do on a real machine.
-type survivors struct {
-	mu    sync.Mutex
-	paths map[*node][]string
+// survived notes files that a power cut could not reach. If the program then relies on one,
+// the run says nothing of what it would do on a real machine.
+func (n *node) survived(paths []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.survivors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.survivors, paths))))
 }
 
-func (s *survivors) add(n *node, paths []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.paths == nil {
-		s.paths = map[*node][]string{}
-	}
-	s.paths[n] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.paths[n], paths))))
-}
-
-func (s *survivors) of(n *node) []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.paths[n]
+func (n *node) survivingFiles() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.survivors
 }
 
 // watchSurvivors is called in each later boot, before the program starts.
 func (n *node) watchSurvivors(ctx context.Context) error {
-	if paths := n.world.survivors.of(n); len(paths) > 0 {
+	if paths := n.survivingFiles(); len(paths) > 0 {
 		return n.supervisor.Watch(ctx, paths)
 	}
 	return nil
@@ -51,7 +42,7 @@ func (n *node) reliedOn(file string) {
 	n.world.Record(n.name, history.Problem{Cause: fmt.Sprintf(
 		"the power cut could not reach what %s wrote in %s (%s), and %s was there for it afterwards; "+
 			"list each directory that holds its state%s under roles.%s.disks in the target file",
-		n.name, directoriesOf(n.world.survivors.of(n)), disks, file, suchAs(file, n.spec.Disks), n.role)})
+		n.name, directoriesOf(n.survivingFiles()), disks, file, suchAs(file, n.spec.Disks), n.role)})
 }
 
 // sharedDir matches the directories in which programs have their own.

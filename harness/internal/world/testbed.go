@@ -41,7 +41,8 @@ func (all *Testbeds) take(outside string, nodes []string) *testbed {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	i := slices.IndexFunc(all.idle, func(s *testbed) bool {
-		return s.outside == outside && slices.EqualFunc(s.sandboxes, nodes, func(b *sandbox, name string) bool { return b.name == name })
+		return s.outside == outside &&
+			slices.EqualFunc(s.sandboxes, nodes, func(b *sandbox, name string) bool { return b.name == name })
 	})
 	if i < 0 {
 		s := &testbed{outside: outside}

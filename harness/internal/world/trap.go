@@ -2,16 +2,13 @@ package world
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/internal/linkapi"
-	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
 // A trap is a fault that waits for operations: a hold, a failure, a full disk,
@@ -41,25 +38,28 @@ func (t *trap) gone() bool {
 
 // A place is a trap's rule on one disk or route.
 type place struct {
-	id    string
+	id   string
+	rule rule
+	// One of node and route is set.
 	node  *node
 	route *route
-	// disk is nil for a full disk, which needs no rule.
-	disk *nodeapi.Rule
-	link linkapi.Rule
 
 	// These are guarded by traps.mu.
 	catches int
 	removed bool
 }
 
+// traps are all those that a run has set.
 type traps struct {
+	// background runs what an armed fault does when it fires.
+	background func(work func(context.Context) error)
+
 	mu  sync.Mutex
 	all []*trap
 }
 
 // set puts a trap in force.
-func (w *World) set(ctx context.Context, t *trap) error {
+func (ts *traps) set(ctx context.Context, t *trap) error {
 	t.hit = make(chan struct{})
 	for i, p := range t.places {
 		p.id = fmt.Sprintf("%d.%d", t.fault.record.ID, i)
@@ -70,88 +70,58 @@ func (w *World) set(ctx context.Context, t *trap) error {
 			defer p.node.lifecycle.Unlock()
 		}
 	}
-	w.traps.mu.Lock()
-	w.traps.all = append(w.traps.all, t)
-	w.traps.mu.Unlock()
-	return each(t.places, func(p *place) error { return w.place(ctx, p, t.times) })
-}
-
-func (w *World) place(ctx context.Context, p *place, times int) error {
-	switch {
-	case p.route != nil:
-		rule := p.link
-		rule.ID, rule.Link, rule.Times = p.id, p.route.name, times
-		return w.links.AddRule(ctx, rule)
-	case p.disk != nil:
-		rule := *p.disk
-		rule.ID, rule.Times = p.id, times
-		return p.node.supervisor.AddRule(ctx, rule)
-	default:
-		return p.node.supervisor.Fill(ctx, "")
-	}
+	ts.mu.Lock()
+	ts.all = append(ts.all, t)
+	ts.mu.Unlock()
+	return each(t.places, func(p *place) error { return p.rule.set(ctx, p.id, t.times) })
 }
 
 // remove takes a rule away and lets go of what it holds. For a disk, the caller
 // holds the node's lifecycle lock.
-func (w *World) remove(ctx context.Context, p *place, outcome linkapi.Outcome) error {
-	w.traps.mu.Lock()
+func (ts *traps) remove(ctx context.Context, p *place, outcome linkapi.Outcome) error {
+	ts.mu.Lock()
 	removed := p.removed
-	w.traps.mu.Unlock()
+	ts.mu.Unlock()
 	if removed {
 		return nil
 	}
-	var err error
-	if p.route != nil {
-		if _, err = w.links.RemoveRule(ctx, p.id, outcome); err == nil {
-			err = w.drainLinks(ctx)
-		}
-	} else {
-		if p.disk != nil {
-			_, err = p.node.supervisor.Release(ctx, p.id)
-		} else {
-			_, err = p.node.supervisor.Free(ctx, "")
-		}
-		// A rule goes with the boot that it was set in.
-		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, nodeapi.ErrPowerOff) {
-			err = p.node.drain(ctx)
-		}
-	}
-	w.traps.mu.Lock()
+	err := p.rule.remove(ctx, p.id, outcome)
+	ts.mu.Lock()
 	p.removed = true
-	w.traps.mu.Unlock()
+	ts.mu.Unlock()
 	return err
 }
 
-func (w *World) removeAll(ctx context.Context, places []*place) error {
+func (ts *traps) removeAll(ctx context.Context, places []*place) error {
 	return each(places, func(p *place) error {
 		if p.node != nil {
 			p.node.lifecycle.Lock()
 			defer p.node.lifecycle.Unlock()
 		}
-		return w.remove(ctx, p, linkapi.Proceed)
+		return ts.remove(ctx, p, linkapi.Proceed)
 	})
 }
 
 // release ends a trap. An armed fault that has fired is waited for, and ends its own hold.
-func (w *World) release(ctx context.Context, t *trap) error {
-	w.traps.mu.Lock()
+func (ts *traps) release(ctx context.Context, t *trap) error {
+	ts.mu.Lock()
 	ended, fired := t.ended, t.strike != nil && t.caught
 	t.ended = true
-	w.traps.mu.Unlock()
+	ts.mu.Unlock()
 	switch {
 	case fired:
-		return w.awaitHit(ctx, t, patience)
+		return ts.awaitHit(ctx, t, patience)
 	case ended:
 		return nil
 	}
-	if err := w.removeAll(ctx, t.places); err != nil {
+	if err := ts.removeAll(ctx, t.places); err != nil {
 		return err
 	}
 	t.fault.heal("released")
 	return nil
 }
 
-func (w *World) awaitHit(ctx context.Context, t *trap, within time.Duration) error {
+func (ts *traps) awaitHit(ctx context.Context, t *trap, within time.Duration) error {
 	select {
 	case <-t.hit:
 		return nil
@@ -159,9 +129,9 @@ func (w *World) awaitHit(ctx context.Context, t *trap, within time.Duration) err
 		return context.Cause(ctx)
 	case <-time.After(within):
 	}
-	w.traps.mu.Lock()
+	ts.mu.Lock()
 	caught := t.caught
-	w.traps.mu.Unlock()
+	ts.mu.Unlock()
 	if !caught {
 		return fmt.Errorf("the %s %q did not bite: %w %s for it to catch an operation", t.fault.record.Verb, t.name, suite.ErrUnmet, within)
 	}
@@ -174,15 +144,15 @@ func (w *World) awaitHit(ctx context.Context, t *trap, within time.Duration) err
 	}
 }
 
-// findTraps returns the traps for which keep is true. It may read guarded fields.
-func (w *World) findTraps(keep func(*trap) bool) []*trap {
-	w.traps.mu.Lock()
-	defer w.traps.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(w.traps.all), func(t *trap) bool { return !keep(t) })
+// find returns the traps for which keep is true. It may read guarded fields.
+func (ts *traps) find(keep func(*trap) bool) []*trap {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(ts.all), func(t *trap) bool { return !keep(t) })
 }
 
-func (w *World) withTrap(name string, do func(*trap) error) error {
-	found := w.findTraps(func(t *trap) bool { return t.name == name })
+func (ts *traps) with(name string, do func(*trap) error) error {
+	found := ts.find(func(t *trap) bool { return t.name == name })
 	if len(found) == 0 {
 		return fmt.Errorf("no fault is named %q", name)
 	}
@@ -190,12 +160,12 @@ func (w *World) withTrap(name string, do func(*trap) error) error {
 }
 
 // onDisk calls visit for each rule that lies on a node's disks. The caller holds its lifecycle lock.
-func (w *World) onDisk(n *node, visit func(t *trap, p *place, catches int) error) error {
-	for _, t := range w.findTraps(func(*trap) bool { return true }) {
+func (ts *traps) onDisk(n *node, visit func(t *trap, p *place, catches int) error) error {
+	for _, t := range ts.find(func(*trap) bool { return true }) {
 		for _, p := range t.places {
-			w.traps.mu.Lock()
+			ts.mu.Lock()
 			here, catches := p.node == n && !p.removed, p.catches
-			w.traps.mu.Unlock()
+			ts.mu.Unlock()
 			if !here {
 				continue
 			}
@@ -209,19 +179,19 @@ func (w *World) onDisk(n *node, visit func(t *trap, p *place, catches int) error
 
 // releaseCaught ends the holds that have caught an operation on a node's disks,
 // as a restart does.
-func (w *World) releaseCaught(ctx context.Context, n *node) error {
+func (ts *traps) releaseCaught(ctx context.Context, n *node) error {
 	if err := n.drain(ctx); err != nil {
 		return err
 	}
-	return w.onDisk(n, func(t *trap, p *place, catches int) error {
+	return ts.onDisk(n, func(t *trap, p *place, catches int) error {
 		if !t.holds || catches == 0 {
 			return nil
 		}
-		if err := w.remove(ctx, p, linkapi.Proceed); err != nil {
+		if err := ts.remove(ctx, p, linkapi.Proceed); err != nil {
 			return err
 		}
-		w.traps.mu.Lock()
-		defer w.traps.mu.Unlock()
+		ts.mu.Lock()
+		defer ts.mu.Unlock()
 		if t.strike == nil && t.gone() {
 			t.fault.heal("ended by the restart")
 		}
@@ -230,11 +200,11 @@ func (w *World) releaseCaught(ctx context.Context, n *node) error {
 }
 
 // rearm sets a node's traps again in a new boot, if they have catches left. Their count of matches starts again.
-func (w *World) rearm(ctx context.Context, n *node) error {
-	return w.onDisk(n, func(t *trap, p *place, catches int) error {
+func (ts *traps) rearm(ctx context.Context, n *node) error {
+	return ts.onDisk(n, func(t *trap, p *place, catches int) error {
 		if t.times > 0 && catches >= t.times {
 			return nil
 		}
-		return w.place(ctx, p, max(t.times-catches, 0))
+		return p.rule.set(ctx, p.id, max(t.times-catches, 0))
 	})
 }

@@ -3,11 +3,9 @@
 package world
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"crypto/rand"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -19,15 +17,6 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
-	"github.com/aftershock/aftershock/internal/linkapi"
-)
-
-const (
-	// patience is how long a step waits unless it is told otherwise.
-	patience = 30 * time.Second
-	// A wait looks every pollInterval at first. As it grows long it looks less often,
-	// down to every slowestPoll, for looking is most of what it costs the machine.
-	pollInterval, slowestPoll = 25 * time.Millisecond, 100 * time.Millisecond
 )
 
 // EveryNode is a Trace that leaves out none.
@@ -51,33 +40,48 @@ type Spec struct {
 	Fail func(error)
 }
 
-// A World implements suite.World.
+// A World implements suite.World. It makes its parts, and hands each call to the one whose job it is.
 type World struct {
 	spec     Spec
 	token    string
-	nodes    []*node
-	routes   []*route
+	topology *topology
 	testbed  *testbed
-	links    *linkapi.Client
-	linkSeq  cursor
-	resolver suite.Resolver
+	proxy    *proxy
+	faults   *faultLog
+	traps    *traps
+	injector *injector
+	waits    waitLimit
 	redact   *strings.Replacer
 
 	// Observers end with the audit. The plumbing, which they depend on, ends after them.
 	observers, plumbing *workers
+}
 
-	faults    faults
-	traps     traps
-	survivors survivors
-	// outage is the fault that keeps the API server down.
-	outage *fault
-	hurry  atomic.Int64
+// New lays a world out and starts nothing. Its goroutines end with ctx.
+func New(ctx context.Context, spec Spec) *World {
+	w := &World{
+		spec: spec, token: rand.Text(), topology: newTopology(spec.Suite, spec.Target),
+		proxy: &proxy{}, faults: newFaultLog(spec.Recorder.Record),
+		observers: newWorkers(ctx, spec.Fail), plumbing: newWorkers(ctx, spec.Fail),
+	}
+	w.traps = &traps{background: w.plumbing.run}
+	w.injector = &injector{
+		topology: w.topology, faults: w.faults, traps: w.traps, proxy: w.proxy, waits: &w.waits,
+		controlPlane: &controlPlane{cluster: spec.Cluster, faults: w.faults},
+	}
+	for _, n := range w.topology.nodes {
+		n.world = w
+	}
+	for _, r := range w.topology.routes {
+		r.proxy, r.log = w.proxy, w.faults
+	}
+	return w
 }
 
 // Nodes implements suite.World.
 func (w *World) Nodes(role string) []suite.Node {
 	var nodes []suite.Node
-	for _, n := range w.nodes {
+	for _, n := range w.topology.nodes {
 		if n.role == role {
 			nodes = append(nodes, n)
 		}
@@ -114,73 +118,30 @@ func (w *World) History() *history.History { return w.spec.Recorder.History() }
 func (w *World) Go(observe func(context.Context) error) { w.observers.run(observe) }
 
 // Await implements suite.World.
-func (w *World) Await(ctx context.Context, want string, within time.Duration, look func(context.Context) (string, bool)) error {
-	return await(ctx, want, w.hurried(within), pollInterval, look)
+func (w *World) Await(
+	ctx context.Context, want string, within time.Duration, look func(context.Context) (string, bool),
+) error {
+	return await(ctx, want, w.waits.bound(within), pollInterval, look)
 }
 
 // Hurry makes waits run out after at most so long. Zero gives each its own time again.
-func (w *World) Hurry(within time.Duration) { w.hurry.Store(int64(within)) }
+func (w *World) Hurry(within time.Duration) { w.waits.Store(int64(within)) }
 
-func (w *World) hurried(within time.Duration) time.Duration {
-	return min(within, cmp.Or(time.Duration(w.hurry.Load()), within))
-}
+// InForce implements suite.World.
+func (w *World) InForce() []history.Span { return w.faults.active() }
 
-func await(ctx context.Context, want string, within, interval time.Duration, look func(context.Context) (string, bool)) error {
-	bounded, cancel := context.WithTimeout(ctx, within)
-	defer cancel()
-	var last string
-	for began := time.Now(); ; {
-		seen, ok := look(bounded)
-		if ok {
-			return nil
-		}
-		// A look that the deadline cut off saw only the deadline.
-		if last == "" || bounded.Err() == nil {
-			last = seen
-		}
-		if sleep(bounded, min(max(interval, time.Since(began)/5), slowestPoll)) == nil {
-			continue
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		return fmt.Errorf("%w %s for %s; last seen: %s", suite.ErrUnmet, within, want, last)
-	}
-}
+// Do implements suite.World.
+func (w *World) Do(ctx context.Context, s scenario.Step) error { return w.injector.do(ctx, s) }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return ctx.Err()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+// Heal ends every fault that is still in force.
+func (w *World) Heal(ctx context.Context) error { return w.injector.heal(ctx) }
 
-// find returns the nodes that a step means by a name.
-func (w *World) find(ctx context.Context, name string) ([]*node, error) {
-	if found := w.named(name); len(found) > 0 {
-		return found, nil
-	}
-	if w.resolver == nil {
-		return nil, fmt.Errorf("there is no node %q", name)
-	}
-	resolved, err := w.resolver.Resolve(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if found := w.named(resolved); len(found) > 0 {
-		return found, nil
-	}
-	return nil, fmt.Errorf("%s stands for %q, and there is no such node", name, resolved)
-}
-
-func (w *World) named(name string) []*node {
-	var found []*node
-	for _, n := range w.nodes {
-		if n.name == name || n.role == name || name == EveryNode {
-			found = append(found, n)
-		}
-	}
-	return found
+// Trace turns the recording of the traced node's disk operations on or off.
+func (w *World) Trace(ctx context.Context, on bool) error {
+	return each(w.topology.named(w.spec.Trace), func(n *node) error {
+		n.lifecycle.Lock()
+		defer n.lifecycle.Unlock()
+		n.tracing = on
+		return n.supervisor.Trace(ctx, on)
+	})
 }

@@ -1,0 +1,151 @@
+package world
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
+)
+
+// A topology is a world's nodes and routes, and the names by which steps find them.
+type topology struct {
+	links  []suite.Link
+	nodes  []*node
+	routes []*route
+	// resolver is nil unless the suite's driver knows aliases.
+	resolver suite.Resolver
+}
+
+func newTopology(s *suite.Suite, filled *target.Target) *topology {
+	t := &topology{links: s.Links}
+	for _, role := range s.Roles {
+		spec := filled.Roles[role.Name]
+		for _, name := range suite.NodeNames(role, spec.Replicas) {
+			t.nodes = append(t.nodes, &node{name: name, role: role.Name, spec: spec})
+		}
+	}
+	count := map[string]int{}
+	for _, from := range t.nodes {
+		for _, e := range t.endpoints(from.role) {
+			if e.to != from {
+				t.routes = append(t.routes, &route{endpoint: e, from: from, name: e.link.Name})
+				count[e.link.Name]++
+			}
+		}
+	}
+	for _, r := range t.routes {
+		if count[r.link.Name] > 1 {
+			r.name = fmt.Sprintf("%s (%s to %s)", r.link.Name, r.from.name, r.host)
+		}
+		r.from.routes = append(r.from.routes, r)
+		if r.to != nil {
+			r.to.routes = append(r.to.routes, r)
+		}
+	}
+	return t
+}
+
+const apiServerPort = 6443
+
+// An endpoint is where the nodes of a role find the far end of a link: a host
+// name that leads to the proxy, and a port. It is the same for all of them, so
+// that members of a cluster can tell each other their addresses.
+type endpoint struct {
+	link suite.Link
+	// to is nil for the API server.
+	to   *node
+	host string
+	port int
+}
+
+// endpoints gives each far end its own port, or the next that is free.
+func (t *topology) endpoints(role string) []endpoint {
+	var all []endpoint
+	add := func(e endpoint) {
+		for slices.ContainsFunc(all, func(other endpoint) bool { return other.port == e.port }) {
+			e.port++
+		}
+		all = append(all, e)
+	}
+	for _, link := range t.links {
+		if link.From != role {
+			continue
+		}
+		if link.To == suite.APIServer {
+			add(endpoint{link: link, host: cluster.ServerName, port: apiServerPort})
+		}
+		for _, to := range t.named(link.To) {
+			add(endpoint{link: link, to: to, host: to.name, port: to.spec.Ports[link.Port]})
+		}
+	}
+	return all
+}
+
+// find returns the nodes that a step means by a name.
+func (t *topology) find(ctx context.Context, name string) ([]*node, error) {
+	if found := t.named(name); len(found) > 0 {
+		return found, nil
+	}
+	if t.resolver == nil {
+		return nil, fmt.Errorf("there is no node %q", name)
+	}
+	resolved, err := t.resolver.Resolve(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if found := t.named(resolved); len(found) > 0 {
+		return found, nil
+	}
+	return nil, fmt.Errorf("%s stands for %q, and there is no such node", name, resolved)
+}
+
+func (t *topology) named(name string) []*node {
+	var found []*node
+	for _, n := range t.nodes {
+		if n.name == name || n.role == name || name == EveryNode {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+func (t *topology) eachNode(ctx context.Context, name string, do func(*node) error) error {
+	nodes, err := t.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	return each(nodes, do)
+}
+
+// findRoutes returns a link's routes: all of them, or those that touch the named nodes.
+func (t *topology) findRoutes(ctx context.Context, link, name string) ([]*route, error) {
+	nodes := t.nodes
+	if name != "" {
+		var err error
+		if nodes, err = t.find(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	routes := t.routesOf(link, nodes)
+	if len(routes) == 0 {
+		return nil, fmt.Errorf("the link %q has no route from or to %q", link, name)
+	}
+	return routes, nil
+}
+
+func (t *topology) routesOf(link string, nodes []*node) []*route {
+	return slices.DeleteFunc(slices.Clone(t.routes), func(r *route) bool {
+		return r.link.Name != link || !slices.Contains(nodes, r.from) && !slices.Contains(nodes, r.to)
+	})
+}
+
+func (t *topology) eachRoute(ctx context.Context, link, node string, do func(*route) error) error {
+	routes, err := t.findRoutes(ctx, link, node)
+	if err != nil {
+		return err
+	}
+	return each(routes, do)
+}

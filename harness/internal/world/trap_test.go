@@ -1,0 +1,113 @@
+package world
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/internal/linkapi"
+)
+
+// A fakeRule keeps what it was told.
+type fakeRule struct{ calls []string }
+
+func (r *fakeRule) set(_ context.Context, _ string, times int) error {
+	r.calls = append(r.calls, fmt.Sprint("set ", times))
+	return nil
+}
+
+func (r *fakeRule) remove(context.Context, string, linkapi.Outcome) error {
+	r.calls = append(r.calls, "remove")
+	return nil
+}
+
+// A trapRig is one trap on the disks of two nodes.
+type trapRig struct {
+	*traps
+	trap    *trap
+	log     *faultLog
+	rules   [2]fakeRule
+	pending []func(context.Context) error
+}
+
+func setTrap(t *testing.T, tr *trap) *trapRig {
+	r := &trapRig{trap: tr, log: newTestLog()}
+	r.traps = &traps{background: func(work func(context.Context) error) { r.pending = append(r.pending, work) }}
+	tr.fault = r.log.inject("lane", history.Fault{Verb: "trap"})
+	for i := range r.rules {
+		tr.places = append(tr.places, &place{node: &node{}, rule: &r.rules[i]})
+	}
+	require.NoError(t, r.set(t.Context(), tr))
+	return r
+}
+
+func (r *trapRig) catch(i int) {
+	r.caught("node", "caught", nil, func(p *place) bool { return p == r.trap.places[i] })
+}
+
+func TestAFailureHealsWhenEveryPlaceHasHadItsCatches(t *testing.T) {
+	r := setTrap(t, &trap{times: 2})
+	require.ErrorIs(t, r.awaitHit(t.Context(), r.trap, 0), suite.ErrUnmet)
+	for _, place := range []int{0, 0, 1} {
+		r.catch(place)
+		require.NoError(t, r.awaitHit(t.Context(), r.trap, 0))
+		assert.Len(t, r.log.active(), 1)
+	}
+	r.catch(1)
+	assert.Empty(t, r.log.active())
+}
+
+func TestAHoldLastsUntilItIsReleased(t *testing.T) {
+	r := setTrap(t, &trap{times: 1, holds: true})
+	r.catch(0)
+	r.catch(1)
+	assert.Len(t, r.log.active(), 1)
+	for range 2 {
+		require.NoError(t, r.release(t.Context(), r.trap))
+	}
+	r.catch(0)
+	assert.Equal(t, []string{"set 1", "remove"}, r.rules[0].calls)
+	assert.Equal(t, []string{"trap injected", "trap bit: caught", "trap bit: caught", "trap healed: released"},
+		r.log.lines())
+}
+
+func TestABootSetsOnlyTheCatchesThatAreLeft(t *testing.T) {
+	r := setTrap(t, &trap{times: 2})
+	for range 2 {
+		r.catch(0)
+		require.NoError(t, r.rearm(t.Context(), r.trap.places[0].node))
+	}
+	assert.Equal(t, []string{"set 2", "set 1"}, r.rules[0].calls)
+	assert.Equal(t, []string{"set 2"}, r.rules[1].calls)
+}
+
+func TestARestartEndsOnlyAHoldThatHasCaught(t *testing.T) {
+	r := setTrap(t, &trap{times: 1, holds: true})
+	r.catch(0)
+	for _, p := range r.trap.places {
+		require.NoError(t, r.releaseCaught(t.Context(), p.node))
+	}
+	assert.Equal(t, []string{"set 1", "remove"}, r.rules[0].calls)
+	assert.Equal(t, []string{"set 1"}, r.rules[1].calls)
+}
+
+func TestAnArmedFaultFiresOnceAndLeavesItsOtherPlaces(t *testing.T) {
+	var struck []*place
+	r := setTrap(t, &trap{times: 1, holds: true, strike: func(p *place) func(context.Context) error {
+		struck = append(struck, p)
+		return func(context.Context) error { return nil }
+	}})
+	r.catch(1)
+	r.catch(0)
+	require.Len(t, r.pending, 1)
+	require.NoError(t, r.pending[0](t.Context()))
+	require.NoError(t, r.release(t.Context(), r.trap))
+	assert.Equal(t, r.trap.places[1:], struck)
+	assert.Equal(t, []string{"set 1", "remove"}, r.rules[0].calls)
+	assert.Equal(t, []string{"set 1"}, r.rules[1].calls, "the fault ends its own hold")
+}
