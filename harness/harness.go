@@ -9,9 +9,12 @@ package harness
 import (
 	"context"
 
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 type (
@@ -58,6 +61,9 @@ const APIServer = suite.APIServer
 // ErrUnmet is wrapped by the error of a wait that ran out. When a step returns
 // it, the run is still healed and audited.
 var ErrUnmet = suite.ErrUnmet
+
+// Has reports whether a fault has any of the effects, as in Has(f, step.Kills|step.Freezes).
+func Has(f history.Span, effects step.Effect) bool { return faults.Has(f, effects) }
 
 // Define pairs a type of step with the method of a driver that carries it out:
 //

@@ -31,7 +31,7 @@ func (d *driver) confirm(ctx context.Context) (err error) {
 		}
 	}()
 	var kill harness.Step = step.Crash{Node: role}
-	if lost && f.during(0, history.Never, step.PowerCut{}) {
+	if lost && f.during(0, history.Never, step.LosesUnsynced) {
 		kill = step.PowerCut{Node: role}
 	}
 	settle := d.world.Timing("settle")

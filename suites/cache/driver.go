@@ -113,11 +113,11 @@ func (d *driver) recordReply(r reply) {
 }
 
 // cutsOff reports whether a fault keeps the cache from the API server.
-func cutsOff(fault history.Span) bool { return fault.Is(step.Partition{}, step.StopAPIServer{}) }
+func cutsOff(fault history.Span) bool { return harness.Has(fault, step.Cuts) }
 
 // holdsUp reports whether a fault can keep the cache from finishing its work until a later step ends it.
 func holdsUp(fault history.Span) bool {
-	return fault.Is(step.HoldDisk{}, step.HoldRequest{}, step.HoldEvent{}, step.Pause{})
+	return harness.Has(fault, step.Holds|step.Freezes)
 }
 
 func (d *driver) inForce(is func(history.Span) bool) bool {

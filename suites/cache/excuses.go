@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 const (
@@ -18,23 +18,25 @@ const (
 	killedStatus = 137
 )
 
-// during reports whether a fault of one of these kinds bit, and was in force at some time from a to b.
-func (f *facts) during(a, b time.Duration, kinds ...interface{ Verb() string }) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return s.Bit && s.Is(kinds...) && s.Overlaps(a, b) })
+// during reports whether a fault with one of these effects bit, and was in force at some time from a to b.
+func (f *facts) during(a, b time.Duration, effects step.Effect) bool {
+	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
+		return s.Bit && harness.Has(s, effects) && s.Overlaps(a, b)
+	})
 }
 
 // diskErrors returns a span for each operation that was failed, with its paths. A disk that was found full fails all
 // files until it is freed, and has no paths.
 func diskErrors(h *history.History) (spans []history.Span) {
 	for _, s := range h.Faults() {
-		if s.Bit && s.Is(step.FillDisk{}) || s.Is(step.FailDisk{}) && len(s.Paths) >= manyFailures {
+		if s.Bit && harness.Has(s, step.FillsDisk) || harness.Has(s, step.FailsDisk) && len(s.Paths) >= manyFailures {
 			spans = append(spans, history.Span{From: s.From, To: s.To})
 		}
 	}
 	set := map[int]time.Duration{}
 	for _, e := range history.All[history.Fault](h) {
 		switch fault := e.Value; {
-		case fault.Verb != (step.FailDisk{}).Verb():
+		case !harness.Has(history.Span{Verb: fault.Verb}, step.FailsDisk):
 		case fault.Stage == history.Injected:
 			set[fault.ID] = e.At
 		case fault.Stage == history.Bit:
@@ -54,13 +56,15 @@ func (f *facts) diskFailed(of scope, a, b time.Duration) bool {
 
 // diskFull needs no bite, since a cache may ask how much room there is, and not try.
 func (f *facts) diskFull(a, b time.Duration) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return s.Is(step.FillDisk{}) && s.Overlaps(a, b) })
+	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
+		return harness.Has(s, step.FillsDisk) && s.Overlaps(a, b)
+	})
 }
 
 // damage returns the faults that removed files or cut them short, from a to b.
 func (f *facts) damage(a, b time.Duration) []history.Span {
 	return slices.DeleteFunc(slices.Clone(f.faults), func(s history.Span) bool {
-		return !faults.DamagesFiles(s) || !s.Overlaps(a, b)
+		return !harness.Has(s, step.DamagesFiles) || !s.Overlaps(a, b)
 	})
 }
 
@@ -80,12 +84,12 @@ func (f *facts) lostIndex(of scope, a, b time.Duration) bool {
 // killed reports whether the cache was ended, from a to b, with no chance to finish its writes. One that ends by itself
 // or at SIGTERM has that chance, unless its disk is held or it gives up over its disk.
 func (f *facts) killed(a, b time.Duration) bool {
-	return f.during(a, b, step.Crash{}, step.PowerCut{}) ||
+	return f.during(a, b, step.Kills) ||
 		slices.ContainsFunc(f.exits, func(e history.Entry[history.Exit]) bool {
 			switch {
 			case e.At < a || b < e.At:
 				return false
-			case e.Value.Status == killedStatus, f.during(e.At, e.At, step.HoldDisk{}):
+			case e.Value.Status == killedStatus, f.during(e.At, e.At, step.HoldsDisk):
 				return true
 			}
 			troubled := f.diskFailed(scope{}, f.startBefore(e.At), e.At) || f.tampered(scope{}, 0, e.At)
@@ -93,7 +97,7 @@ func (f *facts) killed(a, b time.Duration) bool {
 		})
 }
 
-func (f *facts) restored(a, b time.Duration) bool { return f.during(a, b, step.RestoreEtcd{}) }
+func (f *facts) restored(a, b time.Duration) bool { return f.during(a, b, step.RewindsCluster) }
 
 // rewound reports whether an object's versions no longer tell new from old: etcd had been restored by then, and the
 // object was changed after the snapshot.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 )
@@ -64,7 +65,7 @@ func (f *facts) shortListKind(read history.Entry[reply], lacks scope) string {
 // undone reports whether a power cut from a to b took back changes to an object's files.
 func (f *facts) undone(one scope, a, b time.Duration) bool {
 	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
-		return s.Is(step.PowerCut{}) && s.Overlaps(a, b) && f.touches(s.Paths, one)
+		return harness.Has(s, step.LosesUnsynced) && s.Overlaps(a, b) && f.touches(s.Paths, one)
 	})
 }
 

@@ -59,7 +59,7 @@ func (d *driver) awaitOnlineUnlessFaulted(ctx context.Context) error {
 }
 
 func (d *driver) paused() bool {
-	return d.inForce(func(fault history.Span) bool { return fault.Is(step.Pause{}) })
+	return d.inForce(func(fault history.Span) bool { return harness.Has(fault, step.Freezes) })
 }
 
 func (d *driver) awaitOffline(ctx context.Context, _ AwaitOffline) error {

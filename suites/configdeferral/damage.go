@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/suites/internal/faults"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // damages reports whether a fault removed or cut short a file of the device that matches.
 func damages(f history.Span, matches func(path string) bool) bool {
-	return f.Node == deviceRole && faults.DamagesFiles(f) && slices.ContainsFunc(f.Paths, matches)
+	return f.Node == deviceRole && harness.Has(f, step.DamagesFiles) && slices.ContainsFunc(f.Paths, matches)
 }
 
 // under reports whether a path is a directory or lies in it.

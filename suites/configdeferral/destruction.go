@@ -53,7 +53,7 @@ func (t *timeline) kindOfLoss(before, after history.Entry[sight]) string {
 	return "volume lost"
 }
 
-func losesWrites(f history.Span) bool { return onDevice(step.PowerCut{})(f) && len(f.Paths) > 0 }
+func losesWrites(f history.Span) bool { return onDevice(step.LosesUnsynced)(f) && len(f.Paths) > 0 }
 
 func appsStoppedForGood(t *timeline, j *harness.Judgement) {
 	final := t.final.sight
@@ -93,7 +93,7 @@ func (t *timeline) orderedAway(has func(config) bool, lastSeen, gone history.Ent
 // reported the volume and so vouched for it. What is left of truncated data may be thrown away at any time.
 func (t *timeline) excusesLoss(volume string, born time.Duration, before, after history.Entry[sight]) bool {
 	damaged := t.damagesVolume(volume)
-	truncated := func(f history.Span) bool { return damaged(f) && f.Is(step.TruncateFiles{}) }
+	truncated := func(f history.Span) bool { return damaged(f) && harness.Has(f, step.TruncatesFiles) }
 	return t.faulted(born, after.At, truncated) || t.faulted(before.Value.Began, after.At, func(f history.Span) bool {
 		said := latest(t.reports, f.From)
 		return damaged(f) || losesWrites(f) && (said.At < born || !slices.Contains(said.Value.Volumes, volume))

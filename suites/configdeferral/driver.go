@@ -107,8 +107,8 @@ func (d *driver) awaitSparingly(ctx context.Context, want string, within time.Du
 // hopeless says why nothing more will happen until another step.
 func (d *driver) hopeless(v view, began time.Duration) string {
 	for _, f := range d.world.InForce() {
-		frozen := f.Node == deviceRole && f.Is(step.Pause{}, step.HoldDisk{})
-		cutOff := f.Is(step.Partition{}, step.Pause{})
+		frozen := f.Node == deviceRole && harness.Has(f, step.Freezes|step.HoldsDisk)
+		cutOff := harness.Has(f, step.Cuts|step.Freezes)
 		if f.Bit && f.From <= v.at && (frozen || cutOff && v.sight.Ready && v.stood(began) >= d.patience) {
 			return fmt.Sprintf("a %s is in force", f.Verb)
 		}

@@ -72,7 +72,9 @@ func (t *timeline) runs(s history.Entry[sight], c config) bool {
 
 // showsOfflineBoot reports whether a sight is of a finished boot that had a working disk and no contact.
 func (t *timeline) showsOfflineBoot(boot history.Entry[history.Start], s history.Entry[sight]) bool {
-	cutOff := t.faulted(boot.At, s.At, func(f history.Span) bool { return f.Is(step.Partition{}) && f.From <= boot.At })
+	cutOff := t.faulted(boot.At, s.At, func(f history.Span) bool {
+		return harness.Has(f, step.Cuts) && f.From <= boot.At
+	})
 	heard := t.contact.heard.by(boot.Value.BootID, s.At)
 	goingDown := t.faulted(s.Value.Began, s.At, func(f history.Span) bool {
 		return f.From > boot.At && restartsDevice(f)

@@ -68,7 +68,7 @@ func deferralIsReported(t *timeline, j *harness.Judgement) {
 // restart has given the device its work anew. A delay does neither to a device whose polls are answered.
 func (t *timeline) interrupted(from, to time.Duration) bool {
 	return len(between(t.starts, from, to)) > 0 || t.faulted(from, to, func(f history.Span) bool {
-		return f.Link != "" && !f.Is(step.Latency{}) || restartsDevice(f) || onDevice(step.HoldDisk{}, step.Pause{})(f)
+		return f.Link != "" && !harness.Has(f, step.Delays) || onDevice(step.Restarts|step.HoldsDisk|step.Freezes)(f)
 	})
 }
 

@@ -149,13 +149,12 @@ func (t *timeline) faulted(from, to time.Duration, matches func(history.Span) bo
 	return slices.ContainsFunc(t.faults, func(f history.Span) bool { return f.Overlaps(from, to) && matches(f) })
 }
 
-func onDevice(kinds ...interface{ Verb() string }) func(history.Span) bool {
-	return func(f history.Span) bool { return f.Node == deviceRole && f.Is(kinds...) }
+func onDevice(effects step.Effect) func(history.Span) bool {
+	return func(f history.Span) bool { return f.Node == deviceRole && harness.Has(f, effects) }
 }
 
 var (
-	diskRefuses   = onDevice(step.FailDisk{}, step.FillDisk{}, step.HoldDisk{})
-	rebootsDevice = onDevice(step.Reboot{}, step.PowerCut{})
+	diskRefuses    = onDevice(step.FailsDisk | step.FillsDisk | step.HoldsDisk)
+	rebootsDevice  = onDevice(step.Boots)
+	restartsDevice = onDevice(step.Restarts)
 )
-
-func restartsDevice(f history.Span) bool { return f.Node == deviceRole && faults.RestartsNode(f) }

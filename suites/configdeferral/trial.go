@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // longSilence is a wait for an answered poll that can cost a trial with no fault, on a starved machine. An agent that
@@ -74,14 +74,14 @@ func (t *timeline) lostContact(tr trial) bool {
 	return !tr.staging && (longest >= max(longSilence, 3*t.contact.interval) ||
 		t.faulted(tr.from, tr.to, func(f history.Span) bool {
 			switch {
-			case f.Is(step.Latency{}, step.Bandwidth{}):
+			case harness.Has(f, step.Slows):
 				return lost > 1 // The last poll of a boot is never acknowledged.
 			case f.Link != "":
 				return true
 			case f.Node == controllerRole:
-				return faults.RestartsNode(f) || f.Is(step.Pause{}, step.HoldDisk{}, step.FailDisk{}, step.FillDisk{})
+				return harness.Has(f, step.Restarts|step.Freezes|step.HoldsDisk|step.FailsDisk|step.FillsDisk)
 			}
-			return onDevice(step.Pause{}, step.HoldDisk{})(f)
+			return onDevice(step.Freezes | step.HoldsDisk)(f)
 		}))
 }
 
@@ -116,7 +116,7 @@ func (t *timeline) mutedTrial(f fallback) (muted mutedTrial, ok bool) {
 	}
 	to := t.faults[i].From
 	start := latest(t.starts, to)
-	mutes := func(f history.Span) bool { return f.Is(step.FailRequest{}, step.HoldRequest{}) }
+	mutes := func(f history.Span) bool { return harness.Has(f, step.RefusesRequests|step.HoldsRequests) }
 	disturbs := func(f history.Span) bool {
 		return !mutes(f) && f.From != to && (f.From > start.At || !restartsDevice(f))
 	}

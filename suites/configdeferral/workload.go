@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 )
@@ -61,7 +62,7 @@ func (d *driver) awaitBoot(ctx context.Context, _ AwaitBoot) error {
 	if err := d.await(ctx, "the device booted", func(view) bool { return true }); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(d.world.InForce(), func(f history.Span) bool { return f.Is(step.Partition{}) }) {
+	if !slices.ContainsFunc(d.world.InForce(), func(f history.Span) bool { return harness.Has(f, step.Cuts) }) {
 		return nil
 	}
 	within := d.world.Timing("step") + d.patience

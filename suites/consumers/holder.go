@@ -91,7 +91,7 @@ func (c claim) judge(h *history.History, j *harness.Judgement, tenures []tenure,
 func undoneAt(h *history.History, claimed, served time.Duration) time.Duration {
 	for _, f := range h.Faults() {
 		snapshot := latest(h, f.From, func(s history.Step) bool { return s.Verb == step.SnapshotEtcd{}.Verb() })
-		if f.Is(step.RestoreEtcd{}) && f.To >= claimed && (len(snapshot) == 0 || snapshot[0].At <= served) {
+		if harness.Has(f, step.RewindsCluster) && f.To >= claimed && (len(snapshot) == 0 || snapshot[0].At <= served) {
 			return f.From
 		}
 	}
@@ -116,7 +116,7 @@ func downByFault(h *history.History, answers []history.Entry[answer]) bool {
 		return b.Status == http.StatusOK || b.Status == http.StatusUnauthorized
 	})
 	return a.Value.Status == 0 && !exited || slices.ContainsFunc(faults.Bites(h), func(f history.Span) bool {
-		return f.Node == roleGateway && faults.RestartsNode(f) && f.From <= a.At && decided[0].At <= f.To
+		return f.Node == roleGateway && harness.Has(f, step.Restarts) && f.From <= a.At && decided[0].At <= f.To
 	})
 }
 

@@ -148,7 +148,9 @@ func (d *driver) awaitVerdict(ctx context.Context, a AwaitVerdict) error {
 func (d *driver) allPaused() bool {
 	inForce := d.world.InForce()
 	return !slices.ContainsFunc(d.world.Nodes(roleController), func(n harness.Node) bool {
-		return !slices.ContainsFunc(inForce, func(f history.Span) bool { return f.Is(step.Pause{}) && f.Node == n.Name() })
+		return !slices.ContainsFunc(inForce, func(f history.Span) bool {
+			return harness.Has(f, step.Freezes) && f.Node == n.Name()
+		})
 	})
 }
 

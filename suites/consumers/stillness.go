@@ -9,7 +9,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/suites/internal/faults"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // A stillness measures for how long, and for how many beats, the view has stayed the same.
@@ -105,7 +105,7 @@ func (s *stillness) forgive(h *history.History) {
 		if f.From != history.Never && f.To != history.Never {
 			s.since = max(s.since, f.To)
 		}
-		s.coldCaches = s.coldCaches || faults.RestartsAPIServer(f)
+		s.coldCaches = s.coldCaches || harness.Has(f, step.RestartsAPIServer)
 	}
 	for _, start := range history.All[history.Start](h) {
 		if start.Lane == s.last.leader {

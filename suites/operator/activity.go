@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 )
@@ -122,10 +123,10 @@ func (a *activity) fault(f history.Fault, at time.Duration) {
 	a.upsets++
 	a.replicas.excuseExits()
 	switch span := (history.Span{Verb: f.Verb}); {
-	case f.Stage == history.Bit && span.Is(step.FailRequest{}, step.DropReply{}, step.FailDisk{}):
+	case f.Stage == history.Bit && harness.Has(span, step.Fails&^step.FillsDisk):
 		a.firstFailure[f.ID] = cmp.Or(a.firstFailure[f.ID], at)
 		a.failedFor = max(a.failedFor, at-a.firstFailure[f.ID])
-	case f.Stage == history.Injected && span.Is(step.PowerCut{}):
+	case f.Stage == history.Injected && harness.Has(span, step.LosesUnsynced):
 		a.ended(f.Node, at, true)
 	case f.Stage == history.Injected:
 		a.watches.endBy(f, a.args)

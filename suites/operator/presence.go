@@ -8,9 +8,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // This file follows whether the operator is there to see its work: which nodes are up, and which watches open.
@@ -40,15 +40,12 @@ func (ws watches) forget(node string) {
 
 // endBy closes the watches that a fault ends, given the arguments of its step.
 func (ws watches) endBy(f history.Fault, args string) {
-	var only struct{ Resource string }
-	switch span := (history.Span{Verb: f.Verb}); {
-	case span.Is(step.EndWatch{}):
-		// What does not parse leaves every watch to be waited for.
-		_ = yaml.Unmarshal([]byte(args), &only)
-	case span.Is(step.Reset{}), f.Mode == "refuse", faults.RestartsAPIServer(span):
-	default:
+	if !harness.Has(history.Span{Verb: f.Verb}, step.EndsWatches) && f.Mode != "refuse" {
 		return
 	}
+	// What does not parse leaves every watch to be waited for.
+	var only struct{ Resource string }
+	_ = yaml.Unmarshal([]byte(args), &only)
 	for w := range ws.open {
 		named := only.Resource == "" || strings.HasPrefix(w.resource+".", only.Resource+".")
 		if named && (f.Node == "" || f.Node == w.node) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/suites/internal/faults"
@@ -110,8 +111,7 @@ func (s *stillness) heldUp() bool {
 
 // hinders reports whether a fault, while in force, may keep even a correct operator from its work.
 func hinders(f history.Span) bool {
-	return f.Bit && f.Is(step.Partition{}, step.Latency{}, step.Bandwidth{}, step.Pause{}, step.HoldRequest{},
-		step.HoldEvent{}, step.HoldDisk{}, step.FillDisk{}, step.StopAPIServer{})
+	return f.Bit && harness.Has(f, step.Cuts|step.Slows|step.Freezes|step.Holds|step.FillsDisk)
 }
 
 // errHeldUp says that a step must wait until a fault has ended.
@@ -135,7 +135,7 @@ func (d *driver) newStillness() *stillness {
 	d.catchUp()
 	s := &stillness{pace: d.pace, d: d, began: d.world.Now(), idle: spell{mark: -1}, unchanged: spell{mark: -1}}
 	for _, f := range d.world.History().Faults() {
-		if faults.RestartsAPIServer(f) {
+		if harness.Has(f, step.RestartsAPIServer) {
 			// A watch that is opened again may yet end in 410, and an informer then backs off.
 			s.backoff = d.deadline
 		} else if hinders(f) && f.To != history.Never {

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
-	"github.com/aftershock/aftershock/harness/step"
 )
 
 // A Subject is a suite with the target that fills its roles.
@@ -147,18 +147,9 @@ func (s *Subject) LacksFor(st scenario.Step) string {
 		if i < 0 {
 			return fmt.Sprintf("names %s, and the target %s has no such node", node, t.Name)
 		}
-		if usesDisk(st) && len(t.Roles[s.Suite.Roles[i].Name].Disks) == 0 {
+		if faults.NeedsOf(st)&faults.Disk != 0 && len(t.Roles[s.Suite.Roles[i].Name].Disks) == 0 {
 			return fmt.Sprintf("needs a disk on %s, and the target %s lists none", node, t.Name)
 		}
 	}
 	return ""
-}
-
-func usesDisk(s scenario.Step) bool {
-	switch s.(type) {
-	case step.HoldDisk, step.FailDisk, step.FillDisk, step.FreeDisk, step.RemoveFiles, step.TruncateFiles, step.AgeFiles:
-		return true
-	}
-	at := suite.TriggerOf(s)
-	return at != nil && at.Disk != nil
 }

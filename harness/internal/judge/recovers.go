@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -52,7 +53,7 @@ func failedByItself(h *history.History, node string, faults []history.Span) bool
 
 // damaged reports whether a fault destroyed a node's files. A program may rightly refuse to go on without them.
 func damaged(f history.Span, node string) bool {
-	return f.Node == node && f.Is(step.RemoveFiles{}, step.TruncateFiles{})
+	return f.Node == node && faults.Has(f, step.DamagesFiles)
 }
 
 // lastOn returns the last fault of a node, or else the last of all.

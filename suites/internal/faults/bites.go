@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 )
@@ -43,7 +44,7 @@ func Bites(h *history.History) []history.Span {
 			bite := f
 			bite.Event, bite.Node, bite.Paths = c.Event, cmp.Or(c.Value.Node, f.Node), c.Value.Paths
 			bite.From = max(f.From, c.At-catchLag)
-			if fails(f) && n+1 < recordedCatches {
+			if harness.Has(f, step.Fails) && n+1 < recordedCatches {
 				bite.To = c.At
 			}
 			bites = append(bites, bite)
@@ -53,10 +54,4 @@ func Bites(h *history.History) []history.Span {
 }
 
 // Catches is true of the faults that wait for operations, on whichever of their nodes one comes.
-func Catches(f history.Span) bool { return holds(f) || fails(f) }
-
-func holds(f history.Span) bool { return f.Is(step.HoldDisk{}, step.HoldRequest{}, step.HoldEvent{}) }
-
-func fails(f history.Span) bool {
-	return f.Is(step.FailDisk{}, step.FillDisk{}, step.FailRequest{}, step.DropReply{})
-}
+func Catches(f history.Span) bool { return harness.Has(f, step.Holds|step.Fails) }

@@ -1,4 +1,4 @@
-// Package faults names the classes of fault that several suites ask about.
+// Package faults holds what several suites ask about faults.
 package faults
 
 import (
@@ -11,16 +11,5 @@ import (
 
 // Outage reports whether the API server is stopped now.
 func Outage(w harness.World) bool {
-	return slices.ContainsFunc(w.InForce(), func(f history.Span) bool { return f.Is(step.StopAPIServer{}) })
+	return slices.ContainsFunc(w.InForce(), func(f history.Span) bool { return harness.Has(f, step.StopsAPIServer) })
 }
-
-// RestartsAPIServer is true of the faults after which the API server starts again with empty caches.
-func RestartsAPIServer(f history.Span) bool {
-	return f.Is(step.StopAPIServer{}, step.RestoreEtcd{}, step.CompactEtcd{})
-}
-
-// RestartsNode is true of the faults that end a node's program and start it again.
-func RestartsNode(f history.Span) bool { return f.Is(step.Crash{}, step.Reboot{}, step.PowerCut{}) }
-
-// DamagesFiles is true of the faults that remove files or cut them short.
-func DamagesFiles(f history.Span) bool { return f.Is(step.RemoveFiles{}, step.TruncateFiles{}) }
