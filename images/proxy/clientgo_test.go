@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -149,15 +150,50 @@ func TestWritesAreReadInEitherEncoding(t *testing.T) {
 
 		require.NoError(t, maps.Delete(t.Context(), "kept", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
 		assert.True(t, c.Next(linkapi.RequestSeen).Request.DryRun)
-
-		for status, is := range map[int]func(error) bool{
-			403: apierrors.IsForbidden, 409: apierrors.IsAlreadyExists, 429: apierrors.IsTooManyRequests, 500: apierrors.IsInternalError,
-		} {
-			rule := c.Arm(linkapi.Rule{Action: linkapi.Fail, Status: status})
-			err := create("refused")
-			assert.True(t, is(err), "%d gave %v", status, err)
-			require.EqualError(t, err, http.StatusText(status), "the message is the Status body's")
-			c.Disarm(rule, linkapi.Proceed)
-		}
 	})
 }
+
+func TestFailuresAreTakenAsTheAPIServersOwn(t *testing.T) {
+	eachEncoding(t, func(t *testing.T, c cluster) {
+		maps, object := c.client.ConfigMaps("team"), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "first"}}
+		fail := func(status int, call func() (any, error)) error {
+			defer c.Disarm(c.Arm(linkapi.Rule{Action: linkapi.Fail, Status: status}), linkapi.Proceed)
+			_, err := call()
+			return err
+		}
+		get := func() (any, error) { return maps.Get(t.Context(), "first", metav1.GetOptions{}) }
+		create := func() (any, error) { return maps.Create(t.Context(), object, metav1.CreateOptions{}) }
+		update := func() (any, error) { return maps.Update(t.Context(), object, metav1.UpdateOptions{}) }
+		list := func() (any, error) { return maps.List(t.Context(), metav1.ListOptions{}) }
+		follow := func() (any, error) { return maps.Watch(t.Context(), metav1.ListOptions{}) }
+
+		for status, reason := range map[int]metav1.StatusReason{
+			403: metav1.StatusReasonForbidden, 429: metav1.StatusReasonTooManyRequests,
+			500: metav1.StatusReasonInternalError, 504: metav1.StatusReasonTimeout,
+		} {
+			for _, call := range []func() (any, error){get, list, follow, update} {
+				err := fail(status, call)
+				assert.Equal(t, reason, apierrors.ReasonForError(err))
+				require.EqualError(t, err, http.StatusText(status), "the message is the Status body's")
+			}
+		}
+		resource := corev1.Resource("configmaps")
+		for want, err := range map[*apierrors.StatusError]error{
+			apierrors.NewNotFound(resource, "first"):                                    fail(404, get),
+			apierrors.NewAlreadyExists(resource, "first"):                               fail(409, create),
+			apierrors.NewConflict(resource, "first", errors.New(optimisticLockMessage)): fail(409, update),
+		} {
+			got, ok := errors.AsType[*apierrors.StatusError](err)
+			require.True(t, ok, err)
+			got.ErrStatus.TypeMeta = metav1.TypeMeta{}
+			assert.Equal(t, want, got)
+		}
+
+		c.Arm(linkapi.Rule{Action: linkapi.Fail, Status: 429, RetryAfterSeconds: 7})
+		err := c.client.RESTClient().Get().Resource("configmaps").MaxRetries(0).Do(t.Context()).Error()
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		assert.Equal(t, 7, seconds)
+	})
+}
+
+const optimisticLockMessage = "the object has been modified; please apply your changes to the latest version and try again"

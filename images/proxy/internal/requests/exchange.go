@@ -101,7 +101,9 @@ func (x *exchange) fail(w http.ResponseWriter, rule linkapi.Rule) {
 		w.Header().Set("Retry-After", strconv.Itoa(rule.RetryAfterSeconds))
 	}
 	w.WriteHeader(rule.Status)
-	_, _ = w.Write(kube.Failure(rule.Status, x.request.Verb).JSON())
+	status := kube.Failure(rule.Status, x.request)
+	status.Details.RetryAfterSeconds = rule.RetryAfterSeconds
+	_, _ = w.Write(status.JSON())
 }
 
 func (x *exchange) rewrite(r *httputil.ProxyRequest) {
