@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,7 +21,7 @@ import (
 	restwatch "k8s.io/client-go/rest/watch"
 )
 
-// apiServer creates, lists and watches config maps with the serializers of the
+// apiServer creates, gets, lists and watches config maps with the serializers of the
 // real one. The nth map has version n, and no version is ever compacted.
 type apiServer struct {
 	format runtime.SerializerInfo
@@ -76,10 +79,23 @@ func (s *apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", s.format.MediaType+";stream=watch")
 		frames := streaming.NewEncoder(s.format.StreamSerializer.NewFrameWriter(out), s.format.StreamSerializer.Serializer)
 		s.watch(r, restwatch.NewEncoder(frames, encoder), flush)
+	case path.Base(r.URL.Path) != "configmaps":
+		_ = encoder.Encode(&s.list(url.Values{"fieldSelector": {"metadata.name=" + path.Base(r.URL.Path)}}).Items[0], out)
 	default:
-		objects, _ := s.snapshot()
-		_ = encoder.Encode(&corev1.ConfigMapList{ListMeta: metav1.ListMeta{ResourceVersion: fmt.Sprint(len(objects))}, Items: objects}, out)
+		_ = encoder.Encode(s.list(r.URL.Query()), out)
 	}
+}
+
+func (s *apiServer) list(query url.Values) *corev1.ConfigMapList {
+	objects, _ := s.snapshot()
+	if query.Get("resourceVersionMatch") == "Exact" {
+		version, _ := strconv.Atoi(query.Get("resourceVersion"))
+		objects = objects[:version]
+	}
+	list := &corev1.ConfigMapList{ListMeta: metav1.ListMeta{ResourceVersion: fmt.Sprint(len(objects))}}
+	name, one := strings.CutPrefix(query.Get("fieldSelector"), "metadata.name=")
+	list.Items = slices.DeleteFunc(objects, func(o corev1.ConfigMap) bool { return one && o.Name != name })
+	return list
 }
 
 func (s *apiServer) watch(r *http.Request, events *restwatch.Encoder, flush func()) {

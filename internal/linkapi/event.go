@@ -15,6 +15,8 @@ const (
 	RequestSeen EventKind = "request"
 	// RuleFired is sent each time a rule acts. For a hold, the catch is then waiting to be released.
 	RuleFired EventKind = "rule"
+	// ViewFrozen is sent when the event for which a FreezeView waits has come. Object is that event.
+	ViewFrozen EventKind = "frozen"
 )
 
 // Event is one entry in the proxy's record, which is ordered over all links.
@@ -50,6 +52,8 @@ type Request struct {
 	Name         string `json:"name,omitempty"`
 	StreamedList bool   `json:"streamedList,omitempty"`
 	DryRun       bool   `json:"dryRun,omitempty"`
+	// AnyVersion is set for a read that accepts any state, however old.
+	AnyVersion bool `json:"anyVersion,omitempty"`
 	// ResourceVersion is that of the object in the reply to a write.
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 

@@ -81,6 +81,9 @@ const (
 	HoldEvent Action = "hold-event"
 	// DropEvent removes a watch event, and the watch goes on.
 	DropEvent Action = "drop-event"
+	// FreezeView serves the state at Rule.Version to each read that accepts it, and holds the later events of a watch
+	// that starts no later. It fires only when it hides a change, which is then the event's Object.
+	FreezeView Action = "freeze-view"
 )
 
 // Accepted reports whether a write was answered with success. The status is 0 if no reply came.
@@ -107,6 +110,12 @@ type Rule struct {
 	Status int `json:"status,omitempty"`
 	// RetryAfterSeconds adds a Retry-After header to the answer of Fail.
 	RetryAfterSeconds int `json:"retryAfterSeconds,omitempty"`
+	// Version is the resource version at which FreezeView stands.
+	Version uint64 `json:"version,omitempty"`
+	// After makes FreezeView wait for the Nth such event that is later than Version, and stand at that.
+	After *Match `json:"after,omitempty"`
+	// View names the FreezeViews, of several links, that all freeze when one of them sees its event.
+	View string `json:"view,omitempty"`
 }
 
 // Validate reports a rule that could not work as written.
@@ -114,8 +123,12 @@ func (r Rule) Validate() error {
 	switch {
 	case r.ID == "":
 		return errors.New("a rule needs an id")
-	case !slices.Contains([]Action{HoldRequest, Fail, HoldReply, DropReply, HoldEvent, DropEvent}, r.Action):
-		return fmt.Errorf("unknown action %q; use hold-request, fail, hold-reply, drop-reply, hold-event or drop-event", r.Action)
+	case !slices.Contains([]Action{HoldRequest, Fail, HoldReply, DropReply, HoldEvent, DropEvent, FreezeView}, r.Action):
+		return fmt.Errorf("unknown action %q", r.Action)
+	case (r.Action == FreezeView) != (r.Version != 0), r.Action != FreezeView && r.After != nil:
+		return errors.New("freeze-view needs a version, and no other action takes one, or an event to wait for")
+	case r.After != nil && r.After.Validate() != nil:
+		return r.After.Validate()
 	case r.Nth < 0 || r.Times < 0 || r.RetryAfterSeconds < 0:
 		return errors.New("nth, times and the retry delay cannot be negative")
 	case r.Action == Fail && (r.Status < 400 || r.Status > 599):

@@ -16,18 +16,34 @@ type Meta struct {
 	ResourceVersion string `json:"resourceVersion"`
 }
 
+// Event describes an event about the object.
+func (m Meta) Event(eventType string) linkapi.WatchEvent {
+	return linkapi.WatchEvent{Type: eventType, Namespace: m.Namespace, Name: m.Name, ResourceVersion: m.ResourceVersion}
+}
+
+// endOfListAnnotation marks the bookmark that follows the objects of a streamed list.
+const endOfListAnnotation = "k8s.io/initial-events-end"
+
 // Encoding is one of the API's wire formats. What it cannot decode comes back empty.
 type Encoding interface {
 	// Object returns the metadata of an encoded object.
 	Object(body []byte) Meta
 	// ListVersion returns the resource version of an encoded list.
 	ListVersion(body []byte) string
+	// Items returns the items of an encoded list, each as a whole object with its kind.
+	Items(list []byte) [][]byte
+	// EndOfList returns the object of the bookmark that would end an encoded list, were it streamed.
+	EndOfList(list []byte) []byte
 	// DeletesDry reports whether encoded delete options ask for a dry run.
 	DeletesDry(body []byte) bool
 	// ReadFrame returns the next event of a watch, byte for byte as it was sent.
 	ReadFrame(stream *bufio.Reader) ([]byte, error)
 	// Event describes a frame.
 	Event(frame []byte) linkapi.WatchEvent
+	// Frame returns the frame of an event about an encoded object.
+	Frame(eventType string, object []byte) []byte
+	// Message returns a frame as it goes over a WebSocket.
+	Message(frame []byte) (message []byte, isText bool)
 	// ErrorFrame returns the frame of an ERROR event.
 	ErrorFrame(status Status) []byte
 }
@@ -44,8 +60,4 @@ func EncodingOf(header http.Header) Encoding {
 		return protobufEncoding{}
 	}
 	return nil
-}
-
-func watchEvent(eventType string, meta Meta) linkapi.WatchEvent {
-	return linkapi.WatchEvent{Type: eventType, Namespace: meta.Namespace, Name: meta.Name, ResourceVersion: meta.ResourceVersion}
 }

@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"iter"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -21,6 +23,9 @@ const (
 	extensionRaw                                           = 1    // runtime.RawExtension
 	metadata                                               = 1    // of every object and list
 	metaName, metaNamespace, metaVersion                   = 1, 3, 6
+	metaAnnotations                                        = 12
+	entryKey, entryValue                                   = 1, 2 // of a map
+	listItems                                              = 2
 	listVersion                                            = 2
 	deleteDryRun                                           = 5
 	statusOutcome, statusMessage, statusReason, statusCode = 2, 3, 4, 6
@@ -47,6 +52,18 @@ func (protobufEncoding) ListVersion(body []byte) string {
 	return string(field(field(unwrap(body), metadata), listVersion))
 }
 
+func (protobufEncoding) Items(list []byte) (items [][]byte) {
+	for item := range fields(unwrap(list), listItems) {
+		items = append(items, wrapItem(list, item))
+	}
+	return items
+}
+
+func (e protobufEncoding) EndOfList(list []byte) []byte {
+	annotation := nested(metaAnnotations, slices.Concat(text(entryKey, endOfListAnnotation), text(entryValue, "true")))
+	return wrapItem(list, nested(metadata, slices.Concat(text(metaVersion, e.ListVersion(list)), annotation)))
+}
+
 func (protobufEncoding) DeletesDry(body []byte) bool {
 	return len(field(unwrap(body), deleteDryRun)) > 0
 }
@@ -66,21 +83,35 @@ func (protobufEncoding) ReadFrame(stream *bufio.Reader) ([]byte, error) {
 
 func (e protobufEncoding) Event(frame []byte) linkapi.WatchEvent {
 	event := frame[lengthSize:]
-	return watchEvent(string(field(event, eventType)), e.Object(field(field(event, eventObject), extensionRaw)))
+	return e.Object(field(field(event, eventObject), extensionRaw)).Event(string(field(event, eventType)))
 }
 
-func (protobufEncoding) ErrorFrame(status Status) []byte {
-	object := slices.Concat(
+func (protobufEncoding) Frame(kind string, object []byte) []byte {
+	event := slices.Concat(text(eventType, kind), nested(eventObject, nested(extensionRaw, object)))
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(event))), event...)
+}
+
+func (protobufEncoding) Message(frame []byte) ([]byte, bool) { return frame[lengthSize:], false }
+
+func (e protobufEncoding) ErrorFrame(status Status) []byte {
+	return e.Frame("ERROR", wrap("v1", "Status", slices.Concat(
 		text(statusOutcome, "Failure"), text(statusMessage, status.Message), text(statusReason, status.Reason),
 		protowire.AppendVarint(protowire.AppendTag(nil, statusCode, protowire.VarintType), uint64(status.Code)),
-	)
-	envelope := slices.Concat(
+	)))
+}
+
+func wrap(apiVersion, kind string, object []byte) []byte {
+	return slices.Concat(
 		[]byte(envelopeMagic),
-		nested(envelopeType, slices.Concat(text(typeAPIVersion, "v1"), text(typeKind, "Status"))),
+		nested(envelopeType, slices.Concat(text(typeAPIVersion, apiVersion), text(typeKind, kind))),
 		nested(envelopeRaw, object),
 	)
-	event := slices.Concat(text(eventType, "ERROR"), nested(eventObject, nested(extensionRaw, envelope)))
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(event))), event...)
+}
+
+// wrapItem gives an object the envelope of an item of the list.
+func wrapItem(list, object []byte) []byte {
+	of := field(bytes.TrimPrefix(list, []byte(envelopeMagic)), envelopeType)
+	return wrap(string(field(of, typeAPIVersion)), strings.TrimSuffix(string(field(of, typeKind)), "List"), object)
 }
 
 func unwrap(body []byte) []byte {
@@ -89,17 +120,27 @@ func unwrap(body []byte) []byte {
 
 // field returns the first length-delimited field of that number, or nil.
 func field(message []byte, want protowire.Number) []byte {
-	for {
-		number, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return nil
+	for value := range fields(message, want) {
+		return value
+	}
+	return nil
+}
+
+func fields(message []byte, want protowire.Number) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := message; ; {
+			number, kind, size := protowire.ConsumeField(rest)
+			if size < 0 {
+				return
+			}
+			if number == want && kind == protowire.BytesType {
+				_, _, tagSize := protowire.ConsumeTag(rest)
+				if value, _ := protowire.ConsumeBytes(rest[tagSize:]); !yield(value) {
+					return
+				}
+			}
+			rest = rest[size:]
 		}
-		if number == want && kind == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(message)
-			value, _ := protowire.ConsumeBytes(message[tagSize:])
-			return value
-		}
-		message = message[size:]
 	}
 }
 

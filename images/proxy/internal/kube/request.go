@@ -23,8 +23,8 @@ func Describe(r *http.Request) linkapi.Request {
 	default:
 		return request
 	}
-	watchPath := len(parts) > 1 && parts[0] == "watch"
-	if watchPath {
+	watches := len(parts) > 1 && parts[0] == "watch"
+	if watches {
 		parts = parts[1:]
 	}
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
@@ -37,7 +37,7 @@ func Describe(r *http.Request) linkapi.Request {
 	switch r.Method {
 	case http.MethodGet, http.MethodHead:
 		switch {
-		case watchPath || request.Name == "" && isTrue(query, "watch"):
+		case watches || request.Name == "" && isTrue(query, "watch"):
 			request.Verb, request.StreamedList = linkapi.Watch, isTrue(query, "sendInitialEvents")
 		case request.Name == "":
 			request.Verb = linkapi.List
@@ -57,6 +57,8 @@ func Describe(r *http.Request) linkapi.Request {
 		request.Verb = linkapi.Delete
 	}
 	request.DryRun = Changes(r.Method) && query.Has("dryRun")
+	oldest, accepted := OldestAccepted(request, r)
+	request.AnyVersion = accepted && oldest == 0
 	return request
 }
 
@@ -77,17 +79,4 @@ func selectedName(selector string) string {
 		}
 	}
 	return ""
-}
-
-// PastVersion returns the version that a watch resumes from, or that a list
-// asks for exactly. It is empty for a request that a compaction cannot fail.
-func PastVersion(request linkapi.Request, query url.Values) string {
-	version, match := query.Get("resourceVersion"), query.Get("resourceVersionMatch")
-	paged := query.Get("limit") != "" && query.Get("limit") != "0"
-	resumes := request.Verb == linkapi.Watch && !request.StreamedList
-	exact := request.Verb == linkapi.List && (match == "Exact" || match == "" && paged)
-	if version == "0" || !resumes && !exact {
-		return ""
-	}
-	return version
 }

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -74,12 +73,11 @@ func Expired() Status {
 
 // JSON returns the Status object.
 func (s Status) JSON() []byte {
-	body, _ := json.Marshal(struct { // Strings and a number always encode.
+	return encode(struct {
 		Kind       string   `json:"kind"`
 		APIVersion string   `json:"apiVersion"`
 		Metadata   struct{} `json:"metadata"`
 		Outcome    string   `json:"status"`
 		Status
 	}{Kind: "Status", APIVersion: "v1", Outcome: "Failure", Status: s})
-	return body
 }

@@ -29,11 +29,15 @@ func (x *exchange) readRequestBody() (body []byte, whole bool, err error) {
 // peek reads up to limit bytes of a body and puts them back.
 func peek(body *io.ReadCloser, limit int64) (start []byte, whole bool, err error) {
 	start, err = io.ReadAll(io.LimitReader(*body, limit))
-	*body = struct {
+	*body = prepend(start, *body)
+	return start, err == nil && int64(len(start)) < limit, err
+}
+
+func prepend(start []byte, body io.ReadCloser) io.ReadCloser {
+	return struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(bytes.NewReader(start), *body), *body}
-	return start, err == nil && int64(len(start)) < limit, err
+	}{io.MultiReader(bytes.NewReader(start), body), body}
 }
 
 // replaceBody gives a reply a body of the layer's own making.

@@ -33,6 +33,8 @@ type exchange struct {
 	outliveClient func() bool
 	// compactions are those that a list's reply is known to be newer than.
 	compactions []*compaction
+	// view is set for a read that is served from a frozen view.
+	view *catch
 }
 
 func newExchange(s *session, r *http.Request) *exchange {
@@ -56,12 +58,17 @@ func (x *exchange) run(w http.ResponseWriter) {
 	}
 	x.compactions = x.layer.watches.compactionsOf(x.request)
 	proxy := httputil.ReverseProxy{
-		Rewrite:        x.rewrite,
-		Transport:      x.transport(x.in),
-		FlushInterval:  -1,
-		ModifyResponse: x.onReply,
-		ErrorHandler:   func(_ http.ResponseWriter, _ *http.Request, err error) { x.broke(err) },
-		ErrorLog:       log.New(io.Discard, "", 0),
+		Rewrite:       x.rewrite,
+		Transport:     x,
+		FlushInterval: -1,
+		ModifyResponse: func(resp *http.Response) error {
+			if err := x.onReply(resp); err != nil || !x.watchesOverWebSocket() {
+				return err
+			}
+			return x.sendOverWebSocket(w, resp)
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { x.broke(err) },
+		ErrorLog:     log.New(io.Discard, "", 0),
 	}
 	proxy.ServeHTTP(w, x.in.WithContext(x.ctx))
 	if x.err != nil {
@@ -120,6 +127,10 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	}
 	if x.request.Verb == linkapi.Watch || x.isObjectWrite() || len(x.compactions) > 0 {
 		r.Out.Header.Del("Accept-Encoding") // The layer has to read the reply.
+	}
+	if x.watchesOverWebSocket() {
+		r.Out.Header.Del("Connection")
+		r.Out.Header.Del("Upgrade")
 	}
 }
 
@@ -184,6 +195,7 @@ func (x *exchange) fire(action linkapi.Action, event *linkapi.WatchEvent) *catch
 // broke notes why the client gets no whole reply. A rule breaks one stream, and a failed upstream the whole connection.
 func (x *exchange) broke(err error) {
 	switch {
+	case errors.Is(err, errSent):
 	case errors.Is(err, errByRule):
 		x.err = err
 	case x.ctx.Err() != nil || x.in.Context().Err() != nil:

@@ -106,14 +106,36 @@ func (rs *Rules) fire(link string, action linkapi.Action, request linkapi.Reques
 		}
 		r.seen++
 		if caught == nil && r.seen >= r.Nth && (r.Times == 0 || r.fired < r.Times) {
-			r.fired++
 			caught = &catch{Rule: r.Rule, release: r.next}
-			rs.journal.Add(linkapi.Event{
-				Kind: linkapi.RuleFired, Link: link, Request: request, Rule: r.ID, Action: action, Object: event,
-			})
+			rs.record(r, request, event)
 		}
 	}
 	return caught
+}
+
+// report records that a frozen view has hidden a change, unless its rule has gone.
+func (rs *Rules) report(view *catch, request linkapi.Request, change *linkapi.WatchEvent) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if i := rs.index(view.ID); i >= 0 {
+		rs.record(rs.armed[i], request, change)
+	}
+}
+
+func (rs *Rules) record(r *rule, request linkapi.Request, event *linkapi.WatchEvent) {
+	r.fired++
+	rs.journal.Add(linkapi.Event{
+		Kind: linkapi.RuleFired, Link: r.Link, Request: request, Rule: r.ID, Action: r.Action, Object: event,
+	})
+}
+
+func (c *catch) released() bool {
+	select {
+	case <-c.release.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // await returns nil once the catch may proceed.

@@ -79,6 +79,10 @@ func (w *watch) next() ([]byte, error) {
 		return nil, err
 	}
 	x, event := w.exchange, w.encoding.Event(frame)
+	if pass, err := w.awaitThaw(event); err != nil || !pass {
+		return nil, err
+	}
+	x.layer.rules.freezeAt(x.layer.link, w.request, event)
 	if w.request.StreamedList && event.Type == "BOOKMARK" {
 		// The first bookmark ends the list. Later ones are newer, and change nothing.
 		x.layer.watches.relisted(x.compactions, w.request, event.ResourceVersion)
