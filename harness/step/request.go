@@ -10,7 +10,7 @@ type RequestMatch struct {
 	Namespace   string `yaml:"namespace,omitempty" doc:"The namespace."`
 	Object      string `yaml:"object,omitempty" doc:"The object's name."`
 	Method      string `yaml:"method,omitempty" doc:"The HTTP method."`
-	Path        string `yaml:"path,omitempty" doc:"A glob for the URL's path."`
+	Path        string `yaml:"path,omitempty" doc:"A glob for the URL's path, in which ** crosses slashes."`
 	UserAgent   string `yaml:"user-agent,omitempty" doc:"The start of the client's User-Agent."`
 	Nth         int    `yaml:"nth,omitempty" doc:"Which match to catch, counting from 1 and from this step."`
 }

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/aftershock/aftershock/internal/glob"
 )
 
 // Verb is a Kubernetes verb.
@@ -39,7 +40,7 @@ type Match struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 	Method    string `json:"method,omitempty"`
-	// Path is a pattern of path.Match, without the query. A final "/**" takes in everything below.
+	// Path is a pattern of package glob, without the query.
 	Path string `json:"path,omitempty"`
 	// UserAgent is a prefix of the User-Agent header.
 	UserAgent string `json:"userAgent,omitempty"`
@@ -58,7 +59,7 @@ func (m Match) Validate() error {
 	if m.Resource != strings.ToLower(m.Resource) || strings.Contains(m.Resource, "/") {
 		return fmt.Errorf("resource %q must be a plural in lower case, such as nodes, with any subresource given apart", m.Resource)
 	}
-	if _, err := path.Match(m.Path, ""); err != nil || (m.Path != "" && m.Path[0] != '/') {
+	if !glob.Valid(m.Path) || (m.Path != "" && m.Path[0] != '/') {
 		return fmt.Errorf("path %q is not a pattern such as /devices/*/config", m.Path)
 	}
 	return nil

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"path"
 	"strings"
+
+	"github.com/aftershock/aftershock/internal/glob"
 )
 
-// Glob matches paths relative to a disk. Each element is a pattern of
-// path.Match, or "**" for any number of elements, none included.
+// Glob matches paths relative to a disk. Package glob has the dialect.
 type Glob string
 
 // Validate reports a pattern that is malformed or could never match.
@@ -19,8 +20,8 @@ func (g Glob) Validate() error {
 		if element == "" || element == "." || element == ".." {
 			return fmt.Errorf("path %q must be relative to the disk with no empty, . or .. element, such as state/*.json or **/db", g)
 		}
-		if _, err := path.Match(element, ""); err != nil {
-			return fmt.Errorf("path %q: %w", g, err)
+		if !glob.Valid(element) {
+			return fmt.Errorf("path %q: %w", g, path.ErrBadPattern)
 		}
 	}
 	return nil
@@ -31,19 +32,5 @@ func (g Glob) Match(name string) bool {
 	if name == "." {
 		return g == "." || g == "**"
 	}
-	return matchElements(strings.Split(string(g), "/"), strings.Split(name, "/"))
-}
-
-func matchElements(pattern, name []string) bool {
-	if len(pattern) == 0 {
-		return len(name) == 0
-	}
-	if pattern[0] == "**" {
-		return matchElements(pattern[1:], name) || len(name) > 0 && matchElements(pattern, name[1:])
-	}
-	if len(name) == 0 {
-		return false
-	}
-	ok, _ := path.Match(pattern[0], name[0]) // A malformed pattern matches nothing.
-	return ok && matchElements(pattern[1:], name[1:])
+	return glob.Match(string(g), name)
 }

@@ -1,10 +1,10 @@
 package requests
 
 import (
-	"path"
 	"strings"
 
 	"github.com/aftershock/aftershock/images/proxy/internal/kube"
+	"github.com/aftershock/aftershock/internal/glob"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
@@ -25,7 +25,7 @@ func matches(m linkapi.Match, r linkapi.Request, event *linkapi.WatchEvent) bool
 		fits(m.Namespace, r.Namespace) &&
 		fits(m.Name, r.Name) &&
 		fits(strings.ToUpper(m.Method), r.Method) &&
-		matchesPath(m.Path, r.Path) &&
+		(m.Path == "" || glob.Match(m.Path, r.Path)) &&
 		strings.HasPrefix(r.UserAgent, m.UserAgent)
 }
 
@@ -42,16 +42,4 @@ func matchesEventType(want, got string) bool {
 		return got == "ADDED" || got == "MODIFIED" || got == "DELETED"
 	}
 	return want == got
-}
-
-func matchesPath(pattern, name string) bool {
-	if pattern == "" {
-		return true
-	}
-	if parent, below := strings.CutSuffix(pattern, "/**"); below {
-		segments := strings.Split(name, "/")
-		pattern, name = parent, strings.Join(segments[:min(len(segments), strings.Count(parent, "/")+1)], "/")
-	}
-	ok, _ := path.Match(pattern, name) // The pattern has been validated.
-	return ok
 }
