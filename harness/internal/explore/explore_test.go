@@ -174,7 +174,8 @@ func TestALargePieceKeepsAFaultWithItsHealing(t *testing.T) {
 		}
 	}
 	best := withSteps(longScenario(), longScenario().Steps[:9])
-	s := &shrinker{best: best, tried: map[string]trial{text(best): {midFault: stepsMidFault(h)}}}
+	s := &shrinker{best: best, book: newLogbook(), goal: "safe"}
+	s.note(best, &judge.Result{Violated: []string{"safe"}, History: h}, true)
 	assert.Equal(t, []edit{{from: 4, to: 9}, {from: 1, to: 4}, {from: 0, to: 1}}, s.removals(3))
 	assert.Len(t, s.removals(1), 9)
 }

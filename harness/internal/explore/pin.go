@@ -23,6 +23,8 @@ const (
 	arrival = 200 * time.Millisecond
 	// maxPins bounds the search for a hold, which would otherwise take the time of the search for fewer steps.
 	maxPins = 48
+	// stepsOfPin are its hold, the wait for the catch, the time of arrival and the release.
+	stepsOfPin = 4
 )
 
 // An operation is something that a node did, and that a step can hold.
@@ -46,36 +48,41 @@ type pin struct {
 }
 
 // pin looks for a hold with which the best fails every time, and reports whether it found one.
-func (s *shrinker) pin(ctx context.Context) bool {
-	if s.pinned[text(s.best)] || s.cutShort {
+// It makes traced runs of the best if it is given none.
+func (s *shrinker) pin(ctx context.Context, traces []*history.History) bool {
+	base := untilProof(s.best, s.seen().proof)
+	if s.pinned[key(base)] || s.cutShort {
 		return false
 	}
-	s.pinned[text(s.best)] = true
+	s.pinned[key(base)] = true
 	// Half of the time must be left for taking steps away.
 	ctx, cancel := context.WithTimeout(ctx, time.Until(s.deadline)/2)
 	defer cancel()
 	s.Status(fmt.Sprintf("shrinking %s: looking for what overlapped", s.best.Name))
-	if s.seen().traces == nil {
-		s.trace(ctx, s.Width)
+	if traces == nil {
+		_, traces = s.trace(ctx)
 	}
 
-	var candidates []*scenario.Scenario
-	base, listed := s.untilProof(), map[string]bool{}
 	// What came by chance may be missing from any one run.
 	var all []pin
-	for _, h := range s.seen().traces {
+	for _, h := range traces {
 		all = append(all, pins(h, len(base.Steps), s.seen().proof)...)
 	}
 	slices.SortStableFunc(all, func(a, b pin) int { return a.doubt - b.doubt })
-	for _, p := range all {
-		if sc := p.into(base); len(candidates) < maxPins && !listed[text(sc)] {
-			candidates, listed[text(sc)] = append(candidates, sc), true
+	var candidates []*scenario.Scenario
+	listed := map[string]bool{}
+	for i := 0; i < len(all) && len(candidates) < maxPins; i++ {
+		if sc := all[i].into(base); !listed[key(sc)] {
+			candidates, listed[key(sc)] = append(candidates, sc), true
 		}
 	}
+	// The oftener it fails with no hold, the longer it takes to tell that one helps: from three runs to eight.
+	helps := thrice
+	helps.bad = min(max(s.seen().rate(), 0.5), 0.75)
 	for batch := range slices.Chunk(candidates, s.Width) {
 		s.try(ctx, batch, once)
 		for _, sc := range batch {
-			if s.try(ctx, []*scenario.Scenario{sc}, thrice)[0] {
+			if s.try(ctx, []*scenario.Scenario{sc}, helps)[0] {
 				s.best, s.screen = sc, once
 				if s.confirm != strict {
 					s.confirm = twice
@@ -182,13 +189,24 @@ func operations(h *history.History) (ops []operation) {
 	return ops
 }
 
+// pinNote marks the steps of a pin, for a fixture's reader and for a later shrink.
+const pinNote = "pins a race"
+
+func isPin(line scenario.Line) bool { return line.Note == pinNote }
+
+// pinsIn counts the steps of a scenario that pins put there.
+func pinsIn(sc *scenario.Scenario) int {
+	return len(sc.Steps) - len(slices.DeleteFunc(slices.Clone(sc.Steps), isPin))
+}
+
 // into returns a scenario with the pin in it, under a name that no earlier pin has.
 func (p pin) into(sc *scenario.Scenario) *scenario.Scenario {
-	name := fmt.Sprintf("race-%d", len(sc.Steps))
+	name := fmt.Sprintf("race-%d", 1+pinsIn(sc)/stepsOfPin)
+	line := func(s scenario.Step) []scenario.Line { return []scenario.Line{{Step: s, Note: pinNote}} }
 	return withSteps(sc, slices.Concat(
-		sc.Steps[:p.from], scenario.Lines(p.hold(name)),
-		sc.Steps[p.from:p.caught], scenario.Lines(step.AwaitHit{Name: name}),
-		sc.Steps[p.caught:p.released], scenario.Lines(step.Sleep{For: arrival}, step.Release{Name: name}),
+		sc.Steps[:p.from], line(p.hold(name)),
+		sc.Steps[p.from:p.caught], line(step.AwaitHit{Name: name}),
+		sc.Steps[p.caught:p.released], line(step.Sleep{For: arrival}), line(step.Release{Name: name}),
 		sc.Steps[p.released:],
 	))
 }

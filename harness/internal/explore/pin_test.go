@@ -66,7 +66,8 @@ func TestShrinkTurnsARaceIntoAHold(t *testing.T) {
 	for _, line := range shrunk.Scenario.Steps {
 		verbs = append(verbs, line.Step.Verb())
 	}
-	assert.Equal(t, []string{"hold-disk", "reboot", "crash"}, verbs)
+	assert.Equal(t, []string{"hold-disk", "reboot", "await-hit", "crash", "sleep", "release"}, verbs,
+		"the pin stays whole, though this program needs only its hold")
 	assert.Equal(t, rateRuns, shrunk.Reproduced)
 }
 

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,6 +19,7 @@ const maxAttempts = 3
 // A Queue makes a fixture for each signature that is not known, one at a time, while further runs come in.
 type Queue struct {
 	lab    *Lab
+	book   *logbook
 	budget time.Duration
 	wake   chan struct{}
 
@@ -27,17 +29,22 @@ type Queue struct {
 	closed  bool
 }
 
-// pending is a finding that has no fixture yet. Its runs are in order, the best first.
+// pending is a finding that has no fixture yet.
 type pending struct {
 	signature string
-	runs      []Failure
-	// failed holds the runs that did not fail again.
-	failed []Failure
+	// fresh are the runs that have not been tried, the best first, and spent those that did not fail again.
+	fresh, spent []start
+}
+
+// A start is a run to shrink from. Reach is the number of its steps up to the proof.
+type start struct {
+	Failure
+	reach int
 }
 
 // NewQueue returns a queue that spends up to budget on each finding, and passes over those that have a fixture.
 func (l *Lab) NewQueue(budget time.Duration, have ...string) *Queue {
-	q := &Queue{lab: l, budget: budget, wake: make(chan struct{}, 1), taken: map[string]bool{}}
+	q := &Queue{lab: l, book: newLogbook(), budget: budget, wake: make(chan struct{}, 1), taken: map[string]bool{}}
 	for _, signature := range have {
 		q.taken[signature] = true
 	}
@@ -46,18 +53,27 @@ func (l *Lab) NewQueue(budget time.Duration, have ...string) *Queue {
 
 // Add takes in a run.
 func (q *Queue) Add(sc *scenario.Scenario, r *judge.Result) {
+	proofs := sync.OnceValue(func() map[string][]int { return proofSteps(r, historyOf(r)) })
 	q.change(func() {
 		for _, signature := range r.NewSignatures() {
 			if !q.taken[signature] {
 				q.taken[signature], q.waiting = true, append(q.waiting, &pending{signature: signature})
 			}
 			if i := slices.IndexFunc(q.waiting, func(p *pending) bool { return p.signature == signature }); i >= 0 {
-				runs := append(q.waiting[i].runs, Failure{Scenario: sc, Goal: signature, Result: r})
-				slices.SortStableFunc(runs, func(a, b Failure) int { return triage.Compare(a.Result, b.Result) })
-				q.waiting[i].runs = runs[:min(len(runs), maxAttempts)]
+				f := Failure{Scenario: sc, Goal: signature, Result: r}
+				q.waiting[i].add(start{f, len(untilProof(sc, proofs()[signature]).Steps)})
 			}
 		}
 	})
+}
+
+// add keeps the runs that cost least to shrink, which are those that came soonest to their proof.
+func (p *pending) add(s start) {
+	p.fresh = append(p.fresh, s)
+	slices.SortStableFunc(p.fresh, func(a, b start) int {
+		return cmp.Or(a.reach-b.reach, triage.Compare(a.Result, b.Result))
+	})
+	p.fresh = p.fresh[:min(len(p.fresh), maxAttempts)]
 }
 
 // Close says that no more runs will come.
@@ -76,46 +92,52 @@ func (q *Queue) change(do func()) {
 // Work calls done once for each finding, and returns when the queue is closed and empty. A finding
 // stands whether or not it can be shrunk: with an error, or with no budget, done gets its best run as it is.
 func (q *Queue) Work(ctx context.Context, done func(Shrunk, error)) {
-	for {
-		p, f, last := q.next()
-		if p == nil {
-			return
-		}
-		shrunk, err := q.lab.unshrunk(f), context.Cause(ctx)
-		if len(p.failed) > 0 && last {
-			shrunk, err = q.lab.unshrunk(p.failed[0]), ErrNotReproduced
-		}
-		if f.Scenario != nil && q.budget > 0 && ctx.Err() == nil {
-			var better Shrunk
-			if better, err = q.lab.Shrink(ctx, f, q.budget); err == nil {
-				shrunk = better
+	for p, s := q.next(); p != nil; p, s = q.next() {
+		shrunk, err := q.shrink(ctx, s.Failure)
+		if errors.Is(err, ErrNotReproduced) {
+			if p.spent = append(p.spent, s); len(p.spent) < maxAttempts {
+				continue
 			}
-		}
-		if errors.Is(err, ErrNotReproduced) && !last {
-			p.failed = append(p.failed, f)
-			continue
+			shrunk = q.lab.unshrunk(p.spent[0].Failure)
 		}
 		q.change(func() { q.waiting = slices.DeleteFunc(q.waiting, func(w *pending) bool { return w == p }) })
 		done(shrunk, err)
 	}
+	for _, p := range q.waiting {
+		done(q.lab.unshrunk(p.spent[0].Failure), ErrNotReproduced)
+	}
 }
 
-// next waits for a finding with a run to try, those with the fewest attempts first. Last says that it will
-// get no other. When the queue is closed, one whose runs are all spent comes with none.
-func (q *Queue) next() (p *pending, f Failure, last bool) {
+func (q *Queue) shrink(ctx context.Context, f Failure) (Shrunk, error) {
+	if q.budget == 0 || ctx.Err() != nil {
+		return q.lab.unshrunk(f), context.Cause(ctx)
+	}
+	shrunk, err := q.lab.shrink(ctx, q.book, f, q.budget)
+	if err != nil {
+		return q.lab.unshrunk(f), err
+	}
+	return shrunk, nil
+}
+
+// next waits for a run to try, and returns nil when none can come. Of the findings with the fewest
+// attempts it takes the one with the shortest run, for the others may yet get a shorter one.
+func (q *Queue) next() (*pending, start) {
 	for {
 		q.mu.Lock()
-		slices.SortStableFunc(q.waiting, func(a, b *pending) int { return len(a.failed) - len(b.failed) })
-		closed := q.closed
-		if i := slices.IndexFunc(q.waiting, func(p *pending) bool { return len(p.runs) > 0 || closed }); i >= 0 {
-			if p = q.waiting[i]; len(p.runs) > 0 {
-				f, p.runs = p.runs[0], p.runs[1:]
-			}
-			last = len(p.failed)+1 >= maxAttempts || closed && len(p.runs) == 0
+		ready := slices.DeleteFunc(slices.Clone(q.waiting), func(p *pending) bool { return len(p.fresh) == 0 })
+		if len(ready) > 0 {
+			defer q.mu.Unlock()
+			p := slices.MinFunc(ready, func(a, b *pending) int {
+				return cmp.Or(len(a.spent)-len(b.spent), a.fresh[0].reach-b.fresh[0].reach)
+			})
+			s := p.fresh[0]
+			p.fresh = p.fresh[1:]
+			return p, s
 		}
+		closed := q.closed
 		q.mu.Unlock()
-		if p != nil || closed {
-			return p, f, last
+		if closed {
+			return nil, start{}
 		}
 		<-q.wake
 	}
@@ -123,9 +145,6 @@ func (q *Queue) next() (p *pending, f Failure, last bool) {
 
 // unshrunk is a failure as a fixture, with no rate.
 func (l *Lab) unshrunk(f Failure) Shrunk {
-	if f.Scenario == nil {
-		return Shrunk{}
-	}
 	sc := l.asFixture(f.Scenario, f.Goal, []*judge.Result{f.Result})
 	return Shrunk{Scenario: sc, Goal: f.Goal, From: f.Scenario}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -78,4 +79,61 @@ func TestAFindingThatDoesNotFailAgainIsTriedFromItsOtherRunsAndThenKept(t *testi
 		})
 		assert.Equal(t, []string{map[bool]string{true: "reboot", false: "crash"}[secondFails]}, verbs)
 	}
+}
+
+func TestTheSecondSignatureOfABugCostsNoRun(t *testing.T) {
+	var runs atomic.Int64
+	lab := newLab(t, nil)
+	lab.Run = func(_ context.Context, job runner.Job) *judge.Result {
+		runs.Add(1)
+		r := &judge.Result{}
+		if slices.ContainsFunc(job.Scenario.Steps, func(l scenario.Line) bool { return l.Step.Verb() == "crash" }) {
+			violate(r, "safe/old")
+			violate(r, "safe/missing")
+		}
+		return r
+	}
+	q, sc := lab.NewQueue(time.Hour), longScenario()
+	q.Add(sc, lab.Run(t.Context(), lab.job(sc)))
+	q.Close()
+	var after []int64
+	q.Work(t.Context(), func(s Shrunk, err error) {
+		require.NoError(t, err)
+		assert.Equal(t, "Shrunk from the 39 steps of long; it violated "+s.Goal+" in 10 of 10 runs.", s.Scenario.Summary)
+		assert.Len(t, s.Scenario.Steps, 1)
+		after = append(after, runs.Load())
+	})
+	require.Len(t, after, 2)
+	assert.Equal(t, after[0], after[1])
+}
+
+// provedIn is a run of a scenario whose violation was proved during one of its steps, counted from 0.
+func provedIn(sc *scenario.Scenario, proof int) *judge.Result {
+	r := &judge.Result{Steps: len(sc.Steps), History: &history.History{}}
+	violate(r, "safe")
+	for i := range sc.Steps {
+		if e := r.History.Add(time.Duration(i), "run", history.Step{Number: i + 1}); i == proof {
+			r.Findings[0].Proof = []history.Event{e}
+		}
+	}
+	return r
+}
+
+func TestTheRunThatCameSoonestToItsProofIsShrunk(t *testing.T) {
+	long := longScenario()
+	short := &scenario.Scenario{Name: "short", Suite: "s", Steps: long.Steps[:9]}
+	q := newLab(t, nil).NewQueue(0)
+	q.Add(short, provedIn(short, 8))
+	q.Add(long, provedIn(long, 3))
+	q.Close()
+	var from []string
+	q.Work(t.Context(), func(s Shrunk, _ error) { from = append(from, s.From.Name) })
+	assert.Equal(t, []string{"long"}, from)
+}
+
+func TestAFailureMayNeedStepsThatCameAfterItsProof(t *testing.T) {
+	f := Failure{Scenario: longScenario(), Goal: "safe", Result: provedIn(longScenario(), 3)}
+	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), f, time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, minimal, shrunk.Scenario.Steps)
 }

@@ -26,14 +26,20 @@ func (s *shrinker) reduce(ctx context.Context) {
 	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
 		s.round(ctx, s.removals(size), s.screen)
 	}
-	for s.round(ctx, s.removals(1), s.confirm) || s.round(ctx, s.simplifications(), s.confirm) {
+	for s.round(ctx, s.removals(1), s.confirm) {
+	}
+	for s.round(ctx, s.simplifications(), s.confirm) {
+	}
+	if s.cutShort {
+		// There is no time to try these, and with them the result would be no fixture.
+		s.best = s.edited(s.suspects()...)
 	}
 }
 
 // suspects lists the removals that a failing run suggests: all that came after the proof, and each
 // step that did nothing, which verify would not let pass.
 func (s *shrinker) suspects() (edits []edit) {
-	kept := len(s.untilProof().Steps)
+	kept := len(untilProof(s.best, s.seen().proof).Steps)
 	if kept < len(s.best.Steps) {
 		edits = append(edits, edit{from: kept, to: len(s.best.Steps)})
 	}
@@ -43,15 +49,6 @@ func (s *shrinker) suspects() (edits []edit) {
 		}
 	}
 	return edits
-}
-
-// untilProof is the best without the steps that came after its violation was seen.
-func (s *shrinker) untilProof() *scenario.Scenario {
-	proof := s.seen().proof
-	if len(proof) == 0 {
-		return s.best
-	}
-	return withSteps(s.best, s.best.Steps[:min(slices.Max(proof)+1, len(s.best.Steps))])
 }
 
 // removals lists later steps first: nothing depends on them. A large piece grows until it
@@ -76,14 +73,18 @@ func (s *shrinker) simplifications() (edits []edit) {
 	return edits
 }
 
+// edited removes no step of a pin: without it the failure would rest on timing again, however often it showed.
 func (s *shrinker) edited(edits ...edit) *scenario.Scenario {
 	steps := slices.Clone(s.best.Steps)
 	for _, e := range edits {
 		for i := e.from; i < e.to; i++ {
-			steps[i].Step = e.step
+			if e.step != nil || !isPin(steps[i]) {
+				steps[i].Step = e.step
+			}
 		}
 	}
-	sc, _ := runnable(s.Subject, withSteps(s.best, slices.DeleteFunc(steps, func(l scenario.Line) bool { return l.Step == nil })))
+	steps = slices.DeleteFunc(steps, func(l scenario.Line) bool { return l.Step == nil })
+	sc, _ := runnable(s.Subject, withSteps(s.best, steps))
 	return sc
 }
 
@@ -93,6 +94,7 @@ func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool
 	ctx, cancel := s.searching(ctx, 2)
 	defer cancel()
 	defer func() { s.cutShort = s.cutShort || ctx.Err() != nil }()
+	edits = slices.DeleteFunc(edits, func(e edit) bool { return key(s.edited(e)) == key(s.best) })
 	var alone []*scenario.Scenario
 	for _, e := range edits {
 		alone = append(alone, s.edited(e))
@@ -112,7 +114,9 @@ func (s *shrinker) round(ctx context.Context, edits []edit, b bar) (changed bool
 		for n := len(harmless); n > 0; n /= 2 {
 			counts, together = append(counts, n), append(together, s.edited(slices.Concat(taken, harmless[:n])...))
 		}
-		if i := slices.Index(s.try(ctx, together, b), true); i >= 0 {
+		if s.try(ctx, together[:1], b)[0] {
+			taken, harmless = append(taken, harmless...), nil
+		} else if i := slices.Index(s.try(ctx, together, b), true); i >= 0 {
 			taken, harmless = append(taken, harmless[:counts[i]]...), harmless[counts[i]:]
 		} else {
 			harmless = harmless[1:]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,7 +17,7 @@ import (
 )
 
 // firstRuns tell whether a scenario fails always or only sometimes, and rateRuns how often the result does.
-const firstRuns, rateRuns = 3, 10
+const firstRuns, rateRuns = 4, 10
 
 // ErrNotReproduced says that there was nothing to shrink.
 var ErrNotReproduced = errors.New("it did not fail when run again")
@@ -34,8 +33,10 @@ type Failure struct {
 
 type shrinker struct {
 	*Lab
+	book *logbook
 	goal string
-	best *scenario.Scenario
+	// best was made of from.
+	best, from *scenario.Scenario
 	// An edit by itself must clear screen. Single steps and arguments that go together must clear confirm.
 	screen, confirm bar
 	// patience is well above the slowest step, and ends the wait of a candidate that has lost what it waits for.
@@ -46,33 +47,41 @@ type shrinker struct {
 	cutShort bool
 	// pinned marks the scenarios for which holds have been tried.
 	pinned map[string]bool
-
-	mu    sync.Mutex
-	tried map[string]trial
 }
 
 // Shrink takes steps and arguments away while the goal is still violated. Where that rests on chance, it
 // first puts in holds that make it sure. It aims to end within the budget, and gives the best that it has when ctx ends.
 func (l *Lab) Shrink(ctx context.Context, f Failure, budget time.Duration) (Shrunk, error) {
-	start := withSteps(f.Scenario, f.Scenario.Steps)
-	start.Reproduces = nil
-	s := &shrinker{Lab: l, goal: f.Goal, best: start, budget: budget, deadline: time.Now().Add(budget)}
-	s.tried, s.pinned = map[string]trial{}, map[string]bool{}
-	if f.Result != nil {
-		s.note(start, f.Result, 0)
+	return l.shrink(ctx, newLogbook(), f, budget)
+}
+
+func (l *Lab) shrink(ctx context.Context, book *logbook, f Failure, budget time.Duration) (Shrunk, error) {
+	began, whole := time.Now(), withSteps(f.Scenario, f.Scenario.Steps)
+	whole.Reproduces = nil
+	s := &shrinker{
+		Lab: l, book: book, goal: f.Goal, best: whole, from: f.Scenario,
+		budget: budget, deadline: began.Add(budget), pinned: map[string]bool{},
 	}
-	if err := s.calibrate(ctx); err != nil {
-		return Shrunk{}, err
+	if f.Result != nil {
+		s.note(whole, f.Result, false)
+		s.best = untilProof(whole, s.seen().proof)
+		s.note(s.best, f.Result, false)
+	}
+	if !s.borrow(ctx) {
+		if err := s.calibrate(ctx, whole); err != nil {
+			return Shrunk{}, err
+		}
 	}
 	for {
 		s.reduce(ctx)
-		if !s.screen.sure() && s.pin(ctx) {
+		if !s.screen.sure() && s.pin(ctx, nil) {
 			continue
 		}
-		shrunk := s.measure(ctx, f.Scenario)
+		shrunk := s.measure(ctx)
 		// What seemed sure may have become a race, because a step that it waited on is gone.
-		if !s.screen.sure() || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(ctx) && !s.pin(ctx) {
-			shrunk.Took = (budget - time.Until(s.deadline)).Round(time.Second)
+		if !s.screen.sure() || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(ctx) && !s.pin(ctx, nil) {
+			book.change(s.best, s.from, func(e *entry) { e.measured = shrunk.Results })
+			shrunk.Took = time.Since(began).Round(time.Second)
 			return shrunk, nil
 		}
 		for _, r := range shrunk.Results {
@@ -82,7 +91,9 @@ func (l *Lab) Shrink(ctx context.Context, f Failure, budget time.Duration) (Shru
 }
 
 // seen is how the best has run.
-func (s *shrinker) seen() trial { return s.trialOf(s.best) }
+func (s *shrinker) seen() trial { return s.book.trial(s.best, s.goal) }
+
+func patienceFor(t trial) time.Duration { return t.slowest*3/2 + time.Second }
 
 // searching returns a context that ends when there is just time to measure the best so many times.
 // A short budget gives up at most a third for more than one.
@@ -103,45 +114,15 @@ func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*jud
 	return results
 }
 
-// calibrate learns how often the scenario fails, and makes it fail every time if it can.
-func (s *shrinker) calibrate(ctx context.Context) error {
-	for {
-		s.Status(fmt.Sprintf("shrinking %s: running it as it is", s.best.Name))
-		results := s.trace(ctx, max(firstRuns, s.Width))
-		t := s.seen()
-		// Holds may bring back a failure that was seen only once, so they are tried before more of the same.
-		if t.hits < t.runs && t.proof != nil && s.pin(ctx) {
-			return nil
-		}
-		switch n := len(results); {
-		case t.hits > 0:
-			s.screen, s.confirm = barsFor(float64(t.hits) / float64(t.runs))
-			return nil
-		case n > 0 && judge.Doubtful(results) == n:
-			return errors.New(results[n-1].Cause)
-		case t.runs >= rateRuns || ctx.Err() != nil:
-			return errors.Join(fmt.Errorf("%w, %d times", ErrNotReproduced, t.runs), context.Cause(ctx))
-		}
+// borrow starts from a scenario that was tried for another goal, if one is no longer and shows this goal every time.
+// Pins stay for good, so one that has any will do only if the goal lasted until it was a fixture.
+func (s *shrinker) borrow(ctx context.Context) bool {
+	lent := slices.DeleteFunc(s.book.unbeaten(s.goal), func(t trial) bool { return pinsIn(t.scenario) > 0 && t.measured == nil })
+	if len(lent) == 0 || len(lent[0].scenario.Steps) > len(s.best.Steps) {
+		return false
 	}
-}
-
-// trace runs the best with every operation recorded, and learns from that how long its steps take.
-func (s *shrinker) trace(ctx context.Context, times int) []*judge.Result {
-	job := s.job(s.best)
-	job.Trace = world.EveryNode
-	results := s.repeat(ctx, job, times)
-	if findings := (triage.Search{Results: results}).Findings(); s.goal == "" && len(findings) > 0 {
-		s.goal = findings[0].Signature
-	}
-	for _, r := range results {
-		h := s.note(s.best, r, 1)
-		s.patience = max(s.patience, slowestStep(h)*3/2+time.Second)
-		t := s.seen()
-		t.traces = append(t.traces, h)
-		s.tried[text(s.best)] = t
-		discard(r)
-	}
-	return results
+	s.patience, s.screen, s.confirm = patienceFor(lent[0]), once, twice
+	return s.adopt(ctx, lent[0], thrice)
 }
 
 // retreat goes back to the shortest candidate that has never held, and that clears a higher bar.
@@ -149,34 +130,61 @@ func (s *shrinker) retreat(ctx context.Context) bool {
 	s.confirm = strict
 	ctx, cancel := s.searching(ctx, 1)
 	defer cancel()
-	var unbeaten []*scenario.Scenario
-	for _, key := range slices.Sorted(maps.Keys(s.tried)) {
-		if t := s.tried[key]; t.runs > 0 && t.hits == t.runs {
-			unbeaten = append(unbeaten, t.scenario)
-		}
+	return slices.ContainsFunc(s.book.unbeaten(s.goal), func(t trial) bool {
+		return pinsIn(t.scenario) == pinsIn(s.best) && s.adopt(ctx, t, strict)
+	})
+}
+
+// adopt makes a scenario of the logbook the best, if it clears the bar.
+func (s *shrinker) adopt(ctx context.Context, t trial, b bar) bool {
+	best, from := s.best, s.from
+	s.best, s.from = t.scenario, t.from
+	if s.try(ctx, []*scenario.Scenario{t.scenario}, b)[0] {
+		return true
 	}
-	slices.SortStableFunc(unbeaten, func(a, b *scenario.Scenario) int { return len(a.Steps) - len(b.Steps) })
-	for _, sc := range unbeaten {
-		if s.try(ctx, []*scenario.Scenario{sc}, strict)[0] {
-			s.best = sc
-			return true
-		}
-	}
+	s.best, s.from = best, from
 	return false
 }
 
-// slowestStep leaves out the steps that waited in vain.
-func slowestStep(h *history.History) (slowest time.Duration) {
-	began := history.Never
-	for _, e := range h.Events {
-		switch e.Kind {
-		case history.Step{}.Kind():
-			slowest, began = max(slowest, e.At-began), e.At
-		case history.Healing.Kind():
-			slowest, began = max(slowest, e.At-began), history.Never
-		case history.Problem{}.Kind():
-			began = history.Never
+// calibrate learns how often the best fails, and makes it fail every time if it can.
+// If it never does, the steps that came after the proof are put back.
+func (s *shrinker) calibrate(ctx context.Context, whole *scenario.Scenario) error {
+	for {
+		s.Status(fmt.Sprintf("shrinking %s: running it as it is", s.best.Name))
+		results, traces := s.trace(ctx)
+		t := s.seen()
+		s.patience = patienceFor(t)
+		s.screen, s.confirm = barsFor(t.rate())
+		// Holds may bring back a failure that was seen only once, so they are tried before more of the same.
+		if t.hits < t.runs && t.proof != nil && s.pin(ctx, traces) {
+			return nil
+		}
+		switch n := len(results); {
+		case t.hits > 0:
+			return nil
+		case n > 0 && judge.Doubtful(results) == n:
+			return errors.New(results[n-1].Cause)
+		case len(s.best.Steps) < len(whole.Steps):
+			s.best = whole
+		case t.runs >= rateRuns || ctx.Err() != nil:
+			return errors.Join(fmt.Errorf("%w, %d times", ErrNotReproduced, t.runs), context.Cause(ctx))
 		}
 	}
-	return slowest
+}
+
+// trace runs the best with every operation recorded.
+func (s *shrinker) trace(ctx context.Context) (results []*judge.Result, traces []*history.History) {
+	job := s.job(s.best)
+	job.Trace = world.EveryNode
+	results = s.repeat(ctx, job, firstRuns)
+	if findings := (triage.Search{Results: results}).Findings(); s.goal == "" && len(findings) > 0 {
+		s.goal = findings[0].Signature
+	}
+	for _, r := range results {
+		// A run that broke is no sign of a race.
+		s.note(s.best, r, r.Cause == "" || r.Shows(s.goal))
+		traces = append(traces, historyOf(r))
+		discard(r)
+	}
+	return results, traces
 }

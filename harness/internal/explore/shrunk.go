@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -42,31 +43,45 @@ func (l *Lab) asFixture(sc *scenario.Scenario, goal string, results []*judge.Res
 	sc, invariant := withSteps(sc, sc.Steps), judge.InvariantOf(goal)
 	sc.Name = rundir.Slug(goal)
 	sc.Reproduces = &scenario.Reproduces{Defects: l.Defects, Violates: []string{invariant}}
-	for _, inv := range l.Subject.Suite.Invariants {
-		if inv.Name != invariant && slices.ContainsFunc(results, func(r *judge.Result) bool { return r.Shows(inv.Name) }) {
-			sc.Reproduces.MayViolate = append(sc.Reproduces.MayViolate, inv.Name)
-		}
+	var others []string
+	for _, r := range results {
+		others = append(others, r.Violated...)
 	}
+	slices.Sort(others)
+	sc.Reproduces.MayViolate = slices.DeleteFunc(slices.Compact(others), func(name string) bool { return name == invariant })
 	return sc
 }
 
-// measure runs the best as a fixture, and writes into it what it then violates and how often.
-func (s *shrinker) measure(ctx context.Context, from *scenario.Scenario) Shrunk {
+// rate runs the best as a fixture, and keeps the directory of one run that shows the goal.
+// If it became the fixture of another goal and showed this one in all those runs, they will do.
+func (s *shrinker) rate(ctx context.Context) []*judge.Result {
+	misses := func(r *judge.Result) bool { return !r.Shows(s.goal) }
+	if results := s.seen().measured; len(results) > 0 && !slices.ContainsFunc(results, misses) {
+		return results
+	}
 	s.Status(fmt.Sprintf("shrinking %s: measuring the result", s.best.Name))
 	job := s.job(s.asFixture(s.best, s.goal, nil))
 	// A run that has lost the race may wait for long. Hurrying it can only lower the rate.
 	job.Generated, job.Patience = false, 3*s.patience
-	shrunk := Shrunk{From: from, Goal: s.goal, Results: s.repeat(ctx, job, rateRuns), Minimal: !s.cutShort}
+	results, kept := s.repeat(ctx, job, rateRuns), false
+	for _, r := range results {
+		s.note(s.best, r, true)
+		if kept || misses(r) {
+			discard(r)
+		}
+		kept = kept || !misses(r)
+	}
+	return results
+}
+
+// measure makes a fixture of the best, and writes into it what it violates and how often.
+func (s *shrinker) measure(ctx context.Context) Shrunk {
+	from := s.from
+	shrunk := Shrunk{From: from, Goal: s.goal, Results: s.rate(ctx), Minimal: !s.cutShort}
 	for _, r := range shrunk.Results {
-		s.note(s.best, r, 1)
 		if r.Shows(s.goal) {
 			shrunk.Reproduced++
-			shrunk.Doubt = max(shrunk.Doubt, r.Cause)
-		}
-		if r.Shows(s.goal) && shrunk.Dir == "" {
-			shrunk.Dir = r.Dir
-		} else {
-			discard(r)
+			shrunk.Doubt, shrunk.Dir = cmp.Or(shrunk.Doubt, r.Cause), cmp.Or(shrunk.Dir, r.Dir)
 		}
 	}
 	shrunk.Scenario = s.asFixture(s.best, s.goal, shrunk.Results)
