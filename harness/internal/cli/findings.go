@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -47,25 +45,25 @@ func (a *app) handOver(c *console.Console, s explore.Shrunk) (triage.Fixture, er
 	}
 	c.Printf("  fixture %s", path)
 	c.Printf("  again   %s", a.again(path, s.Scenario.Reproduces.Defects))
-	return triage.Fixture{
-		Signature: s.Goal, Path: path, Steps: len(s.Scenario.Steps), Failed: s.Reproduced, Runs: len(s.Results), Dir: s.Dir,
-	}, nil
+	f := triage.Fixture{
+		Suite: s.Scenario.Suite, Signature: s.Goal, Path: path, Steps: len(s.Scenario.Steps),
+		Failed: s.Reproduced, Runs: len(s.Results), Dir: s.Dir,
+	}
+	return f, f.List()
 }
 
-// makeFixtures works through a queue, and gives each fixture to keep once it is saved.
-func (a *app) makeFixtures(ctx context.Context, q *explore.Queue, c *console.Console, keep func(triage.Fixture) error) error {
-	var errs []error
-	q.Work(ctx, func(s explore.Shrunk, err error) {
-		if err != nil {
-			c.Printf("%s was not shrunk: %v", s.From.Name, err)
+// makeFixtures works through a queue, and returns the fixtures that it saved.
+func (a *app) makeFixtures(ctx context.Context, q *explore.Queue, c *console.Console) (made []triage.Fixture, err error) {
+	q.Work(ctx, func(s explore.Shrunk, notShrunk error) {
+		if notShrunk != nil {
+			c.Printf("%s was not shrunk: %v", s.From.Name, notShrunk)
 		}
-		f, err := a.handOver(c, s)
-		if err == nil {
-			err = keep(f)
+		f, saveErr := a.handOver(c, s)
+		if err = errors.Join(err, saveErr); f.Path != "" {
+			made = append(made, f)
 		}
-		errs = append(errs, err)
 	})
-	return errors.Join(errs...)
+	return made, err
 }
 
 func (a *app) addPreviousFlag(cmd *cobra.Command) {
@@ -74,53 +72,15 @@ func (a *app) addPreviousFlag(cmd *cobra.Command) {
 }
 
 // previousFindings reads the results of --previous, and changes none. It returns nil without that flag.
-// A finding that was already gone is remembered only for as long as it is known.
-func (a *app) previousFindings(suite string, known judge.Setup) ([]triage.Finding, error) {
+func (a *app) previousFindings() ([]triage.Finding, error) {
 	if a.flags.previous == "" {
 		return nil, nil
 	}
-	all, err := a.savedFindings([]string{a.flags.previous})
+	findings, err := a.savedFindings([]string{a.flags.previous})
 	if err != nil {
 		return nil, fmt.Errorf("--previous: %w", err)
 	}
-	findings := slices.DeleteFunc(all, func(f triage.Finding) bool { return f.Suite != suite })
-	return slices.DeleteFunc(findings, func(f triage.Finding) bool { return f.Age == triage.Gone && !known.Knows(f.Signature) }), nil
-}
-
-// savedFindings reads results as they were last judged. Its slice is never nil.
-func (a *app) savedFindings(paths []string) ([]triage.Finding, error) {
-	dirs, shards, err := findSaved(paths)
-	if err != nil {
-		return nil, err
-	}
-	results := make([]*judge.Result, len(dirs))
-	for i, dir := range dirs {
-		r, err := rundir.ReadResult(dir)
-		if err == nil && len(r.Violated) > 0 && len(r.Signatures()) == 0 {
-			r, _, err = a.readRun(dir)
-		}
-		if err != nil {
-			return nil, err
-		}
-		results[i] = r
-	}
-	findings := []triage.Finding{}
-	for _, s := range a.searches(results, shards) {
-		findings = append(findings, s.Findings()...)
-	}
 	return findings, nil
-}
-
-func (a *app) readRun(dir string) (*judge.Result, *history.History, error) {
-	saved, err := rundir.ReadResult(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	subject, err := a.catalog.Subject(saved.Suite)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s:1:1: %w", filepath.Join(dir, rundir.VerdictFile), err)
-	}
-	return rundir.Read(saved, subject.Suite.Invariants)
 }
 
 // printFinding writes a bug report from the run of the finding's fixture, or else from its best run.
@@ -137,7 +97,11 @@ func (a *app) printFinding(paths []string, signature string) error {
 		if signatures = append(signatures, f.Signature); f.Signature != signature {
 			continue
 		}
-		r, h, err := a.readRun(f.Example())
+		r, invariants, err := a.openRun(f.Example())
+		if err != nil {
+			return err
+		}
+		r, h, err := rundir.Read(r, invariants)
 		if err != nil {
 			return err
 		}
@@ -147,23 +111,6 @@ func (a *app) printFinding(paths []string, signature string) error {
 		return errors.New("--finding: these runs show no violation; give the directory of one that does")
 	}
 	return fmt.Errorf("--finding: %w", suggest.Unknown("signature", signature, signatures))
-}
-
-// searches sorts runs, and what the ledgers add to them, by suite.
-func (a *app) searches(results []*judge.Result, shards []explore.Shard) (all []triage.Search) {
-	for _, name := range a.catalog.Names() {
-		s := triage.Search{Suite: name}
-		s.Results = slices.DeleteFunc(slices.Clone(results), func(r *judge.Result) bool { return r.Suite != name })
-		for _, shard := range shards {
-			if shard.Suite == name {
-				s.Add(triage.Search{Results: shard.Bare, Fixtures: shard.Fixtures, Earlier: shard.Earlier})
-			}
-		}
-		if len(s.Results) > 0 {
-			all = append(all, s)
-		}
-	}
-	return all
 }
 
 // concludeSoak sums up generated runs. Any trouble goes into the Markdown too.

@@ -28,7 +28,7 @@ type night struct {
 }
 
 func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) error {
-	previous, err := a.previousFindings(f.Suite, judge.Setup{KnownReasons: subject.Target.Known})
+	previous, err := a.previousFindings()
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,11 @@ func (a *app) soak(ctx context.Context, subject *catalog.Subject, f soakFlags) e
 // run makes the runs, and beside them a fixture for each finding that has no sure one.
 func (n *night) run(ctx context.Context, f soakFlags, sure []string) error {
 	queue, made := n.lab.NewQueue(f.shrink, sure...), make(chan error)
-	go func() { made <- n.makeFixtures(ctx, queue, n.console, n.addFixture) }()
+	go func() {
+		fixtures, err := n.makeFixtures(ctx, queue, n.console)
+		n.search.Fixtures = append(n.search.Fixtures, fixtures...)
+		made <- err
+	}()
 	f.Done = func(sc *scenario.Scenario, r *judge.Result) error {
 		n.search.Earlier.Narrow(r)
 		queue.Add(sc, r)
@@ -87,21 +91,16 @@ func (n *night) addRun(r *judge.Result) error {
 	return n.ledger.Add(r)
 }
 
-func (n *night) addFixture(f triage.Fixture) error {
-	n.search.Fixtures = append(n.search.Fixtures, f)
-	return n.ledger.AddFixture(f)
-}
-
 // lookBack runs the fixtures of the night before, and takes them over. It returns
 // the signatures that still have a sure one, and so need no shrinking.
 func (n *night) lookBack(ctx context.Context, previous []triage.Finding) (sure []string, err error) {
 	if previous == nil {
 		return nil, nil
 	}
-	n.search.Earlier = triage.Earlier{}
+	n.search.Earlier = triage.Remember(previous, n.search.Suite, judge.Setup{KnownReasons: n.lab.Subject.Target.Known})
 	for _, f := range previous {
-		n.search.Earlier[f.Signature] = 0
-		if f.Fixture.Path == "" {
+		_, remembered := n.search.Earlier[f.Signature]
+		if !remembered || f.Suite != n.search.Suite || f.Fixture.Path == "" {
 			continue
 		}
 		loaded, err := n.catalog.Load(f.Fixture.Path)
@@ -123,12 +122,13 @@ func (n *night) lookBack(ctx context.Context, previous []triage.Finding) (sure [
 		if err == nil {
 			f.Fixture.Path, err = n.saveFixture(sc)
 		}
+		if err == nil {
+			err = f.Fixture.List()
+		}
 		if err != nil {
 			return nil, err
 		}
-		if err := n.addFixture(f.Fixture); err != nil {
-			return nil, err
-		}
+		n.search.Fixtures = append(n.search.Fixtures, f.Fixture)
 	}
 	return sure, n.ledger.AddEarlier(n.search.Earlier)
 }

@@ -83,7 +83,7 @@ func (a *app) prepareOutputs() error {
 
 // conclude sums up a set of runs, in every form that was asked for, and sets the exit code.
 func (a *app) conclude(c *console.Console, results []*judge.Result) error {
-	return a.concludeSearches(c, a.searches(results, nil))
+	return a.concludeSearches(c, a.searches(results, archive{}))
 }
 
 func (a *app) concludeSearches(c *console.Console, searches []triage.Search) error {

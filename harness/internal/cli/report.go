@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,64 +50,26 @@ been lost or harmed keeps its verdict and its page.`,
 	return cmd
 }
 
-// findSaved returns the run directories and the soaks at or under some paths.
-func findSaved(paths []string) (dirs []string, shards []explore.Shard, err error) {
-	var soaks []string
-	for _, root := range paths {
-		foundRuns, err := rundir.Find(root, rundir.VerdictFile, rundir.HistoryFile)
-		if err != nil {
-			return nil, nil, err
-		}
-		foundSoaks, err := rundir.Find(root, explore.LedgerFile)
-		if err != nil {
-			return nil, nil, err
-		}
-		if len(foundRuns)+len(foundSoaks) == 0 {
-			return nil, nil, fmt.Errorf("%s holds no %s; give a directory that a run wrote, or one above it", root, rundir.HistoryFile)
-		}
-		dirs, soaks = append(dirs, foundRuns...), append(soaks, foundSoaks...)
-	}
-	soaks = distinct(soaks)
-	// What a shrink kept is one of its soak's findings over again.
-	dirs = slices.DeleteFunc(distinct(dirs), func(dir string) bool {
-		if !slices.ContainsFunc(soaks, func(soak string) bool { return absolute(soak) == filepath.Dir(absolute(dir)) }) {
-			return false
-		}
-		r, err := rundir.ReadResult(dir)
-		return err == nil && !r.Generated
-	})
-	for _, dir := range soaks {
-		shard, err := explore.ReadLedger(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		shards = append(shards, shard)
-	}
-	return dirs, shards, nil
-}
-
-// distinct sorts paths, and keeps one spelling of each.
-func distinct(paths []string) []string {
-	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(absolute(a), absolute(b)) })
-	return slices.CompactFunc(paths, func(a, b string) bool { return absolute(a) == absolute(b) })
-}
-
-func absolute(path string) string {
-	abs, _ := filepath.Abs(path) // It fails only with no working directory, in which nothing relative was found.
-	return abs
-}
-
 func (a *app) report(ctx context.Context, paths []string) error {
 	if err := a.checkTolerance(); err != nil {
 		return err
 	}
-	if _, err := a.applyFlags(); err != nil {
-		return err
-	}
-	dirs, shards, err := findSaved(paths)
+	subjects, err := a.applyFlags()
 	if err != nil {
 		return err
 	}
+	saved, err := openArchive(paths)
+	if err != nil {
+		return err
+	}
+	if a.flags.target != "" && saved.lacks(subjects[0].Suite.Name) {
+		return fmt.Errorf("--target: %s is of another suite than these runs; leave it out", a.flags.target)
+	}
+	previous, err := a.previousFindings()
+	if err != nil {
+		return err
+	}
+	dirs, shards := saved.dirs, saved.shards
 	if len(dirs) > 1 || len(shards) > 0 {
 		if err := a.checkIndex(); err != nil {
 			return err
@@ -143,9 +105,9 @@ func (a *app) report(ctx context.Context, paths []string) error {
 			c.JSON(result)
 		}
 	}
-	searches := a.searches(results, shards)
-	if err := a.compare(searches); err != nil {
-		return errors.Join(append(damaged, err)...)
+	searches := a.searches(results, saved)
+	for i, s := range searches {
+		searches[i].Add(nil, triage.Remember(previous, s.Suite, s.Results[0].Setup))
 	}
 	if len(shards) == 0 {
 		return errors.Join(append(damaged, a.concludeSearches(c, searches))...)
@@ -155,25 +117,6 @@ func (a *app) report(ctx context.Context, paths []string) error {
 		damaged = append(damaged, environmentError{err})
 	}
 	return errors.Join(damaged...)
-}
-
-// compare gives the searches what --previous found, and refuses a --target that judged none of them.
-func (a *app) compare(searches []triage.Search) error {
-	if a.flags.target != "" && !slices.ContainsFunc(searches, func(s triage.Search) bool { return a.givenTarget(s.Suite) != nil }) {
-		return fmt.Errorf("--target: %s is of another suite than these runs; leave it out", a.flags.target)
-	}
-	for i, s := range searches {
-		previous, err := a.previousFindings(s.Suite, s.Results[0].Setup)
-		if previous == nil {
-			return err
-		}
-		earlier := triage.Earlier{}
-		for _, f := range previous {
-			earlier[f.Signature] = 0
-		}
-		searches[i].Add(triage.Search{Earlier: earlier})
-	}
-	return nil
 }
 
 // givenTarget returns that of --target if it is of this suite, and otherwise nil.
@@ -200,17 +143,17 @@ func (a *app) judgeBare(shard explore.Shard, examples []*judge.Result, whole boo
 
 // judgeAgain may return a result beside its error: what stands of a run whose history was harmed.
 func (a *app) judgeAgain(dir string) (*judge.Result, error) {
-	saved, err := rundir.ReadResult(dir)
+	saved, invariants, err := a.openRun(dir)
 	if err != nil {
 		return nil, err
 	}
-	subject, err := a.catalog.Subject(saved.Suite)
-	if err != nil {
-		return nil, fmt.Errorf("%s:1:1: %w", filepath.Join(dir, rundir.VerdictFile), err)
-	}
 	if t := a.givenTarget(saved.Suite); t != nil {
+		if saved.Know(t.Known); saved.Final && !maps.Equal(saved.Settings, t.Settings) {
+			err := fmt.Errorf("%s: the verdict (%s) rests on something that is redacted, so it was left as it is; "+
+				"run it again with that target", dir, saved.Verdict)
+			return rundir.Doubted(saved, err), environmentError{err}
+		}
 		saved.Settings = t.Settings
-		saved.Know(t.Known)
 	}
 	h, err := rundir.ReadHistory(dir)
 	if err != nil {
@@ -219,7 +162,7 @@ func (a *app) judgeAgain(dir string) (*judge.Result, error) {
 	if err := report.PageFormat.Check(filepath.Join(dir, rundir.ReportFile)); err != nil {
 		return saved, fmt.Errorf("%w; move it out of the run's directory", err)
 	}
-	result, err := rundir.JudgeAgain(saved, h, subject.Suite.Invariants)
+	result, err := rundir.JudgeAgain(saved, h, invariants)
 	if err != nil {
 		return result, environmentError{err}
 	}

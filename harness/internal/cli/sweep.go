@@ -127,10 +127,7 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 	total := fmt.Sprintf("%d of %d points tried, %.1fs each: %d failed, %d inconclusive, %d not reached again",
 		tried, len(points), time.Since(began).Seconds()/float64(max(tried, 1)), failed, judge.Doubtful(search.Results), missed)
 	queue.Close()
-	err = a.makeFixtures(ctx, queue, c, func(f triage.Fixture) error {
-		search.Fixtures = append(search.Fixtures, f)
-		return nil
-	})
+	search.Fixtures, err = a.makeFixtures(ctx, queue, c)
 	if missed > 0 && missed == len(points) {
 		err = errors.Join(err, errors.New("no point was reached again, so the sweep showed nothing"))
 	}

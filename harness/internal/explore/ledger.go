@@ -13,19 +13,17 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
-// LedgerFile is a soak's own file: its plan, a line for each run and for each fixture, and a line that says that it ended.
+// LedgerFile is a soak's own file: its plan, a line for each run, and a line that says that it ended.
 const LedgerFile = "soak.jsonl"
 
 const ledgerVersion = 1
 
 type ledgerLine struct {
-	Version int           `json:"version,omitempty"`
-	Plan    *Plan         `json:"plan,omitempty"`
-	Run     *judge.Result `json:"run,omitempty"`
-	// Fixture has paths that start at the ledger's directory.
-	Fixture *triage.Fixture `json:"fixture,omitempty"`
-	Earlier triage.Earlier  `json:"earlier,omitzero"`
-	Ended   bool            `json:"ended,omitempty"`
+	Version int            `json:"version,omitempty"`
+	Plan    *Plan          `json:"plan,omitempty"`
+	Run     *judge.Result  `json:"run,omitempty"`
+	Earlier triage.Earlier `json:"earlier,omitzero"`
+	Ended   bool           `json:"ended,omitempty"`
 }
 
 // A Ledger writes a soak down as it goes, so that one which is killed loses nothing.
@@ -50,15 +48,6 @@ func (l *Ledger) write(line ledgerLine) error { return json.NewEncoder(l.file).E
 // Add writes a run's line.
 func (l *Ledger) Add(r *judge.Result) error { return l.write(ledgerLine{Run: r}) }
 
-// AddFixture writes a fixture's line.
-func (l *Ledger) AddFixture(f triage.Fixture) error {
-	f.Path = filepath.ToSlash(filepath.Join(filepath.Base(filepath.Dir(f.Path)), filepath.Base(f.Path)))
-	if f.Dir != "" {
-		f.Dir = filepath.Base(f.Dir)
-	}
-	return l.write(ledgerLine{Fixture: &f})
-}
-
 // AddEarlier writes down the findings of the soak before.
 func (l *Ledger) AddEarlier(e triage.Earlier) error { return l.write(ledgerLine{Earlier: e}) }
 
@@ -76,7 +65,6 @@ type Shard struct {
 	Bare []*judge.Result
 	// Exemplified are the signatures of the other runs, as they were judged in the soak.
 	Exemplified []string
-	Fixtures    []triage.Fixture
 	Earlier     triage.Earlier
 }
 
@@ -108,12 +96,6 @@ func ReadLedger(dir string) (Shard, error) {
 			shard.Bare = append(shard.Bare, line.Run)
 		case line.Run != nil:
 			shard.Exemplified = append(shard.Exemplified, line.Run.Signatures()...)
-		case line.Fixture != nil && filepath.IsLocal(line.Fixture.Path):
-			f := *line.Fixture
-			if f.Path = filepath.Join(dir, f.Path); f.Dir != "" {
-				f.Dir = filepath.Join(dir, filepath.Base(f.Dir))
-			}
-			shard.Fixtures = append(shard.Fixtures, f)
 		case line.Earlier != nil:
 			shard.Earlier = line.Earlier
 		}

@@ -55,6 +55,8 @@ type Setup struct {
 	Defects []string `json:"defects,omitempty"`
 	// Images holds each ROLE=REF that took the place of the target's own.
 	Images []string `json:"images,omitempty"`
+	// Options are the scenario's.
+	Options map[string]string `json:"options,omitempty"`
 	// Again is a shell command that repeats the run.
 	Again string `json:"again,omitempty"`
 	// Generated is set for a run that no person wrote. A fault that did not bite

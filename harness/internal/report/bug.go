@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"fmt"
 	"html"
 	"io"
@@ -47,7 +48,12 @@ func Bug(w io.Writer, f triage.Finding, r *judge.Result, h *history.History) err
 		proof = append(proof, clock(e.At)+"  "+e.Text)
 	}
 	block("What was seen", proof)
-	fixture := []string{"version: 1", "name: " + fmt.Sprintf("%q", r.Fixture), "suite: " + r.Suite, "steps:"}
+	fixture := []string{"version: 1", "name: " + fmt.Sprintf("%q", r.Fixture), "suite: " + r.Suite}
+	if len(r.Options) > 0 {
+		options, _ := json.Marshal(r.Options) // Texts always have a form in JSON, which is YAML too.
+		fixture = append(fixture, "options: "+string(options))
+	}
+	fixture = append(fixture, "steps:")
 	for _, s := range history.All[history.Step](h) {
 		fixture = append(fixture, fmt.Sprintf("  - %s: %s", s.Value.Verb, s.Value.Args))
 	}

@@ -48,6 +48,7 @@ func (r *Runner) newResult(job Job) *judge.Result {
 	if suite.NeedsCluster(job.Subject.Suite) {
 		result.Cluster = r.options.Cluster
 	}
+	result.Options = secret.Of(sc, t).Scenario(sc).Options
 	if sc.Reproduces != nil {
 		result.Named = sc.Reproduces.Violates
 	}

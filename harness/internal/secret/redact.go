@@ -3,6 +3,7 @@ package secret
 import (
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -103,6 +104,10 @@ func (s *Set) Scenario(sc *scenario.Scenario) *scenario.Scenario {
 	}
 	shown := *sc
 	shown.Summary, shown.Steps = s.Text(sc.Summary), slices.Clone(sc.Steps)
+	shown.Options = maps.Clone(sc.Options)
+	for name, value := range sc.Options {
+		shown.Options[name] = s.Text(value)
+	}
 	for i, line := range sc.Steps {
 		args := yamlfile.Encode(line.Step)
 		scenario.Redact(args)

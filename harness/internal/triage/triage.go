@@ -22,6 +22,21 @@ type Search struct {
 // Earlier counts, for each signature, the runs of its fixture that no longer showed it.
 type Earlier map[string]int
 
+// Remember picks, from the findings of the search before, those of a suite. One that was already
+// gone is remembered only for as long as it is known. It returns nil for nil.
+func Remember(findings []Finding, suite string, known judge.Setup) Earlier {
+	if findings == nil {
+		return nil
+	}
+	e := Earlier{}
+	for _, f := range findings {
+		if f.Suite == suite && (f.Age != Gone || known.Knows(f.Signature)) {
+			e[f.Signature] = 0
+		}
+	}
+	return e
+}
+
 // Narrow makes an invariant that is known as a whole cover only the earlier signatures, for a run that shows a new one.
 func (e Earlier) Narrow(r *judge.Result) {
 	for _, signature := range r.Signatures() {
@@ -40,21 +55,6 @@ func (e Earlier) Narrow(r *judge.Result) {
 		r.Know(known)
 	}
 }
-
-// A Fixture is a file that reproduces a finding.
-type Fixture struct {
-	Signature string `json:"signature"`
-	Path      string `json:"path"`
-	Steps     int    `json:"steps"`
-	// Failed of Runs showed the signature. Both are 0 if its rate was not measured.
-	Failed int `json:"failed"`
-	Runs   int `json:"runs"`
-	// Dir is the directory of a run of it that failed, if one was kept.
-	Dir string `json:"dir,omitempty"`
-}
-
-// Sure reports whether it failed every time.
-func (f Fixture) Sure() bool { return f.Runs > 0 && f.Failed == f.Runs }
 
 // An Age says how a finding stands to the search before. It is empty if none was given.
 type Age string
@@ -100,13 +100,13 @@ func (f Finding) Example() string {
 	return cmp.Or(f.Fixture.Dir, f.Runs[0].Dir)
 }
 
-// Add takes in another part of the same search.
-func (s *Search) Add(part Search) {
-	s.Results, s.Fixtures = append(s.Results, part.Results...), append(s.Fixtures, part.Fixtures...)
-	if s.Earlier == nil && part.Earlier != nil {
+// Add takes in further runs, and what is known of the search before.
+func (s *Search) Add(results []*judge.Result, earlier Earlier) {
+	s.Results = append(s.Results, results...)
+	if s.Earlier == nil && earlier != nil {
 		s.Earlier = Earlier{}
 	}
-	for signature, passed := range part.Earlier {
+	for signature, passed := range earlier {
 		s.Earlier[signature] += passed
 	}
 	for _, r := range s.Results {

@@ -70,8 +70,8 @@ func TestOnlyWhatIsNewOrNotKnownIsRed(t *testing.T) {
 		r := run("1", 1, signature)
 		r.Know(known)
 		s := Search{Results: []*judge.Result{r}}
-		s.Add(Search{Earlier: Earlier{"a/seen": 0, "b/seen": 0, "b/fixed": 3}})
-		s.Add(Search{Earlier: Earlier{"b/fixed": 3}})
+		s.Add(nil, Earlier{"a/seen": 0, "b/seen": 0, "b/fixed": 3})
+		s.Add(nil, Earlier{"b/fixed": 3})
 		standings := map[string]string{}
 		for _, f := range s.Findings() {
 			standings[f.Signature] = f.Standing()
