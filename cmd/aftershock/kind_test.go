@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,14 +24,20 @@ func TestFoundingIncidentsOnKind(t *testing.T) {
 	require.NoError(t, os.WriteFile(kubeconfig, []byte(usersOwn), 0o600))
 	t.Setenv("KUBECONFIG", kubeconfig)
 
-	out := aftershock(t, "verify", "--json", "watch-event-lost-in-relist", "app-delete-lost-behind-os-update", "second-consumer-shares-key")
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), "aftershock", "verify", "--json",
+		"watch-event-lost-in-relist", "app-delete-lost-behind-os-update", "second-consumer-shares-key")
+	cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
+	out, exit := cmd.Output()
 
 	verdicts := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
-		var run struct{ Suite, Verdict, Dir string }
+		var run struct{ Fixture, Suite, Verdict, Cause string }
 		require.NoError(t, json.Unmarshal([]byte(line), &run))
+		assert.Empty(t, run.Cause, run.Fixture)
 		verdicts[run.Verdict] = append(verdicts[run.Verdict], run.Suite)
 	}
+	require.NoError(t, exit, "%v\n%s", verdicts, &stderr)
 	all := []string{"cache", "configdeferral", "consumers"}
 	assert.ElementsMatch(t, all, verdicts["violated"])
 	assert.ElementsMatch(t, all, verdicts["held"])
