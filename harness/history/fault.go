@@ -32,6 +32,8 @@ type Fault struct {
 	Link string `json:"link,omitempty"`
 	// Mode is a power cut's keep, a reboot's reason or a partition's mode.
 	Mode string `json:"mode,omitempty"`
+	// StaysDown is set on a power cut that lasts until it is healed.
+	StaysDown bool `json:"staysDown,omitempty"`
 	// Paths are the files that it touched, relative to their disk.
 	Paths []string `json:"paths,omitempty"`
 	// Proof is what was seen that shows the stage was reached.
@@ -55,8 +57,9 @@ const Never = time.Duration(math.MaxInt64)
 type Span struct {
 	// Event is its first record, fit for a proof.
 	Event Event
-	// Verb, Node, Link and Mode are as in Fault. Paths gathers those of all stages.
+	// Verb, Node, Link, Mode and StaysDown are as in Fault. Paths gathers those of all stages.
 	Verb, Node, Link, Mode string
+	StaysDown              bool
 	Paths                  []string
 	// From is no later than its first effect, and To no earlier than its last.
 	// From is Never if it was only armed; To is Never if it has not healed.
@@ -94,6 +97,7 @@ func (h *History) Faults() []Span {
 		}
 		s := &spans[i]
 		s.Node, s.Paths = cmp.Or(s.Node, f.Node), append(s.Paths, f.Paths...)
+		s.StaysDown = s.StaysDown || f.StaysDown
 		switch f.Stage {
 		case Armed:
 		case Injected:

@@ -57,6 +57,17 @@ type AgeFiles struct {
 	By   time.Duration `yaml:"by" doc:"How far, such as 192h."`
 }
 
+// SnapshotDisk saves what is synced on a node's disks.
+type SnapshotDisk struct {
+	Name string `yaml:"name" names:"disk-snapshot" doc:"A name for restore-disk to use."`
+	Node string `yaml:"node" refers:"node" doc:"The node."`
+}
+
+// RestoreDisk shuts the nodes of a snapshot down, takes their disks back to it, and boots them.
+type RestoreDisk struct {
+	Name string `yaml:"name" refers:"disk-snapshot" doc:"The snapshot."`
+}
+
 func (HoldDisk) Verb() string      { return "hold-disk" }
 func (FailDisk) Verb() string      { return "fail-disk" }
 func (FillDisk) Verb() string      { return "fill-disk" }
@@ -64,3 +75,5 @@ func (FreeDisk) Verb() string      { return "free-disk" }
 func (RemoveFiles) Verb() string   { return "remove-files" }
 func (TruncateFiles) Verb() string { return "truncate-files" }
 func (AgeFiles) Verb() string      { return "age-files" }
+func (SnapshotDisk) Verb() string  { return "snapshot-disk" }
+func (RestoreDisk) Verb() string   { return "restore-disk" }

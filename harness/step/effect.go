@@ -37,6 +37,8 @@ const (
 	RemovesFiles
 	TruncatesFiles
 	AgesFiles
+	// RewindsDisk takes all of a node's disks back in time.
+	RewindsDisk
 
 	// StopsAPIServer leaves nobody an API server, not even the suite. After RestartsAPIServer its caches are empty.
 	StopsAPIServer
@@ -50,5 +52,5 @@ const (
 	Slows        = Delays | Throttles
 	Holds        = HoldsRequests | HoldsEvents | HoldsDisk
 	Fails        = RefusesRequests | LosesReplies | FailsDisk | FillsDisk
-	DamagesFiles = RemovesFiles | TruncatesFiles
+	DamagesFiles = RemovesFiles | TruncatesFiles | RewindsDisk
 )

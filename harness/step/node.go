@@ -24,9 +24,15 @@ type Reboot struct {
 
 // PowerCut kills a node's container and boots it again. Peers see no close.
 type PowerCut struct {
-	Node string   `yaml:"node" refers:"node" doc:"The node."`
-	Keep string   `yaml:"keep,omitempty" enum:"nothing,names,torn" doc:"What survives of that which was not synced: nothing (the default), names without their data, or all but the end of the last write."`
-	At   *Trigger `yaml:"at,omitempty" doc:"Fire at an operation, not now."`
+	Node     string   `yaml:"node" refers:"node" doc:"The node."`
+	Keep     string   `yaml:"keep,omitempty" enum:"nothing,names,torn" doc:"What survives of that which was not synced: nothing (the default), names without their data, or all but the end of the last write."`
+	StayDown bool     `yaml:"stay-down,omitempty" doc:"Leave the power off until start, or the healing."`
+	At       *Trigger `yaml:"at,omitempty" doc:"Fire at an operation, not now."`
+}
+
+// Start gives a node that stays down its power back.
+type Start struct {
+	Node string `yaml:"node" refers:"node" doc:"The node."`
 }
 
 // Pause stops a node's processes until it is resumed. Its connections stay open.
@@ -49,6 +55,7 @@ type AwaitReady struct {
 func (Crash) Verb() string      { return "crash" }
 func (Reboot) Verb() string     { return "reboot" }
 func (PowerCut) Verb() string   { return "power-cut" }
+func (Start) Verb() string      { return "start" }
 func (Pause) Verb() string      { return "pause" }
 func (Resume) Verb() string     { return "resume" }
 func (AwaitReady) Verb() string { return "await-ready" }

@@ -13,11 +13,13 @@ type defects struct {
 	missedDelete            bool
 	failedReadMeansEmpty    bool
 	statusRewrittenEachPass bool
+	statusFromAnyEvent      bool
 
 	// The correct controller remembers nothing between passes. Each of these is
 	// touched only in the branch of its own defect.
 	arrivals  arrivals  // list-order-wins
 	witnessed witnessed // missed-delete
+	recalled  recalled  // status-from-any-event
 }
 
 // set switches on the defects in a comma-separated list, which may be empty.
@@ -32,6 +34,7 @@ func (d *defects) set(list string) error {
 		"missed-delete":              &d.missedDelete,
 		"failed-read-means-empty":    &d.failedReadMeansEmpty,
 		"status-rewritten-each-pass": &d.statusRewrittenEachPass,
+		"status-from-any-event":      &d.statusFromAnyEvent,
 	}
 	return board.TurnOn("defect", list)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,7 +12,7 @@ import (
 	"github.com/aftershock/aftershock/images/internal/consumertable"
 )
 
-// Three defects show only after a restart, because they trust the process's
+// Four defects show only after a restart, because they trust the process's
 // memory instead of the cluster. The correct controller runs nothing in this file.
 
 // arrivals is the order in which this process first listed each consumer: by
@@ -38,6 +39,27 @@ func (w *witnessed) strangers(published []consumertable.Entry, consumers []Consu
 		}
 	}
 	return slices.DeleteFunc(published, func(e consumertable.Entry) bool { return slices.Contains(*w, e.UID) })
+}
+
+// recalled holds the generation of each consumer whose status a new leader took from an event. It is nil until then.
+type recalled map[types.UID]int64
+
+// recall takes no notice of who posted an event. A reason that is not the controller's own gives no verdict.
+func (r *recalled) recall(ctx context.Context, c client.Client, consumers []Consumer) error {
+	var events corev1.EventList
+	if err := c.List(ctx, &events); err != nil {
+		return err
+	}
+	*r = recalled{}
+	for _, consumer := range consumers {
+		if slices.ContainsFunc(events.Items, func(e corev1.Event) bool {
+			about := e.InvolvedObject
+			return about.Kind == "Consumer" && about.Namespace == consumer.Namespace && about.Name == consumer.Name
+		}) {
+			(*r)[consumer.UID] = consumer.Generation
+		}
+	}
+	return nil
 }
 
 // emptyUntilEdit is a client that lists no consumers until one is made or edited.

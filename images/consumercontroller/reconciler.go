@@ -42,6 +42,11 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("list consumers: %w", err)
 	}
+	if r.defects.statusFromAnyEvent && r.defects.recalled == nil {
+		if err := r.defects.recalled.recall(ctx, r.client, consumers); err != nil {
+			return reconcile.Result{}, fmt.Errorf("list events: %w", err)
+		}
+	}
 	claims, err := decide(consumers, published, r.defects)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -138,7 +143,11 @@ func (r *reconciler) report(ctx context.Context, c *claim) error {
 	if r.defects.statusRewrittenEachPass {
 		c.Status.Conditions = nil
 	}
-	if !meta.SetStatusCondition(&c.Status.Conditions, condition) {
+	if generation, ok := r.defects.recalled[c.UID]; ok && generation == c.Generation {
+		if !meta.RemoveStatusCondition(&c.Status.Conditions, conditionAccepted) {
+			return nil
+		}
+	} else if !meta.SetStatusCondition(&c.Status.Conditions, condition) {
 		return nil
 	}
 	name := client.ObjectKeyFromObject(c).String()

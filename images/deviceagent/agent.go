@@ -44,6 +44,8 @@ type agent struct {
 	offeredAt time.Time
 	// lockedOut is only ever set by lock-outlives-crash.
 	lockedOut bool
+	// halting is only ever set by purge-forgotten-at-boot.
+	halting []string
 }
 
 func newAgent(s settings, now func() time.Time) (*agent, error) {
@@ -136,6 +138,9 @@ func (a *agent) receive(config deviceapi.Config) {
 	if a.defects.hashStoredBeforeApply {
 		a.hash = config.Hash
 	}
+	if a.defects.purgeForgottenAtBoot && a.hash == "" {
+		a.noteUnseenPurges(config)
+	}
 	err := config.Validate()
 	if err == nil {
 		err = a.checkpoints.savePrimary(config)
@@ -148,6 +153,18 @@ func (a *agent) receive(config deviceapi.Config) {
 	a.hash, a.config, a.workingSince = config.Hash, &config, time.Time{}
 	a.deferring = a.os.order(config.BaseOS)
 	a.take()
+}
+
+// noteUnseenPurges is the defect purge-forgotten-at-boot. An app with new volumes waits for its old instance to halt,
+// and nothing tells of one that ended with an earlier boot.
+func (a *agent) noteUnseenPurges(config deviceapi.Config) {
+	saved, _ := a.checkpoints.read(primaryCheckpoint)
+	for _, app := range config.Apps {
+		old, _ := saved.Config.App(app.Name)
+		if len(old.Volumes) > 0 && len(app.Volumes) > 0 && old.Volumes[0] != app.Volumes[0] {
+			a.halting = append(a.halting, app.Name)
+		}
+	}
 }
 
 // restore runs a checkpoint's apps until the controller is heard. It orders no OS: the version

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func (a *agent) sendReport(ctx context.Context, held string) {
 		a.os.reported()
 		return
 	}
-	if _, err := a.controller.post(ctx, "report", body); err != nil {
+	if _, err := a.controller.post(ctx, "report?ack="+url.QueryEscape(a.receipt), body); err != nil {
 		slog.Warn("report not delivered", "err", err)
 		return
 	}

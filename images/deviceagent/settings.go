@@ -38,6 +38,7 @@ type defects struct {
 	commitBeforeTrial          bool
 	lockOutlivesCrash          bool
 	rollbackIfUnreported       bool
+	purgeForgottenAtBoot       bool
 }
 
 func (d *defects) switches() switches.Board {
@@ -51,6 +52,9 @@ func (d *defects) switches() switches.Board {
 		"commit-before-trial":           &d.commitBeforeTrial,
 		"rollback-if-unreported":        &d.rollbackIfUnreported,
 		"lock-outlives-crash":           &d.lockOutlivesCrash,
+		// The controller is given the same list, and has this one.
+		"late-heartbeat-undoes-reconnect": new(bool),
+		"purge-forgotten-at-boot":         &d.purgeForgottenAtBoot,
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -54,6 +55,9 @@ func (a *agent) startWanted() {
 }
 
 func (a *agent) start(app deviceapi.App) error {
+	if slices.Contains(a.halting, app.Name) {
+		return errors.New("waiting for the old instance to halt")
+	}
 	for _, name := range app.Volumes {
 		if !a.volumes.has(name) {
 			return fmt.Errorf("waiting for volume %s", name)

@@ -51,7 +51,7 @@ func handlePoll(w http.ResponseWriter, r *http.Request, d *device) {
 
 func handleReport(w http.ResponseWriter, r *http.Request, d *device) {
 	if report, body, ok := read[deviceapi.Report](w, r); ok {
-		d.report(report, deviceapi.Digest(body))
+		d.report(report, deviceapi.Digest(body), r.URL.Query().Get("ack"))
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 func open(t *testing.T, dir string) *fleet {
 	t.Helper()
-	f, err := openFleet(dir, 4)
+	f, err := openFleet(dir, settings{journalSize: 4})
 	require.NoError(t, err)
 	return f
 }
@@ -106,4 +106,17 @@ func TestJournal(t *testing.T) {
 		poll(t, f, config.Hash)
 	}
 	assert.EqualValues(t, 3, page("").Records[0].Seq, "the oldest records make room")
+}
+
+func TestAnOvertakenReportIsIgnored(t *testing.T) {
+	for _, defective := range []bool{false, true} {
+		d := newDevice(deviceapi.Config{}, settings{9, "restore", defective})
+		first := d.poll(deviceapi.Poll{Ack: "earlier-7"}).Receipt
+		second := d.poll(deviceapi.Poll{Ack: first}).Receipt
+		d.report(deviceapi.Report{Boot: "new"}, "new", second)
+		third := d.poll(deviceapi.Poll{Ack: second}).Receipt
+		d.report(deviceapi.Report{Boot: "old"}, "old", first)
+		assert.Equal(t, defective, d.journal[len(d.journal)-1].Report != nil)
+		assert.Equal(t, "new", d.poll(deviceapi.Poll{Ack: third}).ReportDigest)
+	}
 }

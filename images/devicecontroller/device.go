@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/aftershock/aftershock/images/internal/deviceapi"
@@ -34,18 +36,20 @@ type journalPage struct {
 
 // device is what the controller knows of one device. Only the config outlives the process.
 type device struct {
-	epoch       string
-	journalSize int
+	epoch string
+	settings
 
 	mu           sync.Mutex
 	config       deviceapi.Config
 	reportDigest string
-	seq          int64
-	journal      []record
+	// acked is the number of the newest receipt that has come back.
+	acked   int64
+	seq     int64
+	journal []record
 }
 
-func newDevice(config deviceapi.Config, journalSize int) *device {
-	d := &device{epoch: rand.Text()[:8], journalSize: journalSize}
+func newDevice(config deviceapi.Config, s settings) *device {
+	d := &device{epoch: rand.Text()[:8], settings: s}
 	d.setDesired(config)
 	return d
 }
@@ -66,6 +70,10 @@ func (d *device) setDesired(config deviceapi.Config) {
 func (d *device) poll(p deviceapi.Poll) deviceapi.Reply {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.overtaken(p.Ack) {
+		d.landedLate()
+	}
+	d.acked = max(d.acked, d.number(p.Ack))
 	reply := deviceapi.Reply{Receipt: fmt.Sprintf("%s-%d", d.epoch, d.seq+1), ReportDigest: d.reportDigest}
 	if p.Hash != d.config.Hash {
 		reply.Config = new(d.config)
@@ -74,11 +82,36 @@ func (d *device) poll(p deviceapi.Poll) deviceapi.Reply {
 	return reply
 }
 
-func (d *device) report(r deviceapi.Report, digest string) {
+// report ignores one that a later poll has overtaken. The device sends another if it still matters.
+func (d *device) report(r deviceapi.Report, digest, ack string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.overtaken(ack) {
+		d.landedLate()
+		return
+	}
 	d.reportDigest = digest
 	d.append(record{Report: &r})
+}
+
+// overtaken reports whether the device has acknowledged a later reply than the one that a message follows.
+func (d *device) overtaken(ack string) bool {
+	return ack != "" && d.number(ack) < d.acked
+}
+
+// number is 0 for a receipt of an earlier epoch.
+func (d *device) number(receipt string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimPrefix(receipt, d.epoch+"-"), 10, 64)
+	return n
+}
+
+// landedLate is the defect late-heartbeat-undoes-reconnect. It writes back the status with which the device was restored,
+// and keeps the digest, so the device is not asked to report again.
+func (d *device) landedLate() {
+	if d.lateHeartbeatUndoesReconnect && d.bootReason == "restore" {
+		waiting := deviceapi.Problem{Item: "config", Reason: "waiting for the device to reconnect"}
+		d.append(record{Report: &deviceapi.Report{Errors: []deviceapi.Problem{waiting}}})
+	}
 }
 
 func (d *device) append(r record) {

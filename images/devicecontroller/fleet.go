@@ -17,8 +17,8 @@ var errConflict = errors.New("the config has changed: read it again and repeat t
 
 // fleet is every device that has a config.
 type fleet struct {
-	dir         string
-	journalSize int
+	dir      string
+	settings settings
 
 	// editing is held across the disk write, so that a slow disk delays edits and never polls.
 	editing sync.Mutex
@@ -26,8 +26,8 @@ type fleet struct {
 	devices map[string]*device
 }
 
-func openFleet(dataDir string, journalSize int) (*fleet, error) {
-	f := &fleet{dir: filepath.Join(dataDir, "devices"), journalSize: journalSize, devices: map[string]*device{}}
+func openFleet(dataDir string, s settings) (*fleet, error) {
+	f := &fleet{dir: filepath.Join(dataDir, "devices"), settings: s, devices: map[string]*device{}}
 	entries, err := os.ReadDir(f.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
@@ -48,7 +48,7 @@ func openFleet(dataDir string, journalSize int) (*fleet, error) {
 		if err != nil {
 			return nil, fmt.Errorf("device %s: %w", name, err)
 		}
-		f.devices[name] = newDevice(config, journalSize)
+		f.devices[name] = newDevice(config, s)
 	}
 	return f, nil
 }
@@ -84,6 +84,6 @@ func (f *fleet) edit(name string, base int64, spec deviceapi.Spec) (deviceapi.Co
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.devices[name] = newDevice(config, f.journalSize)
+	f.devices[name] = newDevice(config, f.settings)
 	return config, nil
 }

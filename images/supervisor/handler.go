@@ -34,6 +34,8 @@ func newHandler(n *node) http.Handler {
 		nodeapi.RouteTrace:     serve(n.trace),
 		nodeapi.RouteFill:      serve(n.fill),
 		nodeapi.RouteFree:      serve(n.free),
+		nodeapi.RouteSnapshot:  serve(n.snapshot),
+		nodeapi.RouteRestore:   serve(n.restore),
 		nodeapi.RouteTamper:    serve(n.tamper),
 		nodeapi.RoutePowerCut:  serve(n.powerCut),
 		nodeapi.RouteWatch:     immediate(n.watch),

@@ -37,6 +37,8 @@ const (
 	RouteTrace     Route = "/v1/trace"
 	RouteFill      Route = "/v1/fill"
 	RouteFree      Route = "/v1/free"
+	RouteSnapshot  Route = "/v1/snapshot"
+	RouteRestore   Route = "/v1/restore"
 	RouteTamper    Route = "/v1/tamper"
 	RoutePowerCut  Route = "/v1/power-cut"
 	RouteWatch     Route = "/v1/watch"

@@ -15,6 +15,7 @@ type driver struct {
 	bounds
 	world    harness.World
 	observer *observer
+	purges   int
 }
 
 func open(_ context.Context, w harness.World) (harness.Driver, error) {
@@ -46,13 +47,13 @@ func (d *driver) edit(ctx context.Context, change func(*config)) error {
 	o := d.observer
 	current, err := o.controller.desired(ctx)
 	if err == nil {
-		o.sawConfig(current)
+		o.sawConfig(ctx, current)
 		current.Apps, current.Volumes = slices.Clone(current.Apps), slices.Clone(current.Volumes)
 		change(&current)
 		current, err = o.controller.replace(ctx, current)
 	}
 	if err == nil {
-		o.sawConfig(current)
+		o.sawConfig(ctx, current)
 		return nil
 	}
 	if !slices.ContainsFunc(d.world.History().Faults(), func(f history.Span) bool { return f.Node == controllerRole }) {

@@ -25,6 +25,7 @@ type observer struct {
 	mu      sync.Mutex
 	epoch   string
 	seq     int64
+	numbers numbering
 	desired config
 	report  report
 	// last is the last sight recorded, at poll number sightAt. Stale is set if a look has failed since.
@@ -62,6 +63,8 @@ type view struct {
 	sight   sight
 	desired config
 	report  report
+	// asBackup is what a report shows once the desired config is the backup.
+	asBackup int64
 	// polls is how many have reached the controller: a mark for later looks.
 	polls int
 	// answered counts the polls from the mark on that the device had acted on before the sight,
@@ -126,6 +129,7 @@ func (o *observer) view(s sight, answered []numberedPoll, mark int) view {
 	v := view{
 		whole: !s.Blind, at: s.Began, changed: o.changed, heard: o.heard,
 		sight: s, desired: o.desired, report: o.report, polls: o.polls,
+		asBackup: o.numbers.backup(o.numbers.last.Generation),
 	}
 	v.count(answered, mark, o.changedAt)
 	return v
@@ -174,6 +178,9 @@ func (o *observer) readJournal(ctx context.Context) error {
 		return err
 	}
 	lost := o.epoch != "" && page.Epoch != o.epoch
+	if lost && len(page.Records) > 0 && page.Records[0].Config != nil && restored(o.world.History()) {
+		o.numbers.rewind(*page.Records[0].Config)
+	}
 	if page.Epoch != o.epoch {
 		o.epoch, o.seq = page.Epoch, 0
 	}
@@ -184,9 +191,11 @@ func (o *observer) readJournal(ctx context.Context) error {
 		case r.Config != nil:
 			o.noteConfig(*r.Config)
 		case r.Poll != nil:
-			o.notePoll(*r.Poll)
+			o.notePoll(o.numbers.poll(*r.Poll))
 		case r.Report != nil:
-			o.noteReport(*r.Report)
+			said := *r.Report
+			said.Backup = o.numbers.backup(said.Backup)
+			o.noteReport(said)
 		}
 	}
 	if lost {
@@ -196,14 +205,15 @@ func (o *observer) readJournal(ctx context.Context) error {
 }
 
 // sawConfig records a config that came by another way than the journal, which a crash can lose.
-func (o *observer) sawConfig(c config) {
+func (o *observer) sawConfig(ctx context.Context, c config) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	_ = o.readJournal(ctx) // It tells of a restore, which must be known before the configs that follow it.
 	o.noteConfig(c)
 }
 
 func (o *observer) noteConfig(c config) {
-	if c.Generation > o.desired.Generation {
+	if c, news := o.numbers.config(c); news {
 		o.world.Record(controllerRole, c)
 		o.desired, o.changedAt, o.news = c, o.polls, true
 	}

@@ -24,6 +24,8 @@ func (r *replay) Record(lane string, record history.Record) history.Event {
 	return r.recorded.Add(0, lane, record)
 }
 
+func (r *replay) History() *history.History { return &r.recorded }
+
 func (r *replay) Now() time.Duration { return 0 }
 
 func (r *replay) journal(context.Context, string, int64) (journalPage, error) { return r.page, nil }
@@ -82,4 +84,21 @@ func TestLostRecordsLeaveAGap(t *testing.T) {
 	assert.Equal(t, 1, gaps(), "the journal overflowed")
 	read("second", journalRecord{Seq: 1, Config: &config{Generation: 1}})
 	assert.Equal(t, 2, gaps(), "the controller restarted")
+}
+
+func TestAConfigThatARestoreBringsBackIsOneMoreEdit(t *testing.T) {
+	one, two, three := config{Generation: 1, Hash: "a"}, config{Generation: 2, Hash: "b"}, config{Generation: 2, Hash: "c"}
+	o, r, read := newReplay(t)
+	read("first", journalRecord{Seq: 1, Config: &one}, journalRecord{Seq: 2, Config: &two})
+	read("forgetful", journalRecord{Seq: 1, Config: &one})
+	assert.Equal(t, two, o.desired, "with no restore, what was acknowledged is still wanted")
+
+	r.Record(controllerRole, history.Fault{Verb: "restore-disk", Node: controllerRole, Stage: history.Injected})
+	read("restored", journalRecord{Seq: 1, Config: &one}, journalRecord{Seq: 2, Poll: &poll{Generation: 1, Hash: "a"}})
+	assert.Equal(t, config{Generation: 3, Hash: "a@3"}, o.desired)
+	assert.Equal(t, poll{Generation: 3, Hash: "a@3"}, history.All[poll](&r.recorded)[0].Value)
+
+	read("restored", journalRecord{Seq: 3, Config: &three})
+	read("crashed", journalRecord{Seq: 1, Config: &three})
+	assert.Equal(t, config{Generation: 4, Hash: "c"}, o.desired)
 }

@@ -4,7 +4,12 @@ suite: configdeferral
 roles:
   controller:
     image: localhost/aftershock/devicecontroller
-    args: ["--listen=:8080", "--operator-listen=:8081", "--data-dir=/data"]
+    args:
+      - --listen=:8080
+      - --operator-listen=:8081
+      - --data-dir=/data
+      - --boot-reason=${boot.reason}
+      - --defects=${defects}
     ports: {devices: 8080, operator: 8081}
     ready: {port: operator, path: /readyz}
     disks: [/data]
@@ -73,3 +78,5 @@ defects:
   commit-before-trial: A new OS is reported as final before its trial, and still is after it falls back.
   rollback-if-unreported: A boot that finds a commit which was never reported takes it for a trial that was cut short, and falls back.
   lock-outlives-crash: After a crash the agent finds its own lock, and takes no config until the device reboots.
+  purge-forgotten-at-boot: An app that was purged while the agent did not run waits for ever for its old instance to halt.
+  late-heartbeat-undoes-reconnect: On a restored controller, a poll or report that a later poll has overtaken marks the device as waiting, and no report is asked for.

@@ -20,6 +20,11 @@ type UpgradeApp struct {
 	Version string `yaml:"version" doc:"Its new version."`
 }
 
+// PurgeApp gives an app new, empty volumes in place of its own in the desired config. A deleted app stays deleted.
+type PurgeApp struct {
+	Name string `yaml:"name" refers:"app" doc:"The app. The run's first purge names its volumes NAME.1+1, NAME.2+1 and so on."`
+}
+
 // DeleteApp removes an app and its volumes from the desired config.
 type DeleteApp struct {
 	Name string `yaml:"name" refers:"app" doc:"The app."`
@@ -64,6 +69,7 @@ type Settle struct{}
 
 func (DeployApp) Verb() string   { return "deploy-app" }
 func (UpgradeApp) Verb() string  { return "upgrade-app" }
+func (PurgeApp) Verb() string    { return "purge-app" }
 func (DeleteApp) Verb() string   { return "delete-app" }
 func (UpdateOS) Verb() string    { return "update-os" }
 func (AwaitApp) Verb() string    { return "await-app" }
@@ -96,7 +102,7 @@ func (s AwaitVolume) Validate() error {
 	return nil
 }
 
-var volumeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}\.[1-9]$`)
+var volumeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}\.[1-9](\+[1-9][0-9]*)?$`)
 
 var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}$`)
 

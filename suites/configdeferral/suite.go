@@ -31,6 +31,7 @@ func Suite() *harness.Suite {
 		Steps: []harness.StepKind{
 			harness.Define("Adds an app and its volumes to the desired config.", (*driver).deployApp),
 			harness.Define("Changes an app's version in the desired config.", (*driver).upgradeApp),
+			harness.Define("Gives an app new, empty volumes in place of its own.", (*driver).purgeApp),
 			harness.Define("Removes an app and its volumes from the desired config.", (*driver).deleteApp),
 			harness.Define("Names the base OS in the desired config.", (*driver).updateOS),
 			harness.Define("Waits until an app's process runs on the device, or is gone.", (*driver).awaitApp),

@@ -30,6 +30,22 @@ func (d *driver) upgradeApp(ctx context.Context, s UpgradeApp) error {
 	})
 }
 
+func (d *driver) purgeApp(ctx context.Context, s PurgeApp) error {
+	d.purges++
+	return d.edit(ctx, func(c *config) {
+		i := slices.IndexFunc(c.Apps, named(s.Name))
+		if i < 0 {
+			return
+		}
+		fresh := slices.Clone(c.Apps[i].Volumes)
+		for n, old := range fresh {
+			fresh[n] = fmt.Sprintf("%s.%d+%d", s.Name, n+1, d.purges)
+			c.Volumes = append(slices.DeleteFunc(c.Volumes, func(v string) bool { return v == old }), fresh[n])
+		}
+		c.Apps[i].Volumes = fresh
+	})
+}
+
 func (d *driver) deleteApp(ctx context.Context, s DeleteApp) error {
 	return d.edit(ctx, func(c *config) { c.remove(s.Name) })
 }
@@ -53,7 +69,7 @@ func (d *driver) awaitVolume(ctx context.Context, s AwaitVolume) error {
 
 func (d *driver) awaitBackup(ctx context.Context, _ AwaitBackup) error {
 	return d.await(ctx, "the desired config as the backup", func(v view) bool {
-		return !v.sight.Blind && v.report.Backup == v.desired.Generation
+		return !v.sight.Blind && v.report.Backup == v.asBackup
 	})
 }
 

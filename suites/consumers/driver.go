@@ -3,6 +3,7 @@ package consumers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
@@ -25,6 +27,8 @@ type driver struct {
 	observer  *observer
 	prober    *prober
 	election  *election
+	// incumbent is the replica that await-new-leader waits to see replaced.
+	incumbent string
 }
 
 func open(ctx context.Context, w harness.World) (harness.Driver, error) {
@@ -61,6 +65,7 @@ func (d *driver) Begin(ctx context.Context) error {
 	if err != nil {
 		return cmp.Or(lacksAccess(d.world.History()), err)
 	}
+	d.incumbent = d.election.leader()
 	d.world.Go(d.observer.follow)
 	d.world.Go(d.prober.follow)
 	return nil
@@ -87,6 +92,7 @@ func (d *driver) Resolve(ctx context.Context, alias string) (string, error) {
 			return "", err
 		}
 	}
+	d.incumbent = d.election.leader()
 	return d.election.node(alias)
 }
 
@@ -134,6 +140,14 @@ func (d *driver) deleteConsumer(ctx context.Context, s DeleteConsumer) error {
 		}
 		return err
 	})
+}
+
+// apply refuses a consumer, since the invariants must know of every edit to one.
+func (d *driver) apply(ctx context.Context, s step.Apply) error {
+	if s.Object["kind"] == "Consumer" {
+		return errors.New("a Consumer cannot be applied; write put-consumer")
+	}
+	return d.world.Do(ctx, s)
 }
 
 // write repeats an edit until it lands, since it can lose to a write of the

@@ -13,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
 // A beat is a renewal of the controller's lease. It shows that the leader ran
@@ -58,6 +59,39 @@ func (e *election) beat(ctx context.Context) (beat, error) {
 		b.lease = time.Duration(*seconds) * time.Second
 	}
 	return b, nil
+}
+
+// leader returns who held the lease at the latest beat.
+func (e *election) leader() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.holder
+}
+
+// awaitNewLeader gives up as soon as it is of no use to wait, as in a scenario that has been generated or shrunk.
+func (d *driver) awaitNewLeader(ctx context.Context, _ AwaitNewLeader) error {
+	want := "a leader other than " + d.incumbent
+	if d.election.leases == nil || len(d.world.Nodes(roleController)) == 1 || d.allPaused() || faults.Outage(d.world) {
+		return fmt.Errorf("%w for a new leader: no replica can take a lease over", harness.ErrUnmet)
+	}
+	var last beat
+	renewals := map[time.Time]bool{}
+	err := d.world.Await(ctx, want, d.deadline, func(ctx context.Context) (string, bool) {
+		b, err := d.election.beat(ctx)
+		if err != nil {
+			return err.Error(), false
+		}
+		last, renewals[b.at] = b, true
+		return b.leader + " holds the lease", b.leader != d.incumbent || len(renewals) > 1+d.calmBeats
+	})
+	if err != nil {
+		return err
+	}
+	if last.leader == d.incumbent {
+		return fmt.Errorf("%w for %s, which goes on renewing its lease", harness.ErrUnmet, want)
+	}
+	d.incumbent = last.leader
+	return nil
 }
 
 // node resolves an alias by the latest beat. A lone replica is its own standby,

@@ -56,6 +56,7 @@ defects:
   missed-delete: Only a consumer that the running process has seen is taken out of the table, so one deleted between two leaders never leaves it.
   failed-read-means-empty: Started during an API outage, the controller later publishes an empty table.
   status-rewritten-each-pass: Each pass stamps a new time on the condition, which starts the next pass.
+  status-from-any-event: A new leader rebuilds statuses from events, whoever posted them, so one of another controller blanks a status until the next edit.
 
 objects:
   - apiVersion: apiextensions.k8s.io/v1
@@ -121,6 +122,7 @@ objects:
     rules:
       - {apiGroups: [htnn.mosn.io], resources: [consumers], verbs: [list, watch]}
       - {apiGroups: [htnn.mosn.io], resources: [consumers/status], verbs: [update]}
+      - {apiGroups: [""], resources: [events], verbs: [list]}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: consumer-controller}

@@ -35,6 +35,10 @@ type AwaitVerdict struct {
 	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
 }
 
+// AwaitNewLeader waits until the lease has passed from the replica that led when a step last named the leader or the
+// standby, or else at the start.
+type AwaitNewLeader struct{}
+
 // Settle waits until statuses and gateway are right, or have stopped changing,
 // and has them judged as at the audit.
 type Settle struct{}
@@ -47,6 +51,9 @@ func (DeleteConsumer) Verb() string { return "delete-consumer" }
 
 // Verb implements harness.Step.
 func (AwaitVerdict) Verb() string { return "await-verdict" }
+
+// Verb implements harness.Step.
+func (AwaitNewLeader) Verb() string { return "await-new-leader" }
 
 // Verb implements harness.Step.
 func (Settle) Verb() string { return "settle" }

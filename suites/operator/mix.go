@@ -64,7 +64,7 @@ func mix(r *rand.Rand, workload []harness.Step) []harness.Step {
 func edited(s harness.Step) (Ref, bool) {
 	switch s := s.(type) {
 	case Apply:
-		return s.ref(), true
+		return appliedRef(s), true
 	case Patch:
 		return s.Ref, true
 	case Delete:

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // A Ref names an object.
@@ -23,10 +24,8 @@ type Ref struct {
 	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace, if it has one; default if left out."`
 }
 
-// Apply creates or changes an object, as kubectl apply --server-side does.
-type Apply struct {
-	Object harness.Object `yaml:"object" doc:"The whole manifest. It goes to the namespace default if it names none."`
-}
+// Apply is the shared step, which this suite makes in its turn among the edits.
+type Apply = step.Apply
 
 // Patch merges fields into an object.
 type Patch struct {
@@ -56,9 +55,6 @@ type Await struct {
 type Settle struct{}
 
 // Verb implements harness.Step.
-func (Apply) Verb() string { return "apply" }
-
-// Verb implements harness.Step.
 func (Patch) Verb() string { return "patch" }
 
 // Verb implements harness.Step.
@@ -76,14 +72,6 @@ func (r Ref) Validate() error {
 		return errors.New("give a kind and a name, with no / or % in them; the namespace has a key of its own")
 	}
 	return nil
-}
-
-// Validate rejects a part of a manifest.
-func (s Apply) Validate() error {
-	if o := s.object(); o.GroupVersionKind().Version == "" || o.GetKind() == "" || o.GetName() == "" {
-		return errors.New("the object is not a whole manifest; give it apiVersion, kind and metadata.name, each as text")
-	}
-	return s.ref().Validate()
 }
 
 // Validate rejects a wait for two things, and a path that does not parse.
@@ -111,12 +99,8 @@ func (s Await) status() string {
 	return "True"
 }
 
-func (s Apply) object() *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: s.Object}
-}
-
-func (s Apply) ref() Ref {
-	o := s.object()
+func appliedRef(s Apply) Ref {
+	o := unstructured.Unstructured{Object: s.Object}
 	return Ref{Kind: o.GroupVersionKind().GroupKind().String(), Name: o.GetName(), Namespace: o.GetNamespace()}
 }
 

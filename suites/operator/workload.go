@@ -184,7 +184,7 @@ func (d *driver) apply(ctx context.Context, s Apply) error {
 		return err
 	}
 	d.noteFinalizers(manifest.Object)
-	ref, version := s.ref(), manifest.GroupVersionKind().Version
+	ref, version := appliedRef(s), manifest.GroupVersionKind().Version
 	return d.edit(ctx, s.Verb(), ref, version, func(ctx context.Context, client resourceClient) (*rawObject, error) {
 		old, err := client.Get(ctx, ref.Name, metav1.GetOptions{})
 		if err == nil && old.GetDeletionTimestamp() != nil {

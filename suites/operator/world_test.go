@@ -27,15 +27,15 @@ spec:
 	pod.Object["kind"] = "Pod"
 	config := Ref{Kind: "configmaps", Name: "db-config"}
 	harness.Run(t, Suite(), harness.Scenario{Steps: []harness.Step{
-		set, Await{Ref: set.ref(), Field: "status.observedGeneration", Equals: "1"},
-		pod, Await{Ref: pod.ref(), Condition: "Ready"}, Delete{Ref: pod.ref()}, Await{Ref: pod.ref(), Gone: true},
-		db, Await{Ref: db.ref(), Condition: "Ready"},
+		set, Await{Ref: appliedRef(set), Field: "status.observedGeneration", Equals: "1"},
+		pod, Await{Ref: appliedRef(pod), Condition: "Ready"}, Delete{Ref: appliedRef(pod)}, Await{Ref: appliedRef(pod), Gone: true},
+		db, Await{Ref: appliedRef(db), Condition: "Ready"},
 		// This is what a deletion in the foreground adds.
 		Patch{Ref: config, Merge: harness.Object{"metadata": map[string]any{"finalizers": []any{"foregroundDeletion"}}}},
 		Settle{},
 		step.Partition{Link: link},
-		Delete{Ref: db.ref()}, Await{Ref: db.ref(), Gone: true},
-		db, Await{Ref: db.ref(), Condition: "Ready"},
+		Delete{Ref: appliedRef(db)}, Await{Ref: appliedRef(db), Gone: true},
+		db, Await{Ref: appliedRef(db), Condition: "Ready"},
 	}})
 }
 

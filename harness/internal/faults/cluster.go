@@ -10,6 +10,7 @@ import (
 const newAPIServer = step.RestartsAPIServer | step.EndsWatches
 
 var clusterRows = []Row{
+	{Step: step.Apply{}, Doc: "Creates or changes an object, as kubectl apply --server-side does.", Needs: APIServer},
 	{
 		Step: step.StopAPIServer{}, Doc: "Stops the API server.",
 		Needs: APIServer, Effects: step.StopsAPIServer | step.Cuts | newAPIServer,

@@ -59,6 +59,14 @@ var diskRows = []Row{
 			return once(step.AgeFiles{Node: s.Node, Path: "**", By: days * 24 * time.Hour})
 		}}},
 	},
+	{Step: step.SnapshotDisk{}, Doc: "Saves what is synced on a node's disks.", Needs: Disk},
+	{
+		Step: step.RestoreDisk{}, Doc: "Shuts the nodes of a snapshot down, takes their disks back to it, and boots them.",
+		Effects: step.RewindsDisk | step.Restarts | step.Boots,
+		Kinds: []Kind{{Optional: true, Weight: 4, On: Node, Needs: Disk, Make: func(s Site, _ *rand.Rand) Fault {
+			return until(step.SnapshotDisk{Name: s.Role, Node: s.Node}, step.RestoreDisk{Name: s.Role})
+		}}},
+	},
 }
 
 // glob knows nothing of a disk's layout. It matches what is named after an object or, at one of the depths, any name or

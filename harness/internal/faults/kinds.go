@@ -10,7 +10,7 @@ func Kinds() []Kind {
 	var kinds []Kind
 	for _, row := range Table {
 		for _, k := range row.Kinds {
-			k.Verb, k.Effects, k.Needs = row.Step.Verb(), row.Effects, k.Needs|row.Needs
+			k.Verb, k.Effects, k.Needs = row.Step.Verb(), k.Effects|row.Effects, k.Needs|row.Needs
 			k.Name, k.Doc = cmp.Or(k.Name, k.Verb), cmp.Or(k.Doc, row.Doc)
 			kinds = append(kinds, k)
 		}

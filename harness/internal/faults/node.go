@@ -49,8 +49,15 @@ var nodeRows = []Row{
 			Name: "torn-write", Doc: "Cuts the power, and keeps all but the end of the last write.",
 			Weight: 2, On: anywhere, Needs: Disk, Make: powerCut("torn"),
 			Swept: func(s Site) bool { return s.Disk.Op == "write" && s.When == after },
+		}, {
+			Name: "stay-down", Doc: "Cuts the power, and leaves it off while the workload goes on.",
+			Optional: true, Weight: 4, On: Node, Effects: step.Freezes, Unless: step.Freezes,
+			Make: func(s Site, _ *rand.Rand) Fault {
+				return until(step.PowerCut{Node: s.Node, StayDown: true}, step.Start{Node: s.Role})
+			},
 		}},
 	},
+	{Step: step.Start{}, Doc: "Gives a node that stays down its power back."},
 	{
 		Step: step.Pause{}, Doc: "Stops a node's processes until it is resumed. Its connections stay open.",
 		Effects: step.Freezes,

@@ -62,7 +62,7 @@ type Kind struct {
 	// Make returns its steps for a site. It takes all its choices from r.
 	Make func(s Site, r *rand.Rand) Fault
 
-	// Verb and Effects are the row's. Kinds fills them in.
+	// Kinds fills in the row's Verb, and adds its Effects.
 	Verb    string
 	Effects step.Effect
 }
@@ -104,7 +104,9 @@ func RowOf(verb string) Row {
 }
 
 // Has reports whether a fault has any of the effects.
-func Has(f history.Span, effects step.Effect) bool { return RowOf(f.Verb).Effects&effects != 0 }
+func Has(f history.Span, effects step.Effect) bool {
+	return RowOf(f.Verb).Effects&effects != 0 || f.StaysDown && effects&step.Freezes != 0
+}
 
 // TriggerOf returns the trigger of an armed fault, or nil for any other step.
 func TriggerOf(s scenario.Step) *step.Trigger {

@@ -19,12 +19,16 @@ func builtIn(cluster faults.Need) (kinds []StepKind) {
 	return kinds
 }
 
-// AllSteps returns the suite's own kinds of step, and then the built-in ones that it can use.
+// AllSteps returns the suite's own kinds of step, and then the built-in ones that it can use and has not replaced.
 func AllSteps(s *Suite) []StepKind {
+	shared := slices.Clone(BuiltIn)
 	if NeedsCluster(s) {
-		return slices.Concat(s.Steps, BuiltIn, ControlPlane)
+		shared = append(shared, ControlPlane...)
 	}
-	return slices.Concat(s.Steps, BuiltIn)
+	return slices.Concat(s.Steps, slices.DeleteFunc(shared, func(k StepKind) bool {
+		return faults.RowOf(k.zero.Verb()).Effects == 0 &&
+			slices.ContainsFunc(s.Steps, func(own StepKind) bool { return own.zero.Verb() == k.zero.Verb() })
+	}))
 }
 
 // TriggerOf returns the trigger of an armed fault, or nil for any other step.

@@ -23,7 +23,7 @@ type Suite struct {
 	Roles []Role
 	// Links are the only routes between nodes. A suite gets a cluster if one leads to APIServer.
 	Links []Link
-	// Steps are the verbs that it adds to the built-in ones.
+	// Steps are the verbs that it adds to the built-in ones. They may replace one that is no fault, such as apply.
 	Steps []StepKind
 	// Invariants are joined by the built-in "recovers", unless one of them has that name.
 	Invariants []judge.Invariant

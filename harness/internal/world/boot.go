@@ -227,10 +227,7 @@ func (n *node) bootAgain(ctx context.Context, reason string) error {
 			return err
 		}
 	}
-	if err := each(n.routes, func(r *route) error { return r.light(ctx, n) }); err != nil {
-		return err
-	}
-	return n.start(ctx)
+	return n.powerOn(ctx)
 }
 
 func (n *node) darken(ctx context.Context) error {

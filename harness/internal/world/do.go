@@ -3,6 +3,7 @@ package world
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -19,6 +20,7 @@ type injector struct {
 	proxy        *proxy
 	controlPlane *controlPlane
 	waits        *waitLimit
+	snapshots    map[string]snapshot
 }
 
 func (in *injector) do(ctx context.Context, s scenario.Step) error {
@@ -60,7 +62,13 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 	case step.Reboot:
 		return in.faultNodes(ctx, verb, cmp.Or(s.Reason, "reboot"), s.Node, s.At, reboot)
 	case step.PowerCut:
-		return in.faultNodes(ctx, verb, cmp.Or(s.Keep, "nothing"), s.Node, s.At, powerCut)
+		cut := powerCut
+		if s.StayDown {
+			cut = powerCutAndStayDown
+		}
+		return in.faultNodes(ctx, verb, cmp.Or(s.Keep, "nothing"), s.Node, s.At, cut)
+	case step.Start:
+		return in.eachNode(ctx, s.Node, func(n *node) error { return n.endOutage(ctx) })
 	case step.Pause:
 		return in.faultNodes(ctx, verb, "", s.Node, s.At, suspend)
 	case step.Resume:
@@ -78,6 +86,10 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 		return in.trapDisk(ctx, verb, s.Node, &trap{name: s.Name}, nil)
 	case step.FreeDisk:
 		return in.eachNode(ctx, s.Node, func(n *node) error { return in.traps.freeDisk(ctx, n) })
+	case step.SnapshotDisk:
+		return in.snapshotDisk(ctx, s)
+	case step.RestoreDisk:
+		return in.restoreDisk(ctx, s)
 	case step.RemoveFiles:
 		return in.tamper(ctx, verb, s.Node, nodeapi.Tamper{Action: nodeapi.Remove, Path: nodeapi.Glob(s.Path)})
 	case step.TruncateFiles:
@@ -93,6 +105,8 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 	case step.Sleep:
 		return sleep(ctx, s.For)
 
+	case step.Apply:
+		return in.controlPlane.apply(ctx, s, in.waits.bound(patience))
 	case step.StopAPIServer, step.StartAPIServer, step.SnapshotEtcd, step.RestoreEtcd, step.CompactEtcd:
 		return in.controlPlane.do(ctx, s)
 	}
@@ -114,5 +128,5 @@ func (in *injector) heal(ctx context.Context) error {
 	if err := each(in.routes, func(r *route) error { return r.heal(ctx) }); err != nil {
 		return err
 	}
-	return each(in.nodes, func(n *node) error { return n.resume(ctx) })
+	return each(in.nodes, func(n *node) error { return errors.Join(n.resume(ctx), n.endOutage(ctx)) })
 }

@@ -60,6 +60,12 @@ func (f *fault) at(node string) {
 	f.record.Node = node
 }
 
+func (f *fault) staysDown() {
+	f.log.mu.Lock()
+	defer f.log.mu.Unlock()
+	f.record.StaysDown = true
+}
+
 func (f *fault) bit(proof string, paths ...string) { f.stage(history.Bit, proof, paths...) }
 func (f *fault) heal(proof string)                 { f.stage(history.Healed, proof) }
 

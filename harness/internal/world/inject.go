@@ -47,6 +47,7 @@ func (in *injector) faultNodes(ctx context.Context, verb, mode, name string, at 
 	if err != nil {
 		return err
 	}
+	do = unlessDown(do)
 	if at == nil {
 		return in.strikeTogether(ctx, verb, mode, nodes, do)
 	}

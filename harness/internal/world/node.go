@@ -49,6 +49,8 @@ type node struct {
 	pauses     []pause
 	tracing    bool
 	retired    bool
+	// outage is the power cut after which it stays down.
+	outage *fault
 
 	mu sync.Mutex
 	// boot is nil while the container is down.
@@ -168,6 +170,9 @@ func (n *node) readyWithin() time.Duration {
 }
 
 func (n *node) awaitReady(ctx context.Context) error {
+	if n.isDown() {
+		return fmt.Errorf("%w for %s to become ready: it has no power; put a start before this step", suite.ErrUnmet, n.name)
+	}
 	return n.awaitUp(ctx, n.world.waits.bound(n.readyWithin()), 0)
 }
 

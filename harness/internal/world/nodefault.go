@@ -54,6 +54,13 @@ func crash(ctx context.Context, n *node, f *fault, letGo release) error {
 }
 
 func reboot(ctx context.Context, n *node, f *fault, letGo release) error {
+	if err := n.shutDown(ctx, letGo); err != nil {
+		return err
+	}
+	return n.bootAfter(ctx, f, f.record.Mode, "")
+}
+
+func (n *node) shutDown(ctx context.Context, letGo release) error {
 	// A program cannot shut down while its disk is held. Stopping it first makes
 	// SIGTERM the next thing that it sees once the holds are gone.
 	if _, err := n.supervisor.Pause(ctx); err != nil && !errors.Is(err, nodeapi.ErrNotRunning) {
@@ -62,10 +69,8 @@ func reboot(ctx context.Context, n *node, f *fault, letGo release) error {
 	if err := n.endHolds(ctx, letGo); err != nil {
 		return err
 	}
-	if _, err := n.supervisor.Shutdown(ctx, grace); err != nil {
-		return err
-	}
-	return n.bootAfter(ctx, f, f.record.Mode, "")
+	_, err := n.supervisor.Shutdown(ctx, grace)
+	return err
 }
 
 func powerCut(ctx context.Context, n *node, f *fault, letGo release) error {
@@ -116,7 +121,9 @@ func (n *node) bootAfter(ctx context.Context, f *fault, reason, detail string, p
 	if after := n.currentBoot().id; after != before {
 		f.bit(fmt.Sprintf("the boot id changed from %s to %s%s", before, after, detail), paths...)
 	}
-	f.heal("started again")
+	if n.outage != f {
+		f.heal("started again")
+	}
 	return nil
 }
 

@@ -104,11 +104,18 @@ func eventHold(m step.EventMatch) linkapi.Rule {
 	}}
 }
 
+func (n *node) needDisk() error {
+	if len(n.spec.Disks) == 0 {
+		return fmt.Errorf("%s has no disk; list its data directory under disks in the target file", n.name)
+	}
+	return nil
+}
+
 func diskPlaces(nodes []*node, rule *nodeapi.Rule) ([]*place, error) {
 	var places []*place
 	for _, n := range nodes {
-		if len(n.spec.Disks) == 0 {
-			return nil, fmt.Errorf("%s has no disk; list its data directory under disks in the target file", n.name)
+		if err := n.needDisk(); err != nil {
+			return nil, err
 		}
 		places = append(places, &place{node: n, rule: ruleOnDisk{node: n, rule: rule}})
 	}

@@ -173,6 +173,29 @@ func TestDiskFaults(t *testing.T) {
 	)
 }
 
+func TestANodeStaysDownUntilItIsStartedAndItsDiskCanGoBack(t *testing.T) {
+	run(t,
+		back("/write?name=a&text=1", "ok"),
+		step.Reboot{Node: "back"}, backIsReady,
+		step.SnapshotDisk{Name: "nightly", Node: "back"},
+		back("/write?name=a&text=2&sync", "ok"),
+		step.RestoreDisk{Name: "nightly"}, backIsReady,
+		back("/read?name=a", "[1]"),
+		back("/env?name=REASON", "restore"),
+
+		back("/write?name=b&text=3&sync", "ok"),
+		step.PowerCut{Node: "back", StayDown: true},
+		step.RestoreDisk{Name: "nightly"},
+		back("/user", "no answer"),
+		front("/peer?to=/user&wait=300ms", "unreachable"),
+		step.Start{Node: "back"}, backIsReady,
+		front("/peer?to=/read&name=b", "no such file"),
+
+		// The healing starts it for the audit.
+		step.PowerCut{Node: "back", StayDown: true},
+	)
+}
+
 func TestARestartEndsAHold(t *testing.T) {
 	t.Parallel()
 	c := newCommand(t, "hold-disk: {name: h, node: back}, send: {node: back, path: /write?name=a}, await-hit: {name: h}, reboot: {node: back}")
