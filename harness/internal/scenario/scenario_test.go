@@ -2,14 +2,15 @@ package scenario_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
@@ -176,7 +177,9 @@ func TestRefers(t *testing.T) {
 }
 
 func toJSON(t *testing.T, text string) []byte {
-	converted, err := yaml.YAMLToJSON([]byte(text))
+	var value any
+	require.NoError(t, yaml.Unmarshal([]byte(text), &value))
+	converted, err := json.Marshal(value)
 	require.NoError(t, err)
 	return converted
 }
@@ -198,6 +201,10 @@ func TestSchema(t *testing.T) {
 	for _, m := range mistakes {
 		assert.Equal(t, m.bySchema, schema.Validate(load(toJSON(t, m.text))) != nil, m.want)
 	}
+
+	err = schema.Validate(load(toJSON(t, steps("partiton: {link: uplink}"))))
+	assert.Regexp(t, `(?s)'partiton'.*must be one of .*'partition'`, err)
+	assert.NotContains(t, err.Error(), "anyOf")
 }
 
 func FuzzParse(f *testing.F) {

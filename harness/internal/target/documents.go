@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	yamltree "go.yaml.in/yaml/v3"
+	yamltree "go.yaml.in/yaml/v4"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
@@ -126,10 +126,10 @@ func readYAML(part []byte, line int, visit func([]byte, place) error) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
-		return badYAML(err, line, "correct it, or render the file first if it is a template")
+		return badYAML(err, line)
 	}
 	if err := trees.Decode(&yamltree.Node{}); !errors.Is(err, io.EOF) {
-		return badYAML(cmp.Or(err, errors.New("a second document")), line, "put --- between two objects")
+		return badYAML(cmp.Or(err, errors.New("a second document")), line)
 	}
 	at := place{document.Content[0], line}
 	if err := checkKeys(at); err != nil {
@@ -137,7 +137,7 @@ func readYAML(part []byte, line int, visit func([]byte, place) error) error {
 	}
 	asJSON, err := yaml.YAMLToJSON(part)
 	if err != nil {
-		return badYAML(err, line, "correct it, or render the file first if it is a template")
+		return badYAML(err, line)
 	}
 	return visit(asJSON, at)
 }
@@ -145,7 +145,11 @@ func readYAML(part []byte, line int, visit func([]byte, place) error) error {
 // yamlError picks the line and the complaint out of a parser's error.
 var yamlError = regexp.MustCompile(`(?s)^(?:.*?yaml: )?(?:line (\d+): )?(.*)$`)
 
-func badYAML(err error, first int, remedy string) error {
+func badYAML(err error, first int) error {
+	remedy := "correct it, or render the file first if it is a template"
+	if strings.Contains(err.Error(), "document") {
+		remedy = "put --- between two objects"
+	}
 	parts := yamlError.FindStringSubmatch(fmt.Sprint(err))
 	within, _ := strconv.Atoi(parts[1])
 	return &lineError{first + max(within-1, 0), fmt.Sprintf("bad YAML: %.200s; %s", yamlfile.Unquoted(parts[2]), remedy)}

@@ -134,7 +134,7 @@ func TestAManifestIsDecodedStrictly(t *testing.T) {
 		{object + "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\",\n\"metadata\": {\"name\": \"b\"},\n\"spek\": {}}", `4:1: the Namespace "b": unknown field "spek"`},
 
 		{secret + "4242424242\n", `6:1: the Secret "s": stringData must be text`},
-		{secret + "*4242424242\n", `3:1: bad YAML: unknown anchor <hidden>`},
+		{secret + "*4242424242\n", `7:1: bad YAML: unknown anchor <hidden>`},
 		{secret + "!!int x4242424242\n", `3:1: bad YAML: `},
 		{secret + "{{ x4242424242 }}\n", `3:1: bad YAML: `},
 		{secret + "|\n---4242424242\n", `3:1: after this line`},

@@ -1,23 +1,25 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// YAML gives all three line breaks one meaning, but the parser miscounts lines
-// unless they are spelled alike.
+// MaxBytes is the size of the largest file. To have a larger one refused, it is
+// enough to read one byte more.
+const MaxBytes = 512 << 10
+
 var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // TextOf turns a file's bytes into text with LF line breaks. With an error, it returns the text up to the bad byte.
@@ -56,7 +58,7 @@ func Parse(name string, data []byte, version int) (*File, error) {
 }
 
 // parse returns the file's one document, or records why it cannot.
-func (f *File) parse(data []byte) (body ast.Node) {
+func (f *File) parse(data []byte) (body *yaml.Node) {
 	if len(data) > MaxBytes {
 		f.record(&Node{}, "the file is larger than %d KiB; make it smaller", MaxBytes>>10)
 		return nil
@@ -66,59 +68,84 @@ func (f *File) parse(data []byte) (body ast.Node) {
 		f.record(endOf(text), "this is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
-	if !f.safeToLex(text) {
-		return nil
-	}
-	defer func() {
-		if p := recover(); p != nil {
-			f.record(&Node{}, "the YAML parser gave up (%v); check the file's syntax", p)
-			body = nil
-		}
-	}()
-	tokens := lexer.Tokenize(text)
-	if !f.withinLimits(tokens) {
-		return nil
-	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		f.syntaxError(err, text)
-		return nil
-	}
-	for _, doc := range file.Docs {
-		if _, directive := doc.Body.(*ast.DirectiveNode); directive || doc.Body == nil {
-			continue
-		}
-		if body != nil {
-			f.secondDocument(place(doc.Start))
+	text = forTheParser(text)
+	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			if body == nil {
+				f.record(&Node{}, "the file is empty; start with the keys version, name and suite")
+			}
+			return body
+		case err != nil:
+			f.syntaxError(err, text)
 			return nil
+		case document.Content[0].Tag == "!!null" && document.Content[0].Value == "":
+		case body != nil:
+			f.record(place(&document), "the file holds more than one document; give each a file of its own")
+			return nil
+		default:
+			body = document.Content[0]
 		}
-		body = doc.Body
 	}
-	if body == nil {
-		f.record(&Node{}, "the file is empty; start with the keys version, name and suite")
+}
+
+var (
+	directive12 = regexp.MustCompile(`\A((?:\s*#.*\n)*\s*%YAML[ \t]+1\.)2`)
+	// jsonEscape matches a surrogate pair, or else any escape, so that it stays in step.
+	jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+)
+
+// forTheParser respells the two things that the parser refuses of YAML 1.2: its directive, and JSON's surrogate pairs.
+func forTheParser(text string) string {
+	if !json.Valid([]byte(text)) {
+		return directive12.ReplaceAllString(text, "${1}1")
 	}
-	return body
+	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		if len(escape) > 2 {
+			_ = json.Unmarshal([]byte(`"`+escape+`"`), &escape) // The whole is valid, and so is this.
+		}
+		return escape
+	})
 }
 
 func (f *File) syntaxError(err error, text string) {
-	at, message := &Node{}, err.Error()
-	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		at, message = place(syntax.GetToken()), syntax.GetMessage()
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		syntax = &yaml.LoadError{Message: err.Error()}
 	}
-	remedy := `check the indentation, brackets and quotes, and put text that holds ": " or " #" in quotes`
-	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) {
-		switch line := strings.TrimLeft(lines[at.Line-1], " "); {
-		case strings.HasPrefix(line, "\t"):
-			remedy = "indent with spaces, not tabs"
-		case strings.HasPrefix(line, "```"):
-			remedy = "remove the lines of the Markdown fence"
-		case strings.Contains(line, "\u00a0"):
-			remedy = "replace the line's no-break spaces (U+00A0) with plain ones"
-		case strings.Contains(line, "${"):
-			remedy = `between brackets or braces, put text that holds "${" in quotes`
-		}
+	at, message := &Node{Line: syntax.Mark.Line, Column: syntax.Mark.Column}, Unquoted(syntax.Message)
+	switch from := syntax.ContextMark; {
+	case syntax.Stage == yaml.ReaderStage:
+		at = endOf(text[:min(syntax.Mark.Index, len(text))])
+		f.record(at, "YAML cannot hold this control character; remove it, or save the file as UTF-8")
+		return
+	case strings.HasPrefix(message, "unknown anchor"):
+		f.record(at, strayAlias)
+		return
+	case strings.HasSuffix(syntax.ContextMsg, "simple key"):
+		// A colon is missed only on a later line.
+		at = &Node{Line: from.Line, Column: from.Column}
+	case from.Line > 0 && from.Line != at.Line:
+		message += fmt.Sprintf(" %s that starts on line %d", syntax.ContextMsg, from.Line)
 	}
-	f.record(at, "bad YAML: %.200s; %s", Unquoted(message), remedy)
+	f.record(at, "bad YAML: %.200s; %s", message, syntaxRemedy(strings.Split(text, "\n"), at.Line))
+}
+
+// syntaxRemedy guesses at the mistake from the line with that number.
+func syntaxRemedy(lines []string, number int) string {
+	switch line := strings.TrimLeft(lines[min(max(number, 1), len(lines))-1], " "); {
+	case strings.HasPrefix(line, "\t"):
+		return "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "remove the lines of the Markdown fence"
+	case strings.Contains(line+lines[0], "\u00a0"):
+		return "replace the no-break spaces (U+00A0) with plain ones"
+	case strings.Contains(line, "${"):
+		return `between brackets or braces, put text that holds "${" in quotes`
+	default:
+		return `check the indentation, brackets, commas and quotes, and put text that holds ": " or " #" in quotes`
+	}
 }
 
 // quotation matches more than a character or two between quotes, and a dump of a Go value.

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/goccy/go-yaml/token"
 )
 
 var (
@@ -14,7 +12,8 @@ var (
 	plainInFlow  = regexp.MustCompile(`^[\pL\pN/_]([\pL\pN/_.*=@+ -]*[\pL\pN/_.*=-])?$`)
 	plainInBlock = regexp.MustCompile(`^[\pL\pN/_]([\pL\pN/_.*=@+ ,;'"()?!%&~$-]|:[\pL\pN/]|[\pL\pN]#)*$`)
 	// Some reader of YAML 1.1 or 1.2 takes these for another type.
-	notText = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|[0-9][0-9_.:e+-]*|\d{4}-\d\d-\d\d[t ]\d.*)$`)
+	notText = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|` +
+		`[0-9][0-9_.:e+-]*|0_*[xob][0-9a-f_]+|\d{4}-\d\d-\d\d[t ]\d.*)$`)
 )
 
 // Flow returns the node as YAML on one line.
@@ -104,7 +103,7 @@ func (n *Node) print(b *strings.Builder, comma, colon string, quote func(string)
 }
 
 func spell(text string, plain *regexp.Regexp) string {
-	if plain.MatchString(text) && !strings.HasSuffix(text, " ") && !notText.MatchString(text) && token.ToNumber(text) == nil {
+	if plain.MatchString(text) && !strings.HasSuffix(text, " ") && !notText.MatchString(text) {
 		return text
 	}
 	// Go's escapes are all YAML's too.

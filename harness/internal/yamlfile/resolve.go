@@ -1,19 +1,27 @@
 package yamlfile
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 )
+
+const (
+	maxDepth = 64
+	maxKeys  = 1000
+	// maxExpanded bounds a document with its aliases expanded, each value counting as its text and valueOverhead.
+	maxExpanded   = 2 << 20
+	valueOverhead = 16
+)
+
+const strayAlias = "this is an alias, but no anchor of its name comes before it; if it is text, put it in quotes"
 
 // A resolver turns the parser's tree into Nodes. An alias shares its anchor's
 // children, so nothing grows before its size is known.
 type resolver struct {
 	*File
-	anchors map[string]*Node
+	anchors map[*yaml.Node]*Node
 	// aliased is the size of all that aliases have brought in.
 	aliased int
 	stopped bool
@@ -25,8 +33,8 @@ type resolver struct {
 var secretKeys = []string{"data", "stringData", "equals"}
 
 // resolve returns nil if the document passes a limit.
-func (f *File) resolve(body ast.Node) *Node {
-	r := resolver{File: f, anchors: map[string]*Node{}}
+func (f *File) resolve(body *yaml.Node) *Node {
+	r := resolver{File: f, anchors: map[*yaml.Node]*Node{}}
 	root := r.node(body)
 	if r.stopped {
 		return nil
@@ -34,69 +42,60 @@ func (f *File) resolve(body ast.Node) *Node {
 	return root
 }
 
-func (r *resolver) node(source ast.Node) *Node {
-	if source == nil || r.stopped {
-		return &Node{secret: r.inSecret}
+func place(source *yaml.Node) *Node { return &Node{Line: source.Line, Column: source.Column} }
+
+// stop records a limit that the document has passed, unless it has passed another.
+func (r *resolver) stop(n *Node, format string, args ...any) {
+	if !r.stopped {
+		r.record(n, format, args...)
 	}
-	n := place(source.GetToken())
+	r.stopped = true
+}
+
+func (r *resolver) node(source *yaml.Node) *Node {
+	n := place(source)
 	n.secret = r.inSecret
-	switch s := source.(type) {
-	case *ast.AnchorNode:
-		n = r.node(s.Value)
-		r.anchors[s.Name.GetToken().Value] = n
+	switch {
+	case r.stopped:
 		return n
-	case *ast.AliasNode:
-		return r.alias(n, s.Value.GetToken().Value)
-	case *ast.TagNode:
-		return r.tagged(s)
-	case *ast.MappingNode:
-		r.mapping(n, s.Values)
-		if !s.IsFlowStyle && len(s.Values) > 0 {
-			first := place(s.Values[0].Key.GetToken())
-			n.Line, n.Column = first.Line, first.Column
-		}
-	case *ast.SequenceNode:
+	case source.Kind == yaml.AliasNode:
+		return r.alias(n, r.anchors[source.Alias])
+	case source.Kind == yaml.MappingNode:
+		r.mapping(n, source.Content)
+	case source.Kind == yaml.SequenceNode:
 		n.Kind = List
-		for _, value := range s.Values {
+		for _, value := range source.Content {
 			item := r.node(value)
 			n.Items = append(n.Items, item)
 			n.holds(item)
 		}
-	case *ast.LiteralNode:
-		n.Kind, n.Text = Text, s.Value.Value
-	case *ast.StringNode:
-		n.Kind, n.Text = Text, s.Value
-		if s.Token.Type == token.StringType {
-			r.unquoted(n, s.Token.Origin)
-		}
-	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
-		n.Kind, n.Text = Number, s.GetToken().Value
-	case *ast.BoolNode:
-		n.Kind, n.Text = Bool, s.GetToken().Value
-	case *ast.NullNode:
-		if s.GetToken().Type != token.ImplicitNullType {
-			n.Text = s.GetToken().Value
-		}
 	default:
-		r.refuse(n, "this YAML is not supported here; write text, a list or a mapping")
+		n.Kind, n.Text = scalarKind(source), source.Value
+	}
+	if source.Style&yaml.TaggedStyle != 0 {
+		r.checkTag(n, source)
 	}
 	n.size += valueOverhead + len(n.Text)
-	if n.depth > maxDepth && !r.stopped {
-		r.tooDeep(n)
-		r.stopped = true
+	if n.depth > maxDepth {
+		r.stop(n, "lists and mappings are nested more than %d deep; flatten them", maxDepth)
+	}
+	if source.Anchor != "" {
+		r.anchors[source] = n
 	}
 	return n
 }
 
-// unquoted refuses text that the parser has misread: it takes {name: db volumes: 3}
-// for one long name, and drops a tab.
-func (r *resolver) unquoted(n *Node, source string) {
-	switch {
-	case strings.Contains(n.Text, ": "):
-		r.refuse(n, "%s holds a second key; put a comma before that, or put the text in quotes", n.quote(n.Text))
-	case strings.Contains(strings.TrimSpace(source), "\t"):
-		r.refuse(n, "there is a tab in this text; use a space, or put the text in single quotes")
+var kindOfTag = map[string]Kind{
+	"!!null": Null, "!!str": Text, "!!int": Number, "!!float": Number, "!!bool": Bool, "!!seq": List, "!!map": Mapping,
+}
+
+// scalarKind takes a date for text, and so a float with no point, such as the commit 1234e56.
+func scalarKind(source *yaml.Node) Kind {
+	kind, known := kindOfTag[source.Tag]
+	if !known || kind >= List || source.Style == 0 && source.Tag == "!!float" && !strings.Contains(source.Value, ".") {
+		return Text
 	}
+	return kind
 }
 
 func (n *Node) holds(child *Node) {
@@ -104,21 +103,14 @@ func (n *Node) holds(child *Node) {
 	n.depth = max(n.depth, child.depth+1)
 }
 
-func (r *resolver) alias(at *Node, name string) *Node {
-	anchor, ok := r.anchors[name]
-	if !ok {
-		if len(r.anchors) == 0 || at.secret {
-			r.record(at, "%s is an alias, but no anchor comes before it; if it is text, put it in quotes",
-				at.quote("*"+name))
-		} else if !r.Full() {
-			r.Known(at, "anchor", name, slices.Collect(maps.Keys(r.anchors)))
-		}
-		r.markBroken(at)
+// alias is given no anchor if it stands within its own.
+func (r *resolver) alias(at, anchor *Node) *Node {
+	if anchor == nil {
+		r.refuse(at, strayAlias)
 		return at
 	}
 	if r.aliased += anchor.size; r.aliased > maxExpanded {
-		r.record(at, "the aliases expand to more than %d MiB; use fewer, or smaller anchors", maxExpanded>>20)
-		r.stopped = true
+		r.stop(at, "the aliases expand to more than %d MiB; use fewer, or smaller anchors", maxExpanded>>20)
 		return at
 	}
 	n := *anchor
@@ -126,26 +118,24 @@ func (r *resolver) alias(at *Node, name string) *Node {
 	return &n
 }
 
-func (r *resolver) tagged(s *ast.TagNode) *Node {
-	n := r.node(s.Value)
-	kinds := map[string]Kind{"!!null": Null, "!!int": Number, "!!float": Number, "!!bool": Bool, "!!seq": List, "!!map": Mapping}
-	if s.Start.Value == "!!str" && n.Kind < List {
-		n.Kind = Text
-	} else if kind, ok := kinds[s.Start.Value]; !ok || kind != n.Kind {
-		r.record(place(s.Start), "the tag %s is not supported here; remove it, or put the text in quotes",
-			n.quote(s.Start.Value))
-		r.markBroken(n)
+// checkTag refuses a tag that is not YAML's own, or that the value belies.
+func (r *resolver) checkTag(n *Node, source *yaml.Node) {
+	if kind, known := kindOfTag[source.Tag]; !known || kind != n.Kind || kind < List && source.Decode(new(any)) != nil {
+		r.refuse(n, "the tag %s is not supported here; remove it, or put the text in quotes", n.quote(source.Tag))
 	}
-	return n
 }
 
-func (r *resolver) mapping(n *Node, entries []*ast.MappingValueNode) {
+// mapping takes keys and values in turn.
+func (r *resolver) mapping(n *Node, content []*yaml.Node) {
+	if len(content) > 2*maxKeys {
+		r.stop(place(content[2*maxKeys]), "a mapping has more than %d keys; use fewer", maxKeys)
+	}
 	n.Kind = Mapping
 	seen := map[string]*Node{}
 	var merged []*Node
-	for _, entry := range entries {
-		if entry.Key.GetToken().Type == token.MergeKeyType {
-			value := r.node(entry.Value)
+	for entry := range slices.Chunk(content, 2) {
+		if entry[0].Tag == "!!merge" {
+			value := r.node(entry[1])
 			if value.Kind == List {
 				merged = append(merged, value.Items...)
 			} else {
@@ -153,9 +143,9 @@ func (r *resolver) mapping(n *Node, entries []*ast.MappingValueNode) {
 			}
 			continue
 		}
-		key, outer := r.node(entry.Key), r.inSecret
+		key, outer := r.node(entry[0]), r.inSecret
 		r.inSecret = outer || slices.Contains(secretKeys, key.Text)
-		value := r.node(entry.Value)
+		value := r.node(entry[1])
 		r.inSecret = outer
 		if value.Kind == Null && value.Text == "" && !r.broken[value] {
 			value.Line, value.Column = key.Line, key.Column

@@ -79,8 +79,7 @@ func (f *File) decodeInteger(n *Node, v reflect.Value, field Field) {
 	}
 }
 
-// leadingZero reports a number such as 08, which the parser takes for text
-// because it is not octal.
+// leadingZero reports a number such as 08, which counts as text because it is not octal.
 func leadingZero(s string) bool { return len(s) > 1 && s[0] == '0' }
 
 // parseInt reads 010 as ten, as YAML 1.2 does.

@@ -62,6 +62,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"anchor":           strings.NewReplacer("a, port: 80", "a, port: &p 80", "b, port: 80", "b, port: *p").Replace(clean),
 		"merge":            strings.NewReplacer("- {host: a", "- &a {host: a", "{host: b, port: 80}", "host: b\n    <<: *a").Replace(clean),
 		"merge of a list":  strings.NewReplacer("- {host: a", "- &a {host: a", "{host: b, port: 80}", "{<<: [{host: b}, *a]}").Replace(clean),
+		"tabs left over":   strings.ReplaceAll(clean, "}\n", "}\n\t\n\t# why\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
 		"unindented list":  strings.ReplaceAll(clean, "  - ", "- "),
 		"keys of no value": clean + "env:\ncount:\nmode:\n",
 	} {
@@ -70,6 +72,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want, got)
 		})
+	}
+}
+
+func TestTextThatParsersDisagreeOn(t *testing.T) {
+	for text, want := range map[string][]any{
+		`{"version": 1, "object": {"a": ["x\/y", "\ud83d\uDE00", "\\ud83d\\ude00"]}}`:  {"x/y", "😀", `\ud83d\ude00`},
+		"version: 1\nobject: {a: [/api?x=1, ::1, :80, http://x:80/y, a\tb, \"a\tb\"]}": {"/api?x=1", "::1", ":80", "http://x:80/y", "a\tb", "a\tb"},
+		"version: 1\nobject: {a: [1234e56, 08, 2026-01-02, 1:30, <<, 0x1f, 1.5e3]}":    {"1234e56", "08", "2026-01-02", "1:30", "<<", 31.0, 1500.0},
+	} {
+		got, err := read(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, got.Object["a"])
 	}
 }
 
@@ -89,9 +103,8 @@ func TestErrors(t *testing.T) {
 		"new: 1\nversion: 2":               `2:10: version 2 is newer than this program, which reads version 1; upgrade Aftershock`,
 		"version: 0":                       `1:10: there is no version 0; write "version: 1"`,
 		v + "---\n" + v:                    `2:1: the file holds more than one document; give each a file of its own`,
-		v + "text: a\x00\n":                `2:8: YAML cannot hold a NUL character; remove it, or save the file as UTF-8`,
+		v + "text: a\x00\n":                `2:8: YAML cannot hold this control character; remove it, or save the file as UTF-8`,
 		v + "text: caf\xe9\n":              `2:10: this is not UTF-8 text; save the file as UTF-8`,
-		v + "text: a\tb":                   `2:7: there is a tab in this text; use a space, or put the text in single quotes`,
 		v + "txet: a":                      `2:1: unknown key "txet"; did you mean "text"?`,
 		v + "text: a\ntext: b":             `3:1: duplicate key "text", first given on line 2; remove one of them`,
 		v + "mode: stal":                   `2:7: unknown mode "stal"; did you mean "stall"?`,
@@ -109,11 +122,11 @@ func TestErrors(t *testing.T) {
 		v + "env:\n  A:\n":                 `3:3: "A" in env has no value, and must be text; write it after the colon`,
 		v + "places: [{hots: a}]":          `2:11: unknown key "hots"; did you mean "host"?`,
 		v + "places: [{host:/a}]":          `2:11: unknown key "host:/a"; put a space after the colon`,
-		v + "places: [{host: a port: 1}]":  `2:17: "a port: 1" holds a second key; put a comma before that, or put the text in quotes`,
 		v + "places: [{host: a, port: 0}]": `2:26: port is too small at 0; use 1 or more`,
-		v + "text: *nowhere":               `2:7: "*nowhere" is an alias, but no anchor comes before it; if it is text, put it in quotes`,
-		v + "words: &a [*a]":               `2:12: "*a" is an alias, but no anchor comes before it; if it is text, put it in quotes`,
+		v + "text: *nowhere":               `2:7: this is an alias, but no anchor of its name comes before it; if it is text, put it in quotes`,
+		v + "words: &a [*a]":               `2:12: this is an alias, but no anchor of its name comes before it; if it is text, put it in quotes`,
 		v + "text: !include x":             `2:7: the tag "!include" is not supported here; remove it, or put the text in quotes`,
+		v + "on: !!bool maybe":             `2:5: the tag "!!bool" is not supported here; remove it, or put the text in quotes`,
 		v + "env: {<<: a}":                 `2:11: "<<" merges mappings, not "a"; give it an alias of a mapping`,
 		v + "object: {a: .inf}":            `2:13: JSON has no number ".inf"; put it in quotes`,
 	} {
@@ -125,16 +138,20 @@ func TestErrors(t *testing.T) {
 }
 
 func TestSyntaxErrors(t *testing.T) {
-	_, err := read("version: 1\nenv:\n\tA: b\n")
-	assert.Regexp(t, `^f.yaml:3:\d+: bad YAML: .*; indent with spaces, not tabs$`, err)
-	_, err = read("version: 1\ntext: a: b\n")
-	assert.Regexp(t, `^f.yaml:2:\d+: bad YAML: .*in quotes$`, err)
-	_, err = read("```yaml\nversion: 1\n```\n")
-	require.ErrorContains(t, err, "Markdown fence")
-	_, err = read("version:\u00a01\ntext: a\n")
-	require.ErrorContains(t, err, "no-break spaces")
-	_, err = read("version: 1\nwords: [${node}]\n")
-	require.ErrorContains(t, err, `put text that holds "${" in quotes`)
+	const v = "version: 1\n"
+	for text, want := range map[string]string{
+		v + "env:\n\tA: b\n":              `3:1: bad YAML: .*; indent with spaces, not tabs$`,
+		v + "text: a: b\n":                `2:8: bad YAML: .*in quotes$`,
+		v + "places: [{host: a port: 1}]": `2:23: bad YAML: .*commas`,
+		v + "text a\ncount: 1\n":          `2:1: bad YAML: could not find expected ':'`,
+		v + "env: {A: b\n\ncount: 1\n":    `4:\d+: bad YAML: .* that starts on line 2;`,
+		v + "words: [${node}]\n":          `2:10: .*put text that holds "\$\{" in quotes`,
+		"```yaml\nversion: 1\n```\n":      `1:1: .*Markdown fence`,
+		"version:\u00a01\ntext: a\n":      `\d:\d+: .*no-break spaces`,
+	} {
+		_, err := read(text)
+		assert.Regexp(t, "^f.yaml:"+want, err)
+	}
 }
 
 func TestAllErrorsComeAtOnceInOrder(t *testing.T) {
@@ -158,11 +175,12 @@ func numbered(n int, format string) string {
 // excessive holds the costliest files that we know, by a part of their refusal.
 var excessive = map[string]struct{ text, refusal string }{
 	"size":              {strings.Repeat("#", MaxBytes+1), "larger than 512 KiB"},
-	"brackets":          {strings.Repeat("[", MaxBytes), "nested more than 64 deep"},
-	"dashes":            {strings.Repeat("- ", MaxBytes/2), "nested more than 64 deep"},
-	"tokens":            {"words: [" + strings.Repeat("a,", MaxBytes/2-8) + "]", "more than 50000 keys, values"},
+	"brackets":          {strings.Repeat("[", MaxBytes), "depth"},
+	"dashes":            {strings.Repeat("- ", MaxBytes/2), "depth"},
+	"nesting":           {strings.Repeat("[", 9000) + strings.Repeat("]", 9000), "nested more than 64 deep"},
+	"tokens":            {"count: [" + strings.Repeat("a,", MaxBytes/2-8) + "]", "must be a whole number"},
 	"keys":              {numbered(20_000, "k%d: %d\n"), "more than 1000 keys"},
-	"long key":          {strings.Repeat("k", 400_000) + ": [" + strings.Repeat("a,", 20_000) + "]", "more than 1000 bytes"},
+	"long key":          {strings.Repeat("k", 400_000) + ": [" + strings.Repeat("a,", 20_000) + "]", "unknown key"},
 	"longest path":      {strings.Repeat("k", 990) + ": [" + strings.Repeat("a,", 24_000) + "]", "unknown key"},
 	"documents":         {strings.Repeat("---\na\n", 20_000), "more than one document"},
 	"empty items":       {"words:\n" + strings.Repeat("-\n", 49_000), "more than 200 errors"},
@@ -170,14 +188,13 @@ var excessive = map[string]struct{ text, refusal string }{
 	"long aliases":      {"text: &a " + strings.Repeat("x", 400_000) + "\nwords: [" + strings.Repeat("*a, ", 1000) + "]", "aliases expand"},
 	"deep aliases":      {"k0: &a0 [x]\n" + numbered(100, "k%[2]d: &a%[2]d [*a%[1]d]\n"), "nested more than 64 deep"},
 	"merges":            {"k0: &a0 {x: y}\n" + numbered(900, "k%[2]d: &a%[2]d {<<: *a%[1]d, k%[1]d: y}\n"), "aliases expand"},
-	"stray aliases":     {"words: [" + numbered(4000, "&anchor%d %d, ") + numbered(4000, "*anchor%dx%d, ") + "]", "more than 200 errors"},
-	"blank lines":       {strings.Repeat("\n", MaxBytes), "64 line breaks in a row"},
+	"stray aliases":     {"words: [" + numbered(4000, "&anchor%d %d, ") + numbered(4000, "*anchor%dx%d, ") + "]", "no anchor of its name"},
+	"blank lines":       {strings.Repeat("\n", MaxBytes), "the file is empty"},
 	"comments":          {strings.Repeat("#\n", MaxBytes/2), "the file is empty"},
 	"open quote":        {"text: \"" + strings.Repeat("a \n ", MaxBytes/4-4), "bad YAML"},
-	"spaces":            {"count: \"a" + strings.Repeat(" \t", MaxBytes/2-8) + "a\"", "more than 200 blank characters"},
-	"tabs in a line":    {"count: \"" + strings.Repeat("a\t", MaxBytes/2-8), "more than 100 tabs"},
-	"tabs":              {"count: \"" + strings.Repeat("a\t", maxTabs) + strings.Repeat("a", 500_000) + "\"", `write \t`},
-	"blanks in a block": {"count: |\n" + strings.Repeat(" a"+strings.Repeat("\n", maxBreaks), 7900), "must be a whole number"},
+	"spaces":            {"count: \"a" + strings.Repeat(" \t", MaxBytes/2-8) + "a\"", "must be a whole number"},
+	"tabs in a line":    {"count: \"" + strings.Repeat("a\t", MaxBytes/2-8), "bad YAML"},
+	"blanks in a block": {"count: |\n" + strings.Repeat(" a"+strings.Repeat("\n", 64), 7900), "must be a whole number"},
 	"long block":        {"count: |\n" + strings.Repeat(" a\n", MaxBytes/3-4), "must be a whole number"},
 	"long plain":        {"count: " + strings.Repeat("a-:<", MaxBytes/4-4), "must be a whole number"},
 }
@@ -205,7 +222,7 @@ func BenchmarkRefusal(b *testing.B) {
 }
 
 func TestWhatIsPrintedReadsBack(t *testing.T) {
-	text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a1 :#,'"<*&!|>?.=_e\n\t{}\[\]\\-]{0,6}`), rapid.SampledFrom([]string{"null", "~", "no", "0x1f", "1e3", "<<", ".inf"}))
+	text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a1 :#,'"<*&!|>?.=_e\n\t{}\[\]\\-]{0,6}`), rapid.SampledFrom([]string{"null", "~", "no", "0x1f", "0_o7", "1e3", "<<", ".inf"}))
 	rapid.Check(t, func(t *rapid.T) {
 		want := sampleFile{
 			Version: 1,
