@@ -214,7 +214,10 @@ func proxyEngine(t *testing.T, e *engine.Engine) (string, *sync.RWMutex) {
 func TestSilentEngineIsAnErrorAndIsCleanedWhenItReturns(t *testing.T) {
 	e, ref := connect(t)
 	endpoint, silence := proxyEngine(t, e)
-	c := startCommand(t, e, ref, "DOCKER_HOST="+endpoint, "DOCKER_CERT_PATH=")
+	// The command has only a context to find it by, and a mirror to ignore.
+	settings := engine.SaveContexts(t, "gated", map[string]string{"gated": endpoint})
+	c := startCommand(t, e, ref, "DOCKER_CONFIG="+settings, "DOCKER_CONTEXT=", "DOCKER_HOST=", "DOCKER_CERT_PATH=",
+		"TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX=no/such mirror")
 	silence.Lock()
 	failure := c.finish(t, "hurry")
 	assert.Regexp(t, "create container .* did not answer within .*clean up: .* still does not answer", failure)

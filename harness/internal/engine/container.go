@@ -8,6 +8,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -83,16 +84,23 @@ func (c *Container) Inspect(ctx context.Context) (info container.InspectResponse
 }
 
 // Published returns the host:port at which this process reaches a published port of the running container.
+// It waits for an engine that, as Docker Desktop does, fills the port in a moment after the start.
 func (c *Container) Published(ctx context.Context, port uint16) (string, error) {
-	info, err := c.Inspect(ctx)
-	if err != nil {
-		return "", err
+	for deadline := time.Now().Add(c.engine.timeout); ; {
+		info, err := c.Inspect(ctx)
+		if err != nil {
+			return "", err
+		}
+		if bindings := info.NetworkSettings.Ports[tcp(port)]; len(bindings) > 0 && bindings[0].HostPort != "" {
+			return net.JoinHostPort(c.engine.Host, bindings[0].HostPort), nil
+		}
+		if !info.State.Running || len(info.HostConfig.PortBindings[tcp(port)]) == 0 || time.Now().After(deadline) {
+			return "", fmt.Errorf("%s (%s) does not publish port %d", c.Name, info.State.Status, port)
+		}
+		if err := pause(ctx, 20*time.Millisecond); err != nil {
+			return "", err
+		}
 	}
-	bindings := info.NetworkSettings.Ports[tcp(port)]
-	if len(bindings) == 0 {
-		return "", fmt.Errorf("%s (%s) does not publish port %d", c.Name, info.State.Status, port)
-	}
-	return net.JoinHostPort(c.engine.Host, bindings[0].HostPort), nil
 }
 
 // Logs returns the last lines of the container's output and error streams, or all of them if lines is 0.

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/moby/moby/client"
-	"github.com/testcontainers/testcontainers-go"
-	tclog "github.com/testcontainers/testcontainers-go/log"
 )
 
 // Timeout bounds each call to the engine. It is generous because a starved engine is slow, not broken.
@@ -31,8 +29,11 @@ func (p Platform) String() string { return p.OS + "/" + p.Arch }
 type Engine struct {
 	// Client serves the calls that have no method here. The caller gives each a deadline.
 	Client *client.Client
-	// Platform is the engine's, which need not be the host's.
+	// Platform and Cores are the engine's, which need not be the host's.
 	Platform Platform
+	Cores    int
+	// Podman is set if that is what serves Docker's API.
+	Podman bool
 	// Host is the name or address at which published ports are reached.
 	Host string
 	// Owner is the id in the labels and names of all that this Engine creates.
@@ -53,26 +54,19 @@ type Engine struct {
 	kept     bool
 }
 
-var configure = sync.OnceValue(func() error {
-	tclog.SetDefault(tclog.NewNoopLogger())
-	// Ryuk would be an image to pull, knows nothing of kind's nodes and cannot keep a world.
-	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
-})
-
-// Connect finds the engine as testcontainers-go does and returns it with a new owner id. Close it when
-// done: if the process ends first, a watchdog removes what the owner made.
+// Connect finds the engine, by DOCKER_HOST, by Docker's context or else as testcontainers-go does, and returns it
+// with a new owner id. Close it when done: if the process ends first, a watchdog removes what the owner made.
 func Connect(ctx context.Context) (*Engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	docker, err := dial(ctx)
-	var version client.ServerVersionResult
+	e := &Engine{Client: docker, timeout: Timeout}
 	if err == nil {
-		version, err = docker.ServerVersion(ctx, client.ServerVersionOptions{})
+		err = e.describe(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the Docker engine (start it, or point DOCKER_HOST at it): %w", err)
 	}
-	e := &Engine{Client: docker, Platform: Platform{version.Os, version.Arch}, timeout: Timeout}
 	e.Host, e.local = publishedHost(docker.DaemonHost(), os.Getenv("TESTCONTAINERS_HOST_OVERRIDE"))
 	if e.Owner, err = newOwner(ctx); err != nil {
 		return nil, err
@@ -83,35 +77,18 @@ func Connect(ctx context.Context) (*Engine, error) {
 	return e, nil
 }
 
-func dial(ctx context.Context) (_ *client.Client, err error) {
-	// testcontainers-go panics when the engine stops answering half way through its discovery.
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%v", r)
-		}
-	}()
-	if err := errors.Join(configure(), pingNamedHost(ctx)); err != nil {
-		return nil, err
-	}
-	found, err := testcontainers.NewDockerClientWithOpts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return found.Client, nil
-}
-
-// pingNamedHost fails when DOCKER_HOST names a dead engine. testcontainers-go would go on to the
-// default socket, and so to an engine that the user did not mean.
-func pingNamedHost(ctx context.Context) error {
-	if os.Getenv(client.EnvOverrideHost) == "" {
-		return nil
-	}
-	named, err := client.New(client.FromEnv)
+// describe asks the engine what it is, and what it runs on.
+func (e *Engine) describe(ctx context.Context) error {
+	version, err := e.Client.ServerVersion(ctx, client.ServerVersionOptions{})
 	if err != nil {
 		return err
 	}
-	_, err = named.Ping(ctx, client.PingOptions{})
-	return errors.Join(err, named.Close())
+	info, err := e.Client.Info(ctx, client.InfoOptions{})
+	e.Platform, e.Cores = Platform{version.Os, version.Arch}, max(info.Info.NCPU, 1)
+	for _, component := range version.Components {
+		e.Podman = e.Podman || component.Name == "Podman Engine"
+	}
+	return err
 }
 
 // publishedHost says where the published ports of the engine at endpoint are, and whether that is loopback.
@@ -124,6 +101,14 @@ func publishedHost(endpoint, override string) (host string, local bool) {
 		return "127.0.0.1", true
 	}
 	return host, false
+}
+
+// Command names the engine's command line, which kind runs.
+func (e *Engine) Command() string {
+	if e.Podman {
+		return "podman"
+	}
+	return "docker"
 }
 
 // Local reports whether the engine is on this machine, so that ports are published on loopback only.

@@ -98,5 +98,11 @@ func ownerOf(labels map[string]string) string {
 	if match := ownedName.FindStringSubmatch(labels[kindLabel]); match != nil {
 		return match[1]
 	}
+	// On Podman, kind's node has a volume of its own, with the node's name for a label.
+	for label := range labels {
+		if match := ownedName.FindStringSubmatch(label); match != nil {
+			return match[1]
+		}
+	}
 	return ""
 }

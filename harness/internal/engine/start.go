@@ -69,13 +69,18 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
 	c := &Container{Name: e.Name(cmp.Or(spec.Name, "container")), engine: e}
 	err := e.create(ctx, "create container "+c.Name, func(ctx context.Context) error {
-		// testcontainers-go pulls an image that it does not find.
-		if _, err := e.Client.ImageInspect(ctx, spec.Image); errdefs.IsNotFound(err) {
+		found, err := e.Client.ImageInspect(ctx, spec.Image)
+		if errdefs.IsNotFound(err) {
 			return fmt.Errorf("image %q is not on the engine: pull or build it first", spec.Image)
 		} else if err != nil {
 			return err
 		}
-		created, err := testcontainers.GenericContainer(ctx, e.request(c.Name, spec))
+		provider, err := testcontainers.NewDockerProvider(testcontainers.WithDefaultBridgeNetwork(testcontainers.Bridge))
+		if err != nil {
+			return err
+		}
+		provider.SetClient(creator{e.Client, found})
+		created, err := provider.CreateContainer(ctx, e.request(c.Name, spec))
 		if err == nil {
 			c.ID = created.GetContainerID()
 		}
@@ -95,6 +100,26 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
 	return c, nil
 }
 
+// A creator is the client with which testcontainers-go makes one container.
+type creator struct {
+	client.APIClient
+	image client.ImageInspectResult
+}
+
+// ImageInspect finds the image under any name. testcontainers-go would put a mirror's prefix before ours, and pull that.
+func (c creator) ImageInspect(context.Context, string, ...client.ImageInspectOption) (client.ImageInspectResult, error) {
+	return c.image, nil
+}
+
+// NetworkList finds the default network, which no container joins. testcontainers-go would make one if it were missing.
+func (creator) NetworkList(context.Context, client.NetworkListOptions) (client.NetworkListResult, error) {
+	bridge := network.Summary{Network: network.Network{Name: testcontainers.Bridge}}
+	return client.NetworkListResult{Items: []network.Summary{bridge}}, nil
+}
+
+// Close leaves the Engine its connections.
+func (creator) Close() error { return nil }
+
 // abandon removes a container that could not be set up. After a timeout or a cancellation that is
 // left to Close, so that the caller does not wait for a silent engine twice.
 func (c *Container) abandon(ctx context.Context, cause error) error {
@@ -104,10 +129,10 @@ func (c *Container) abandon(ctx context.Context, cause error) error {
 	return errors.Join(cause, c.Remove(ctx))
 }
 
-func (e *Engine) request(name string, spec Spec) testcontainers.GenericContainerRequest {
+func (e *Engine) request(name string, spec Spec) testcontainers.ContainerRequest {
 	var config *container.Config
 	var host *container.HostConfig
-	return testcontainers.GenericContainerRequest{ContainerRequest: testcontainers.ContainerRequest{
+	return testcontainers.ContainerRequest{
 		Name:       name,
 		Image:      spec.Image,
 		Entrypoint: spec.Entrypoint,
@@ -116,7 +141,7 @@ func (e *Engine) request(name string, spec Spec) testcontainers.GenericContainer
 		Labels:     e.Labels(),
 		ConfigModifier: func(c *container.Config) {
 			config = c
-			c.User, c.Hostname, c.WorkingDir = spec.User, spec.Hostname, spec.WorkingDir
+			c.Image, c.User, c.Hostname, c.WorkingDir = spec.Image, spec.User, spec.Hostname, spec.WorkingDir
 			// An image's own check would run inside a node, where it would pass for a part of the program.
 			c.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
 			c.Volumes = map[string]struct{}{}
@@ -144,7 +169,7 @@ func (e *Engine) request(name string, spec Spec) testcontainers.GenericContainer
 				return nil
 			},
 		}}},
-	}}
+	}
 }
 
 func (s Spec) networkMode() container.NetworkMode {

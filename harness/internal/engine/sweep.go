@@ -53,7 +53,6 @@ func (e *Engine) inventory(ctx context.Context, wanted func(owner string) bool) 
 			found = append(found, Resource{Kind: kind, Name: name, Owner: owner, id: id})
 		}
 	}
-	ours := client.Filters{}.Add("label", OwnerLabel)
 	err := e.call(ctx, "list containers, networks and volumes", func(ctx context.Context) error {
 		containers, err := e.Client.ContainerList(ctx, client.ContainerListOptions{All: true})
 		if err != nil {
@@ -62,6 +61,7 @@ func (e *Engine) inventory(ctx context.Context, wanted func(owner string) bool) 
 		for _, c := range containers.Items {
 			add(KindContainer, strings.TrimPrefix(strings.Join(c.Names, ","), "/"), c.ID, c.Labels)
 		}
+		ours := client.Filters{}.Add("label", OwnerLabel)
 		networks, err := e.Client.NetworkList(ctx, client.NetworkListOptions{Filters: ours})
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (e *Engine) inventory(ctx context.Context, wanted func(owner string) bool) 
 		for _, n := range networks.Items {
 			add(KindNetwork, n.Name, n.ID, n.Labels)
 		}
-		volumes, err := e.Client.VolumeList(ctx, client.VolumeListOptions{Filters: ours})
+		volumes, err := e.Client.VolumeList(ctx, client.VolumeListOptions{})
 		for _, v := range volumes.Items {
 			add(KindVolume, v.Name, v.Name, v.Labels)
 		}

@@ -1,7 +1,9 @@
 package kind
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,7 +24,7 @@ const shownLines = 15
 
 // create has kind make the cluster. The caller removes the node after a failure.
 func create(ctx context.Context, e *engine.Engine, name string, node *engine.Container, nodeImage image.Node) error {
-	if err := checkDockerCommand(ctx, e); err != nil {
+	if err := checkCommand(ctx, e); err != nil {
 		return err
 	}
 	// The probe also shows that the image is there, which keeps kind from pulling it.
@@ -30,7 +32,10 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 	if err != nil {
 		return err
 	}
-	if !found.privileged {
+	provider := kindcluster.ProviderWithDocker()
+	if e.Podman {
+		provider = kindcluster.ProviderWithPodman()
+	} else if !found.privileged {
 		release, err := dockerStandIn.acquire(e.Name("docker"))
 		if err != nil {
 			return err
@@ -50,7 +55,7 @@ func create(ctx context.Context, e *engine.Engine, name string, node *engine.Con
 	result := make(chan error, 1)
 	go func() {
 		defer done()
-		result <- kindcluster.NewProvider(kindcluster.ProviderWithDocker()).Create(name,
+		result <- kindcluster.NewProvider(provider).Create(name,
 			kindcluster.CreateWithV1Alpha4Config(config(nodeImage, found.version, e.Local())),
 			kindcluster.CreateWithKubeconfigPath(filepath.Join(dir, "kubeconfig")),
 			kindcluster.CreateWithRetain(true))
@@ -83,27 +88,24 @@ func abort(ctx context.Context, node *engine.Container, result <-chan error) {
 	}
 }
 
-// checkDockerCommand makes sure that the docker command, which kind runs, talks to e. A node on another engine would be
-// out of reach, and never be cleaned up.
-func checkDockerCommand(ctx context.Context, e *engine.Engine) error {
-	if _, err := exec.LookPath("docker"); err != nil {
-		return fmt.Errorf("kind needs the docker command; install it, or use --cluster lite: %w", err)
+// checkCommand makes sure that the command which kind runs talks to e. A node on another engine would be out of reach,
+// and never be cleaned up. The command must see a new network, since Podman has no id to compare.
+func checkCommand(ctx context.Context, e *engine.Engine) error {
+	command := e.Command()
+	if _, err := exec.LookPath(command); err != nil {
+		return fmt.Errorf("kind needs the %s command; install it, or use --cluster lite: %w", command, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, engine.Timeout)
 	defer cancel()
-	ours, err := e.Client.Info(ctx, client.InfoOptions{})
+	mark, err := e.CreateNetwork(ctx, true)
 	if err != nil {
-		return fmt.Errorf("ask the engine for its id: %w", err)
+		return err
 	}
-	theirs, err := exec.CommandContext(ctx, "docker", "info", "--format", "{{.ID}}").Output()
-	if ctx.Err() != nil {
-		return fmt.Errorf("run docker info: %w", context.Cause(ctx))
+	if exec.CommandContext(ctx, command, "network", "inspect", mark.Name).Run() != nil {
+		err = cmp.Or(context.Cause(ctx), fmt.Errorf("the %s command, which kind runs, does not reach the engine at %s: "+
+			"set DOCKER_HOST to the one that you mean", command, e.Client.DaemonHost()))
 	}
-	if err != nil || strings.TrimSpace(string(theirs)) != ours.Info.ID {
-		return fmt.Errorf("the docker command, which kind runs, does not reach the engine at %s: set DOCKER_HOST to the one that you mean",
-			e.Client.DaemonHost())
-	}
-	return nil
+	return errors.Join(err, e.RemoveNetwork(context.WithoutCancel(ctx), mark.Name))
 }
 
 // lastWords returns the end of the node's log as a paragraph for an error, or nothing if there is none to be had.

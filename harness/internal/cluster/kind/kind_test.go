@@ -192,9 +192,18 @@ func TestStartRefusesAnImageThatIsNoNode(t *testing.T) {
 	require.ErrorContains(t, err, "does not run as a kind node")
 }
 
-func TestStartNamesAMissingDockerCommand(t *testing.T) {
+func TestStartNamesACommandThatIsMissingOrAstray(t *testing.T) {
 	e, nodeImage := connect(t)
-	t.Setenv("PATH", t.TempDir())
-	_, err := Start(t.Context(), e, nodeImage)
-	require.ErrorContains(t, err, "kind needs the docker command")
+	for command, podman := range map[string]bool{"docker": false, "podman": true} {
+		bin := t.TempDir()
+		t.Setenv("PATH", bin)
+		e.Podman = podman
+		_, err := Start(t.Context(), e, nodeImage)
+		require.ErrorContains(t, err, "kind needs the "+command+" command")
+
+		require.NoError(t, os.WriteFile(filepath.Join(bin, command), []byte("#!/bin/sh\nexit 1\n"), 0o700))
+		_, err = Start(t.Context(), e, nodeImage)
+		require.ErrorContains(t, err, "the "+command+" command, which kind runs, does not reach the engine")
+	}
+	dockertest.AssertNothingLeft(t, e)
 }
