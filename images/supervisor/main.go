@@ -10,12 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/app"
@@ -33,6 +35,13 @@ func main() {
 	}
 	if os.Args[0] == fusefs.FlusherName {
 		fusefs.Flush()
+		return
+	}
+	if len(os.Args) == 3 && os.Args[1] == nodeapi.RouteArg {
+		if err := netlink.RouteReplace(&netlink.Route{Gw: net.ParseIP(os.Args[2])}); err != nil {
+			slog.Error("set the default route", "error", err)
+			os.Exit(1)
+		}
 		return
 	}
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)

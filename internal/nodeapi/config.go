@@ -30,6 +30,9 @@ const (
 // AnchorArg makes the supervisor do nothing but keep its container, and so its network and its volume, alive.
 const AnchorArg = "anchor"
 
+// RouteArg, followed by an address, makes the supervisor point the default route there and exit. It takes NET_ADMIN.
+const RouteArg = "route"
+
 // Placed is a file for the supervisor to write. It belongs to root, and anyone can read it.
 type Placed struct {
 	// Path is absolute. Missing parents are created.

@@ -27,8 +27,8 @@ const tailLines = 10
 // probeTimeout keeps one probe that is never answered from using up the whole wait.
 const probeTimeout = 10 * time.Second
 
-// The places of the proxy and of the node on a node's network.
-const proxyHost, nodeHost = 0, 1
+// The places of the proxy, of the node, and of nothing on a node's network.
+const proxyHost, nodeHost, noHost = 0, 1, 12
 
 // A node implements suite.Node.
 type node struct {

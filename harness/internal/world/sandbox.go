@@ -32,11 +32,18 @@ func (b *sandbox) open(ctx context.Context, e *engine.Engine, supervisor string)
 		Volumes:  []string{nodeapi.ProgramDir},
 		Networks: []engine.Attachment{{Network: b.network.Name, Addr: b.network.Addr(nodeHost)}},
 		HostConfig: func(h *container.HostConfig) {
+			h.CapAdd = []string{"NET_ADMIN"}
 			// Some engines would forward a query from an internal network to the outside.
 			h.DNS = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
 			// A closed connection must not keep its port from the next boot, or the next world.
 			h.Sysctls = map[string]string{"net.ipv4.tcp_max_tw_buckets": "0"}
 		},
 	})
+	if err != nil {
+		return err
+	}
+	// Programs find their own address by the default route, which only Docker before 25 gives an internal network.
+	// This one leads nowhere.
+	_, err = b.anchor.Exec(ctx, nodeapi.Program, nodeapi.RouteArg, b.network.Addr(noHost).String())
 	return err
 }

@@ -28,6 +28,8 @@ var backIsReady = step.AwaitReady{Node: "back"}
 func TestANodeReachesItsPeerOnlyThroughTheLink(t *testing.T) {
 	run(t,
 		front("/peer?to=/user", "200 1234"),
+		// On every engine, the default route is by the last address of the node's network, which nothing has.
+		front("/route", "via E"),
 		bypass{},
 		step.Partition{Link: link},
 		front("/peer?to=/user&wait=300ms", "unreachable"),

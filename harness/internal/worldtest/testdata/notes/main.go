@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -34,6 +35,12 @@ var routes = map[string]func(url.Values) (string, error){
 			return "unreachable", nil
 		}
 		return "connected", conn.Close()
+	},
+	"/route": func(url.Values) (string, error) {
+		table, err := os.ReadFile("/proc/net/route")
+		// The gateway's last byte comes first, and the low half of that is its place in the /28.
+		_, gateway, _ := strings.Cut(string(table), "eth0\t00000000\t")
+		return "via " + gateway[min(1, len(gateway)):], err
 	},
 	"/log": func(q url.Values) (string, error) {
 		data, err := os.ReadFile(q.Get("file"))
