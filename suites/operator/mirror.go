@@ -205,8 +205,14 @@ func (f *followed) recorded(s *sighting) bool {
 	case o.Resource == "configmaps" && o.Name == "kube-root-ca.crt", o.Resource == "serviceaccounts" && o.Name == "default":
 		return false
 	default:
-		return !strings.HasPrefix(o.Namespace, "kube-") || f.written[o.Namespace]
+		return f.concerns(o.Namespace)
 	}
+}
+
+// concerns leaves out the cluster's own namespaces, kindest/node's for its volume provisioner among them, until the
+// resource has been written there.
+func (f *followed) concerns(namespace string) bool {
+	return f.written[namespace] || !strings.HasPrefix(namespace, "kube-") && namespace != "local-path-storage"
 }
 
 // compared also leaves out what the target masks whole.
@@ -252,7 +258,7 @@ func (m *mirror) touched() (objects []sighting, living map[string]id) {
 	for _, f := range m.resources {
 		for uid, s := range f.objects {
 			living[string(uid)] = s.id()
-			if s.touched && (!strings.HasPrefix(s.GetNamespace(), "kube-") || f.written[s.GetNamespace()]) {
+			if s.touched && f.concerns(s.GetNamespace()) {
 				objects = append(objects, *s)
 			}
 		}

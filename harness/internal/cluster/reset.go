@@ -21,6 +21,9 @@ import (
 // resetTimeout is how long a cluster gets to become clean before a new one is the better buy.
 const resetTimeout = 45 * time.Second
 
+// storageNamespace holds the volume provisioner of kindest/node.
+const storageNamespace = "local-path-storage"
+
 var kindNode = regexp.MustCompile(`^aftershock-.*-control-plane$`)
 
 // objects is the metadata of some of a cluster's objects.
@@ -192,8 +195,9 @@ func (m *member) belongs(r ref, object *metav1.ObjectMeta) bool {
 		return object.Labels["kube-aggregator.kubernetes.io/automanaged"] != ""
 	case r.resource.Resource == "serviceaccounts" && r.name == "default", r.resource.Resource == "configmaps" && r.name == "kube-root-ca.crt":
 		return m.baseline[ref{namespaces, "", r.namespace}] != nil
-	case r.namespace == metav1.NamespaceSystem:
-		// The control plane adds mirror pods, leases and its controllers' accounts as it goes.
+	case r.namespace == metav1.NamespaceSystem,
+		r.namespace == storageNamespace && m.baseline[ref{namespaces, "", r.namespace}] != nil:
+		// The control plane adds pods, leases and its controllers' accounts as it goes.
 		// An object with no content, such as those accounts, does not say who wrote it.
 		if len(object.ManagedFields) == 0 {
 			return r.resource.Resource == "serviceaccounts"
