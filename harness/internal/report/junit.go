@@ -17,7 +17,9 @@ type junitFile struct {
 
 type junitSuite struct {
 	junitTotals
-	Cases []junitCase `xml:"testcase"`
+	// The xUnit schema allows no such count on the file.
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitTotals struct {
@@ -25,7 +27,6 @@ type junitTotals struct {
 	Tests    int     `xml:"tests,attr"`
 	Failures int     `xml:"failures,attr"`
 	Errors   int     `xml:"errors,attr"`
-	Skipped  int     `xml:"skipped,attr"`
 	Time     seconds `xml:"time,attr"`
 }
 
@@ -70,6 +71,9 @@ func JUnit(w io.Writer, results []*judge.Result) error {
 			c.Name += fmt.Sprintf(" (run %d)", repeats[key])
 		}
 		suite.Cases = append(suite.Cases, c)
+		if c.Skipped != nil {
+			suite.Skipped++
+		}
 		suite.add(c)
 		file.add(c)
 	}
@@ -105,7 +109,5 @@ func (t *junitTotals) add(c junitCase) {
 		t.Failures++
 	case c.Error != nil:
 		t.Errors++
-	case c.Skipped != nil:
-		t.Skipped++
 	}
 }

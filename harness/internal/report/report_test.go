@@ -99,8 +99,8 @@ func TestJUnit(t *testing.T) {
 	var b bytes.Buffer
 	require.NoError(t, JUnit(&b, mixed()))
 	for _, want := range []string{
-		`<testsuites name="aftershock" tests="7" failures="2" errors="1" skipped="1" time="12.300">`,
-		`<testsuite name="cache" tests="3" failures="1" errors="0" skipped="0" time="12.300">`,
+		`<testsuites name="aftershock" tests="7" failures="2" errors="1" time="12.300">`,
+		`<testsuite name="cache" tests="3" failures="1" errors="0" time="12.300" skipped="0">`,
 		`<testcase name="fine" classname="agent" time="0.000">`,
 		`<skipped message="This run was skipped: the target has no disk.">`,
 		`<error message="This run is inconclusive: the node exited." type="inconclusive">cause  the node exited:&#xA;       last line`,

@@ -61,7 +61,7 @@ func stepSchema(v Vocabulary, definitions properties) *jsonschema.Schema {
 	note := yamlfile.Schema(reflect.TypeFor[string]())
 	note.Description = "A remark for readers, shown beside the step in reports."
 	s := &jsonschema.Schema{
-		Type: "object", Properties: properties{noteKey: note}, AdditionalProperties: yamlfile.Nothing(),
+		Type: "object", Properties: properties{noteKey: note},
 		If:   &jsonschema.Schema{Required: []string{noteKey}},
 		Then: &jsonschema.Schema{MinProperties: new(2), MaxProperties: new(2)},
 		Else: &jsonschema.Schema{MinProperties: new(1), MaxProperties: new(1)},
@@ -84,5 +84,7 @@ func stepSchema(v Vocabulary, definitions properties) *jsonschema.Schema {
 			bare = append(bare, step.Verb())
 		}
 	}
-	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s, yamlfile.OneOf(bare)}}
+	// For a misspelt step an editor then lists the steps. With anyOf, it would complain that a mapping is no bare step.
+	s.PropertyNames = yamlfile.OneOf(slices.Sorted(maps.Keys(s.Properties)))
+	return &jsonschema.Schema{If: &jsonschema.Schema{Type: "string"}, Then: yamlfile.OneOf(bare), Else: s}
 }
