@@ -2,11 +2,14 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
+# Whoever runs make has asked for all the set-up, so with no registry in reach Kubernetes is compiled.
+export AFTERSHOCK_IMAGES ?= pull-or-build
+
 CLUSTER ?= kind
 BENCH ?= .
 
 .DEFAULT_GOAL := help
-.PHONY: help e2e test test-short test-race lint vulncheck build images soak soak-report bench bench-find docs chromium kill-test
+.PHONY: help e2e test test-short test-race lint cross vulncheck build images soak soak-report bench bench-find docs chromium kill-test
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -30,14 +33,18 @@ lint: bin/golangci-lint bin/actionlint ## Run go vet, golangci-lint and actionli
 	bin/golangci-lint run ./...
 	bin/actionlint
 
+cross: ## Compile and vet for macOS and for arm64
+	GOOS=darwin GOARCH=arm64 go vet ./...
+	GOOS=linux GOARCH=arm64 go vet ./...
+
 vulncheck: bin/govulncheck ## Look for known vulnerabilities; it needs the network
 	bin/govulncheck ./...
 
 build: ## Build bin/aftershock
 	go build -o bin/aftershock ./cmd/aftershock
 
-images: build ## Build or pull every image that the suites need
-	bin/aftershock images
+images: build ## Build or pull every image that the suites need; ARGS narrows it
+	bin/aftershock images $(ARGS)
 
 # The shell reads these from the environment, so that a value stays one word.
 soak: build ## Soak SUITE=NAME; also SEED, SHARD, DURATION, CLUSTER, TARGET, IMAGE, WORKLOAD, PREVIOUS

@@ -49,7 +49,7 @@ func (a *app) addRunFlags(cmd *cobra.Command) {
 	a.addTargetFlags(cmd)
 	a.addOutputFlags(cmd)
 	cmd.Flags().StringVar(&a.flags.cluster, "cluster", runner.Kind, "the `KIND` of cluster: kind, or lite (the API server and etcd alone)")
-	cmd.Flags().IntVar(&a.flags.parallel, "parallel", 0, "make up to `N` runs at once (default: from the machine's cores)")
+	cmd.Flags().IntVar(&a.flags.parallel, "parallel", 0, "make up to `N` runs at once (default: from the engine's cores)")
 	complete(cmd, "cluster", cobra.ShellCompDirectiveNoFileComp, clusters)
 }
 

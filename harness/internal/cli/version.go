@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,19 +22,23 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  aftershock version",
 		Args:    cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			a.println("aftershock %s (%s, %s/%s)", moduleVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			info, _ := debug.ReadBuildInfo()
+			version := moduleVersion(cmp.Or(info, &debug.BuildInfo{}))
+			a.println("aftershock %s (%s, %s/%s)", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			a.println("formats: fixture %d, target %d, run directory %d", scenario.Version, target.Version, judge.ResultVersion)
 		},
 	}
 }
 
-// moduleVersion is ours even when the program is another module's.
-func moduleVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, m := range append(info.Deps, &info.Main) {
-			if m.Path == module && m.Version != "" {
-				return m.Version
-			}
+// moduleVersion is ours even when the program is another module's. Go stamps the tag or the commit that was built.
+func moduleVersion(info *debug.BuildInfo) string {
+	for _, m := range append(info.Deps, &info.Main) {
+		switch {
+		case m.Path != module || m.Version == "":
+		case m.Replace != nil:
+			return strings.TrimSpace("from " + m.Replace.Path + " " + m.Replace.Version)
+		default:
+			return m.Version
 		}
 	}
 	return "(devel)"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -33,11 +32,11 @@ type Pool struct {
 	closed bool
 }
 
-// NewPool returns a pool of at most size clusters, and at least one. The context given to start
-// covers only the start: the cluster outlives it.
-func NewPool(size int, start func(context.Context) (Cluster, error)) *Pool {
+// NewPool returns a pool of at most size clusters, and at least one, on an engine with that many cores.
+// The context given to start covers only the start: the cluster outlives it.
+func NewPool(size, cores int, start func(context.Context) (Cluster, error)) *Pool {
 	return &Pool{
-		start: start, slots: make(chan struct{}, max(size, 1)), starting: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
+		start: start, slots: make(chan struct{}, max(size, 1)), starting: make(chan struct{}, max(cores/2, 1)),
 		all: map[*member]bool{}, freed: make(chan struct{}),
 	}
 }

@@ -49,7 +49,7 @@ func newRig(t testing.TB, start starter) *rig {
 	t.Helper()
 	e, store := dockertest.Connect(t)
 	r := &rig{engine: e}
-	r.Pool = cluster.NewPool(1, func(ctx context.Context) (cluster.Cluster, error) {
+	r.Pool = cluster.NewPool(1, 1, func(ctx context.Context) (cluster.Cluster, error) {
 		r.starts++
 		return start(ctx, e, store)
 	})

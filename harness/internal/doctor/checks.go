@@ -119,10 +119,10 @@ func (f facts) checkTools() Check {
 	switch {
 	case slices.Contains(f.missingTools, "go"):
 		return Check{"tools", Failed, "go is not on the PATH", "Install Go: it builds the supervisor, the proxy and the reference images."}
-	case slices.Contains(f.missingTools, "docker"):
-		return Check{"tools", Warning, "docker is not on the PATH, and kind runs it", "Install Docker's command line, or use --cluster lite."}
+	case len(f.missingTools) > 0:
+		return Check{"tools", Warning, f.missingTools[0] + " is not on the PATH, and kind runs it", "Install it, or use --cluster lite."}
 	}
-	return Check{"tools", OK, "go and docker are on the PATH", ""}
+	return Check{"tools", OK, "on the PATH: " + strings.Join(f.tools, ", "), ""}
 }
 
 func (f facts) checkImages() Check {
@@ -132,7 +132,7 @@ func (f facts) checkImages() Check {
 	case len(f.missingImages) > 0:
 		return Check{
 			"images", Warning, "not in the engine yet: " + strings.Join(f.missingImages, ", "),
-			"The first run that needs one pulls or builds it. Building Kubernetes takes about 15 minutes on two cores.",
+			"The first run that needs one gets it. With no registry in reach, set AFTERSHOCK_IMAGES=build.",
 		}
 	}
 	return Check{"images", OK, "the engine has a version of each; one whose source has changed is built again", ""}

@@ -34,7 +34,7 @@ type Check struct {
 // and leaves only an empty image in the engine.
 func Run(ctx context.Context) []Check {
 	unreachable := func(err error) []Check {
-		return []Check{{"engine", Failed, err.Error(), "Start Docker, and check that `docker info` works for this user. Set DOCKER_HOST if its socket is elsewhere."}}
+		return []Check{{"engine", Failed, err.Error(), "Start Docker, and check that `docker info` works for this user. Choose another engine with `docker context use` or DOCKER_HOST."}}
 	}
 	e, err := engine.Connect(ctx)
 	if err != nil {

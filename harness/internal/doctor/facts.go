@@ -35,11 +35,11 @@ type facts struct {
 	// These are the engine's refusals of containers that ask for nothing, everything, a kind node's needs and a disk's.
 	plain, privileged, capable, fuse error
 	// The limits are zero where the engine has a kernel of its own.
-	inotifyInstances, inotifyWatches int
-	spaces                           []space
-	missingTools, missingImages      []string
-	imageSettings                    error
-	leftovers                        int
+	inotifyInstances, inotifyWatches   int
+	spaces                             []space
+	tools, missingTools, missingImages []string
+	imageSettings                      error
+	leftovers                          int
 }
 
 type space struct {
@@ -49,6 +49,10 @@ type space struct {
 
 func gather(ctx context.Context, e *engine.Engine) (facts, error) {
 	f := facts{endpoint: e.Client.DaemonHost(), api: e.Client.ClientVersion(), platform: e.Platform, local: e.Local()}
+	f.tools = []string{e.Command()}
+	if !image.Prebuilt(e.Platform.Arch) {
+		f.tools = append(f.tools, "go")
+	}
 	if err := f.askEngine(ctx, e); err != nil {
 		return f, err
 	}
@@ -103,7 +107,7 @@ func missing(names, refs []string) []string {
 }
 
 func (f *facts) askHost(ctx context.Context) {
-	for _, tool := range []string{"go", "docker"} {
+	for _, tool := range f.tools {
 		if _, err := exec.LookPath(tool); err != nil {
 			f.missingTools = append(f.missingTools, tool)
 		}

@@ -26,12 +26,19 @@ const searchPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin
 
 // recipe is an image whose tag is known before it is built.
 type recipe struct {
-	name     string
-	key      string
+	name string
+	key  string
+	// costly lists the cache's files that assemble would take minutes to make.
+	costly   []string
 	assemble func(ctx context.Context, scratch string) (v1.Image, error)
 }
 
 func (r recipe) ref() string { return Repository + "/" + r.name + ":" + r.key }
+
+// slow reports whether the image needs more than to be put together.
+func (r recipe) slow() bool {
+	return slices.ContainsFunc(r.costly, func(path string) bool { return !exists(path) })
+}
 
 func (s *Store) recipe(name string) (recipe, error) {
 	if name == nodeName {
@@ -61,7 +68,8 @@ func (s *Store) programRecipe(p program, path string) recipe {
 		}
 		return s.stack(p.name, path, only)
 	}
-	return recipe{name: p.name, key: key(p.key(s.arch), path), assemble: assemble}
+	built := p.key(s.arch)
+	return recipe{name: p.name, key: key(built, path), costly: []string{s.cachePath(p.name, built)}, assemble: assemble}
 }
 
 func (s *Store) stack(name, entrypoint string, layers ...v1.Layer) (v1.Image, error) {

@@ -25,19 +25,24 @@ func key(inputs ...string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
+func (s *Store) cachePath(name, key string) string {
+	return filepath.Join(s.cache, cacheVersion, "files", name+"-"+key)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // cached returns the path of the cache's file for name and key. If it is missing, write is given an empty directory
 // and a path to create. The file appears whole or not at all.
 func (s *Store) cached(ctx context.Context, name, key string, write func(scratch, out string) error) (string, error) {
-	path := filepath.Join(s.cache, cacheVersion, "files", name+"-"+key)
-	exists := func() bool {
-		_, err := os.Stat(path)
-		return err == nil
-	}
-	if exists() {
+	path := s.cachePath(name, key)
+	if exists(path) {
 		return path, nil
 	}
 	err := s.exclusively(ctx, "file-"+name, func(scratch string) error {
-		if exists() {
+		if exists(path) {
 			return nil
 		}
 		out := filepath.Join(scratch, "out")

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -16,7 +18,7 @@ import (
 
 // offlineStore has no engine. Stores that share only a directory stand for separate processes.
 func offlineStore(cache string) *Store {
-	return &Store{settings: settings{cache: cache}, source: smallModule(), arch: "amd64", progress: io.Discard}
+	return &Store{settings: settings{cache: cache}, source: smallModule(), prebuilt: released, arch: "amd64", progress: io.Discard}
 }
 
 func TestConcurrentStoresWriteAFileOnce(t *testing.T) {
@@ -99,4 +101,25 @@ func TestCompileErrorShowsTheLine(t *testing.T) {
 	s.source = source
 	_, err := compileOther(t, s)
 	require.ErrorContains(t, err, "images/other/main.go:2:")
+}
+
+func TestAReleaseNeedsNoGoUntilItsSourceDiffers(t *testing.T) {
+	source := smallModule()
+	delete(source, "images/app/main.go")
+	source["images/other/main.go"] = file("package main; func main() {}")
+	maker, user, release := offlineStore(t.TempDir()), offlineStore(t.TempDir()), t.TempDir()
+	maker.source, user.source, user.prebuilt = source, source, os.DirFS(release)
+	maker.arch, user.arch = runtime.GOARCH, runtime.GOARCH
+	require.NoError(t, maker.prebuild(t.Context(), filepath.Join(release, "prebuilt", maker.arch)))
+
+	t.Setenv("PATH", "")
+	path, err := compileOther(t, user)
+	require.NoError(t, err)
+	binary, err := elf.Open(path)
+	require.NoError(t, err)
+	require.NoError(t, binary.Close())
+
+	source["images/other/main.go"] = file("package main; func main() { println() }")
+	_, err = compileOther(t, user)
+	require.ErrorContains(t, err, "needs Go on the PATH")
 }

@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +13,11 @@ import (
 
 // compile returns the path of p's static binary for the engine's platform.
 func (s *Store) compile(ctx context.Context, p program) (string, error) {
-	return s.cached(ctx, p.name, p.key(s.arch), func(scratch, out string) error {
+	built := p.key(s.arch)
+	return s.cached(ctx, p.name, built, func(scratch, out string) error {
+		if binary, err := fs.ReadFile(s.prebuilt, "prebuilt/"+s.arch+"/"+p.name+"-"+built); err == nil {
+			return os.WriteFile(out, binary, 0o755)
+		}
 		if _, err := exec.LookPath("go"); err != nil {
 			return fmt.Errorf("%s is built from source, which needs Go on the PATH: %w", p.name, err)
 		}

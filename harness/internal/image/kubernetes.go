@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -76,27 +77,29 @@ func (s *Store) officialOrBuilt(ctx context.Context, official []string, recipes 
 		built[i] = r.ref()
 	}
 	switch {
-	case s.mode == modePull:
-		if err := s.fetchAll(ctx, official); err != nil {
-			return nil, fmt.Errorf("%w; set %s=auto to build it instead", err, envMode)
-		}
+	case s.mode != modeBuild && s.hasAll(ctx, official):
 		return official, nil
-	case s.mode == modeAuto && s.hasAll(ctx, official):
-		return official, nil
-	case s.hasAll(ctx, built):
+	case s.mode != modePull && s.hasAll(ctx, built):
 		// A machine with no registry must not wait for one at every run.
 		return built, nil
-	case s.mode == modeAuto:
+	}
+	slow := slices.ContainsFunc(recipes, recipe.slow)
+	if s.mode != modeBuild {
 		err := s.fetchAll(ctx, official)
-		if err == nil {
+		switch {
+		case err == nil:
 			return official, nil
-		}
-		if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return nil, err
+		case s.mode == modePull, s.mode == modeAuto && slow:
+			return nil, fmt.Errorf("%w; try again, or set %s=%s to compile Kubernetes instead, which takes up to 15 minutes "+
+				"and, for kind, installs tools with apt-get", err, envMode, modePullOrBuild)
 		}
 		s.say("%v", err)
 	}
-	s.say("building Kubernetes %s from source; the first time takes up to 15 minutes on two cores", kubernetesVersion)
+	if slow {
+		s.say("building Kubernetes %s from source; the first time takes up to 15 minutes on two cores", kubernetesVersion)
+	}
 	for _, r := range recipes {
 		if _, err := s.build(ctx, r); err != nil {
 			return nil, err

@@ -115,9 +115,13 @@ func (s *Store) nodeRecipe() (recipe, error) {
 	if err := errors.Join(partsErr, filesErr); err != nil {
 		return recipe{}, err
 	}
-	inputs := []string{s.debianKey()}
+	inputs, costly := []string{s.debianKey()}, []string{s.cachePath("debian", s.debianKey())}
 	for _, part := range parts {
-		inputs = append(inputs, part.key(s.arch), part.path, part.tag)
+		built := part.key(s.arch)
+		inputs = append(inputs, built, part.path, part.tag)
+		if part.name != nodeInit && part.name != nodePause {
+			costly = append(costly, s.cachePath(part.name, built))
+		}
 	}
 	for _, file := range files {
 		inputs = append(inputs, file.path, file.text)
@@ -125,7 +129,7 @@ func (s *Store) nodeRecipe() (recipe, error) {
 	assemble := func(ctx context.Context, scratch string) (v1.Image, error) {
 		return s.assembleNode(ctx, scratch, parts, files)
 	}
-	return recipe{name: nodeName, key: key(inputs...), assemble: assemble}, nil
+	return recipe{name: nodeName, key: key(inputs...), costly: costly, assemble: assemble}, nil
 }
 
 func (s *Store) assembleNode(ctx context.Context, scratch string, parts []nodePart, files []entry) (v1.Image, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/api/pkg/authconfig"
 	"github.com/moby/moby/api/types/registry"
 	"github.com/moby/moby/client"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
 // stallLimit is how long a pull that has begun may go without any progress.
@@ -18,8 +19,8 @@ const stallLimit = 3 * time.Minute
 var errSilent = errors.New("the registry does not answer")
 
 // pull has the engine pull ref. It gives up on silence, since a firewall that drops packets would hold it for minutes.
-func (s *Store) pull(ctx context.Context, ref string) error {
-	defer s.announce("pulling " + ref)()
+func (s *Store) pull(ctx context.Context, ref, arch string) error {
+	defer s.announce("pulling " + ref + " for linux/" + arch)()
 	login, err := savedLogin(ctx, ref)
 	if err != nil {
 		s.say("  going on without docker's saved login: %v", err)
@@ -29,15 +30,19 @@ func (s *Store) pull(ctx context.Context, ref string) error {
 	watchdog := time.AfterFunc(s.patience, func() { cancel(errSilent) })
 	defer watchdog.Stop()
 
-	err = s.follow(ctx, ref, login, func() { watchdog.Reset(stallLimit) })
+	options := client.ImagePullOptions{RegistryAuth: login}
+	if arch != s.arch {
+		options.Platforms = []ocispec.Platform{{OS: "linux", Architecture: arch}}
+	}
+	err = s.follow(ctx, ref, options, func() { watchdog.Reset(stallLimit) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
 }
 
-func (s *Store) follow(ctx context.Context, ref, login string, advanced func()) error {
-	reply, err := s.docker.ImagePull(ctx, ref, client.ImagePullOptions{RegistryAuth: login})
+func (s *Store) follow(ctx context.Context, ref string, options client.ImagePullOptions, advanced func()) error {
+	reply, err := s.docker.ImagePull(ctx, ref, options)
 	if err != nil {
 		return err
 	}

@@ -21,9 +21,10 @@ const (
 type mode string
 
 const (
-	modeAuto  mode = "auto"
-	modePull  mode = "pull"
-	modeBuild mode = "build"
+	modeAuto        mode = "auto"
+	modePull        mode = "pull"
+	modeBuild       mode = "build"
+	modePullOrBuild mode = "pull-or-build"
 )
 
 type settings struct {
@@ -46,9 +47,9 @@ func readSettings() (settings, error) {
 	switch s.mode {
 	case "":
 		s.mode = modeAuto
-	case modeAuto, modePull, modeBuild:
+	case modeAuto, modePull, modeBuild, modePullOrBuild:
 	default:
-		return s, fmt.Errorf("%s is %q: set it to auto, pull or build", envMode, s.mode)
+		return s, fmt.Errorf("%s is %q: set it to auto, pull, build or pull-or-build", envMode, s.mode)
 	}
 	if s.nodeImage != "" {
 		if _, err := reference.ParseAnyReference(s.nodeImage); err != nil {

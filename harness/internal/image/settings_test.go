@@ -19,7 +19,7 @@ func clearSettings(t testing.TB) {
 
 func TestBadSettingsAreNamedWithARemedy(t *testing.T) {
 	for _, c := range []struct{ name, value, remedy string }{
-		{envMode, "Build", "auto, pull or build"},
+		{envMode, "Build", "auto, pull, build or pull-or-build"},
 		{envNodeImage, "kindest/node v1.36", "such as kindest/node:"},
 		{envVersion, "1.36", "such as " + kubernetesVersion},
 		{envVersion, "v1.36.1/../x", "such as " + kubernetesVersion},

@@ -26,12 +26,16 @@ const Repository = "localhost/aftershock"
 
 var errAbsent = errors.New("not in the engine")
 
+// errEmulated marks an image for amd64 on an engine for arm64. Those of Apple silicon emulate it.
+var errEmulated = errors.New("for linux/amd64, but the engine runs linux/arm64")
+
 // Store finds, pulls and builds images. It is safe for concurrent use, and processes may share its cache.
 type Store struct {
 	settings
 	docker   client.ImageAPIClient
 	arch     string // the engine's, as GOARCH spells it
 	source   fs.FS
+	prebuilt fs.FS
 	upstream upstream
 	patience time.Duration // how long a registry may take to answer at all
 
@@ -54,6 +58,7 @@ func NewStore(eng *engine.Engine, progress io.Writer) (*Store, error) {
 		docker:   eng.Client,
 		arch:     eng.Platform.Arch,
 		source:   aftershock.Source,
+		prebuilt: released,
 		upstream: official,
 		patience: 20 * time.Second,
 		progress: progress,
@@ -68,7 +73,7 @@ func (s *Store) Names() []string {
 	return names
 }
 
-// Resolve returns a reference to ref's image that is present in the engine and fits its platform.
+// Resolve returns a reference to ref's image that is present in the engine, and that it runs or emulates.
 // An untagged localhost/aftershock/NAME is built if need be. Any other image is used if present and otherwise pulled,
 // unless it is under localhost/ or AFTERSHOCK_IMAGES is build.
 func (s *Store) Resolve(ctx context.Context, ref string) (string, error) {
@@ -79,7 +84,9 @@ func (s *Store) Resolve(ctx context.Context, ref string) (string, error) {
 		}
 		return s.build(ctx, r)
 	}
-	if err := s.fetch(ctx, ref); err != nil {
+	if err := s.fetch(ctx, ref); errors.Is(err, errEmulated) {
+		s.say("%s is for linux/amd64, and so needs the engine's emulation: without that, it fails with \"exec format error\"", ref)
+	} else if err != nil {
 		return "", err
 	}
 	return ref, nil
@@ -102,7 +109,12 @@ func (s *Store) fetch(ctx context.Context, ref string) error {
 	if s.mode == modeBuild {
 		return fmt.Errorf("%w, and %s=build forbids a pull: use docker pull or docker load, or set it to auto", err, envMode)
 	}
-	if err := s.pull(ctx, ref); err != nil {
+	err = s.pull(ctx, ref, s.arch)
+	// Engines word the lack of a platform in many ways, so it is told from other refusals by asking for another.
+	if err != nil && s.arch == "arm64" && !errors.Is(err, errSilent) && s.pull(ctx, ref, "amd64") == nil {
+		err = nil
+	}
+	if err != nil {
 		return fmt.Errorf("image %s is not in the engine, and its pull failed: %w", ref, err)
 	}
 	_, err = s.inspect(ctx, ref)
@@ -117,6 +129,8 @@ func (s *Store) inspect(ctx context.Context, ref string) (client.ImageInspectRes
 		return found, fmt.Errorf("image %s is %w", ref, errAbsent)
 	case err != nil:
 		return found, fmt.Errorf("inspect image %s: %w", ref, err)
+	case found.Os == "linux" && found.Architecture == "amd64" && s.arch == "arm64":
+		return found, fmt.Errorf("image %s is %w", ref, errEmulated)
 	case found.Os != "linux" || found.Architecture != s.arch:
 		return found, fmt.Errorf("image %s is for %s/%s, but the engine runs linux/%s: build or pull it with --platform linux/%[4]s",
 			ref, found.Os, found.Architecture, s.arch)

@@ -203,7 +203,7 @@ func TestOfficialImagesArePreferred(t *testing.T) {
 	assert.Equal(t, []string{own.ref()}, got)
 }
 
-func TestFailedPullFallsBackToABuild(t *testing.T) {
+func TestFailedPullStartsALongBuildOnlyIfAsked(t *testing.T) {
 	// It takes connections, in its backlog, and never reads from them.
 	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -214,10 +214,14 @@ func TestFailedPullFallsBackToABuild(t *testing.T) {
 		if cause == errSilent.Error() {
 			refs[0], r.patience = silent.Addr().String()+"/absent:v1", 100*time.Millisecond
 		}
-		_, err := r.officialOrBuilt(t.Context(), refs, recipes)
-		require.ErrorContains(t, err, envMode+"=auto to build it")
+		for _, r.mode = range []mode{modePull, modeAuto} {
+			_, err := r.officialOrBuilt(t.Context(), refs, recipes)
+			require.ErrorContains(t, err, cause)
+			require.ErrorContains(t, err, envMode+"=pull-or-build to compile")
+			require.NotContains(t, r.log.String(), "compiling")
+		}
 
-		r.mode = modeAuto
+		r.mode = modePullOrBuild
 		got, err := r.officialOrBuilt(t.Context(), refs, recipes)
 		require.NoError(t, err)
 		assert.Equal(t, []string{recipes[0].ref()}, got)
@@ -225,9 +229,15 @@ func TestFailedPullFallsBackToABuild(t *testing.T) {
 		assert.Contains(t, r.log.String(), "from source")
 
 		r.log.Reset()
+		r.mode = modeAuto
 		_, err = r.officialOrBuilt(t.Context(), refs, recipes)
 		require.NoError(t, err)
 		assert.Empty(t, r.log.String(), "a second run neither pulls nor builds")
+
+		_, err = r.docker.ImageRemove(t.Context(), got[0], client.ImageRemoveOptions{})
+		require.NoError(t, err)
+		_, err = r.officialOrBuilt(t.Context(), refs, recipes)
+		require.NoError(t, err, "what is compiled already is put together unasked")
 	}
 }
 

@@ -32,7 +32,7 @@ func (r *Runner) newPool(ctx context.Context) (*cluster.Pool, error) {
 		images := lite.Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref}
 		start = func(ctx context.Context) (cluster.Cluster, error) { return lite.Start(ctx, r.engine, images) }
 	}
-	return cluster.NewPool(r.clusters(), func(ctx context.Context) (cluster.Cluster, error) {
+	return cluster.NewPool(r.clusters(), r.engine.Cores, func(ctx context.Context) (cluster.Cluster, error) {
 		began := time.Now()
 		r.options.Status("cluster", "starting a "+r.options.Cluster+" cluster")
 		defer r.options.Status("cluster", "")
@@ -63,16 +63,17 @@ func objects(t *target.Target) []*unstructured.Unstructured {
 	return all
 }
 
-// PrepareAll gets the images of the subjects and of both kinds of cluster, and starts nothing.
-func PrepareAll(ctx context.Context, progress io.Writer, subjects []*catalog.Subject) (err error) {
-	r := New(Options{Cluster: Kind, Progress: progress})
+// PrepareAll gets the images of the subjects and, if one needs a cluster, of that kind, or of both for "".
+// It starts nothing.
+func PrepareAll(ctx context.Context, progress io.Writer, subjects []*catalog.Subject, cluster string) (err error) {
+	r := New(Options{Cluster: cluster, Progress: progress})
 	defer func() { err = errors.Join(err, r.Close(ctx)) }()
 	for _, s := range subjects {
 		if err := r.Prepare(ctx, s); err != nil {
 			return err
 		}
 	}
-	if r.pool != nil {
+	if r.pool != nil && cluster == "" {
 		_, err = r.store.ControlPlane(ctx)
 	}
 	return err

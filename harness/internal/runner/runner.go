@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sync"
 	"time"
 
@@ -34,7 +33,7 @@ type Options struct {
 	Out string
 	// Cluster is Kind or Lite.
 	Cluster string
-	// Parallel is how many runs may go at once. Zero picks it from the machine.
+	// Parallel is how many runs may go at once. Zero picks it from the engine's cores.
 	Parallel int
 	// Keep leaves the world and the cluster of the runner's one run in place.
 	Keep bool
@@ -72,12 +71,12 @@ type Job struct {
 // when first needed, and is safe for concurrent use.
 type Runner struct {
 	options   Options
-	slots     chan struct{}
 	testbeds  world.Testbeds
 	baselines baselines
 
 	mu     sync.Mutex
 	engine *engine.Engine
+	slots  chan struct{}
 	store  *image.Store
 	pool   *cluster.Pool
 	// A failure to connect or to build is kept, so that it costs its time only once.
@@ -94,29 +93,37 @@ type prepared struct {
 
 // New returns a runner that has started nothing. Close it when done.
 func New(options Options) *Runner {
-	// A run spends half its time waiting for its nodes, so each core has room for
-	// two. The limit is for memory, since each may have a cluster.
-	options.Parallel = cmp.Or(options.Parallel, min(2*runtime.GOMAXPROCS(0), 8))
 	options.Cluster = cmp.Or(options.Cluster, Kind)
 	if options.Status == nil {
 		options.Status = func(string, string) {}
 	}
-	return &Runner{options: options, slots: make(chan struct{}, options.Parallel), images: map[*target.Target]prepared{}}
+	return &Runner{options: options, images: map[*target.Target]prepared{}}
 }
 
-// Width returns how many runs of a suite can go at once.
+// Width returns how many runs of a suite can go at once. Ask after Prepare.
 func (r *Runner) Width(s *suite.Suite) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if suite.NeedsCluster(s) {
 		return r.clusters()
 	}
-	return r.options.Parallel
+	return r.parallel()
+}
+
+func (r *Runner) parallel() int {
+	if r.engine == nil {
+		return max(r.options.Parallel, 1)
+	}
+	// A run spends half its time waiting for its nodes, so each core has room for
+	// two. The limit is for memory, since each may have a cluster.
+	return cmp.Or(r.options.Parallel, min(2*r.engine.Cores, 8))
 }
 
 func (r *Runner) clusters() int {
 	if r.options.Cluster == Kind {
 		return 1
 	}
-	return r.options.Parallel
+	return r.parallel()
 }
 
 // Prepare gets the images that a subject needs, which its first run would otherwise do.
@@ -131,6 +138,7 @@ func (r *Runner) prepare(ctx context.Context, s *catalog.Subject) (*world.Images
 	defer r.mu.Unlock()
 	if r.store == nil && r.connectErr == nil {
 		if r.engine, r.connectErr = engine.Connect(ctx); r.connectErr == nil {
+			r.slots = make(chan struct{}, r.parallel())
 			r.store, r.connectErr = image.NewStore(r.engine, r.options.Progress)
 		}
 	}
