@@ -28,6 +28,7 @@ type driver struct {
 	client    dynamic.Interface
 	kinds     *kinds
 	mirror    *mirror
+	journal   *journal
 	baselines []history.Entry[baseline]
 	// controlled is set for a cluster that has controllers and a kubelet of its own.
 	controlled bool
@@ -84,6 +85,7 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 		resources: map[schema.GroupResource]*followed{}, generated: map[string]string{}, seen: map[id]bool{},
 		changed: map[id]time.Duration{}, secrets: map[id]map[string]*secretValue{},
 	}
+	d.journal = newJournal(w, d.client, d.kinds, d.mirror.origin)
 	return d, d.chooseStandIns(ctx)
 }
 
@@ -191,8 +193,14 @@ func (d *driver) catchUp() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, q := range d.activity.catchUp(d.world.History()) {
-		d.mirror.follow(resourceOf(q), q.Namespace)
+		d.follow(resourceOf(q), q.Namespace)
 	}
+}
+
+// follow has a resource compared and recorded, once it is written in a namespace.
+func (d *driver) follow(resource schema.GroupVersionResource, namespace string) {
+	d.mirror.follow(resource, namespace)
+	d.journal.follow(resource.GroupResource().String(), maxUnread)
 }
 
 func (d *driver) tend(ctx context.Context) error {

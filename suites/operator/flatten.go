@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"regexp"
@@ -128,10 +129,13 @@ func (sp *speller) object(name id, u *unstructured.Unstructured) object {
 // digestKey keeps a weak password from being guessed from a history. A run and its baselines are made by one process.
 var digestKey = []byte(rand.Text())
 
-func digest(value string) string {
+func digest(value string) string { return fmt.Sprintf("<digest %012x>", keyedHash(value)) }
+
+// keyedHash has 48 bits, which any reader of JSON keeps.
+func keyedHash(value string) uint64 {
 	mac := hmac.New(sha256.New, digestKey)
 	mac.Write([]byte(value))
-	return fmt.Sprintf("<digest %.6x>", mac.Sum(nil))
+	return binary.BigEndian.Uint64(mac.Sum(nil)) >> 16
 }
 
 // scalars spells a list of plain values in sorted order, since many come from a map's keys.

@@ -69,7 +69,7 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 				return err.Error(), false
 			}
 			got, taken = d.mirror.state(settle), s.idle.mark
-			right = asExpected(d.masks.state(got), want)
+			right = asExpected(d.masks.state(got), want) && d.journal.holds(ctx, d.deadline)
 			// The next round shows whether anything happened meanwhile.
 			return s.String(), false
 		default:
@@ -94,7 +94,7 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 	}
 	d.recordFinal(got)
 	d.mirror.noteUse()
-	return nil
+	return d.journal.mark(ctx, d.deadline, endless == nil, settle == 0)
 }
 
 // stillnessFor is how long a state must stay, if it is not known to be right.

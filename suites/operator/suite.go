@@ -18,6 +18,7 @@ const (
 	// The lanes of the suite's own records.
 	laneUser    = "user"
 	laneCluster = "cluster"
+	laneObjects = "objects"
 )
 
 //go:embed reference.yaml
@@ -37,17 +38,19 @@ func Suite() *harness.Suite {
 			harness.Define("Waits until an object exists, has a condition, has a value in a field, or is gone. A status counts only if its observedGeneration, where it has one, is current.", (*driver).await),
 			harness.Define("Waits for quiet and has the objects compared as at the end, so that a later edit cannot hide what is wrong.", (*driver).settle),
 		},
-		Invariants:  invariants,
-		Timings:     timings,
-		Reference:   reference,
-		Fixtures:    shipped.Fixtures(),
-		Targets:     shipped.Target("kube-controller-manager"),
-		Open:        open,
-		Generate:    generate,
-		CheckTarget: checkTarget,
-		Baseline:    baselineOf,
-		Mix:         mix,
-		Points:      points,
+		Invariants:     invariants,
+		RecordsObjects: true,
+		Timings:        timings,
+		Reference:      reference,
+		Fixtures:       shipped.Fixtures(),
+		Targets:        shipped.Target("kube-controller-manager"),
+		Open:           open,
+		Generate:       generate,
+		CheckTarget:    checkTarget,
+		Baseline:       baselineOf,
+		Mix:            mix,
+		Points:         points,
+		FirstWorkload:  firstWorkload,
 		Import: func(manifest []harness.Object, deployment string) (harness.Object, []string, error) {
 			return install.Target(manifest, deployment, roleOperator)
 		},

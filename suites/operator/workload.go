@@ -126,7 +126,7 @@ func (d *driver) edit(ctx context.Context, verb string, ref Ref, version string,
 			var o *rawObject
 			p, err := d.kinds.locate(ctx, ref, version)
 			if err == nil {
-				d.mirror.follow(p.resource, p.namespace)
+				d.follow(p.resource, p.namespace)
 				d.mirror.noteEdit()
 				o, err = write(ctx, p.in(d.client))
 			}

@@ -45,7 +45,7 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 func (s *Subject) Shape() target.Shape {
 	shape := target.Shape{
 		Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(),
-		Reference: s.Reference, Timings: s.Suite.Timings, Check: s.Suite.CheckTarget,
+		Reference: s.Reference, Timings: s.Suite.Timings, Check: s.Suite.CheckTarget, RecordsObjects: s.Suite.RecordsObjects,
 	}
 	for _, r := range s.Suite.Roles {
 		role := target.RoleShape{Name: r.Name, Ports: r.Ports, Replicated: r.Replicated}
@@ -89,6 +89,7 @@ func nodeNames(r suite.Role, t *target.Target) []string {
 // that a shipped fixture which another target cannot run is skipped, not refused.
 func (s *Subject) Vocabulary() scenario.Vocabulary {
 	v := scenario.Vocabulary{Suite: s.Suite.Name, Invariants: s.invariants(), Names: map[string][]string{}, Ends: map[string][]string{}, Options: map[string][]string{}}
+	v.Invariants = append(v.Invariants, slices.Sorted(maps.Keys(s.Target.Invariants))...)
 	for _, k := range suite.AllSteps(s.Suite) {
 		v.Steps = append(v.Steps, suite.Zero(k))
 	}

@@ -14,19 +14,28 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	var name, from, deployment string
+	var name string
+	var from fromFlags
 	cmd := &cobra.Command{
-		Use:   "init --suite NAME [--from MANIFEST] [FILE]",
+		Use:   "init --suite NAME [--from SOURCE]... [FILE]",
 		Short: "Write a commented target file, to put your own image in a suite",
 		Long: `Write a commented target file. It starts as the suite's reference, so it runs as it
 is and can be changed one key at a time. FILE is NAME-target.yaml if left out, and -
 is standard output. A file that exists is never replaced.
 
-With --from it runs a Deployment of an install manifest instead, and says what it left
-out. Objects that are too large for a target file go into a second file beside it.`,
-		Example: "  aftershock init --suite cache my-cache.yaml\n  aftershock init --suite operator --from install.yaml",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+With --from it runs what an operator publishes, and says what it changed or left out.
+Objects that are too large for a target file go into a second file beside it, and a
+first workload, made from samples that it is given or finds, into a third.`,
+		Example: `  aftershock init --suite cache my-cache.yaml
+  aftershock init --suite operator --from crds/ --from install.yaml --sample widget.yaml
+  aftershock init --suite operator --from widgets-1.2.0.tgz --set crds.enabled=true`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return errors.New("init writes one FILE; put --from before each source")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if name == "" {
 				return fmt.Errorf("init needs --suite; use one of: %s", strings.Join(a.catalog.Names(), ", "))
 			}
@@ -38,10 +47,15 @@ out. Objects that are too large for a target file go into a second file beside i
 			if len(args) > 0 {
 				file = args[0]
 			}
-			if from != "" {
-				return a.initFrom(subject, from, deployment, file)
-			} else if deployment != "" {
-				return errors.New("--deployment picks from a manifest; give one with --from")
+			if len(from.samples) > 0 && file == "-" {
+				return errors.New("--sample: the workload goes beside the target; give a name in place of -")
+			} else if len(from.sources) > 0 {
+				return a.initFrom(subject, from, file)
+			}
+			for _, flag := range []string{"deployment", "sample", "values", "set", "namespace"} {
+				if cmd.Flags().Changed(flag) {
+					return fmt.Errorf("--%s goes with a manifest or a chart; give one with --from", flag)
+				}
 			}
 			text := target.Starter(subject.Shape())
 			if file == "-" {
@@ -59,8 +73,12 @@ out. Objects that are too large for a target file go into a second file beside i
 		},
 	}
 	cmd.Flags().StringVar(&name, "suite", "", "fill the roles of the suite `NAME`")
-	cmd.Flags().StringVar(&from, "from", "", "make it from the install `MANIFEST`, for a suite that takes one")
-	cmd.Flags().StringVar(&deployment, "deployment", "", "the `NAME` of the Deployment to run, if the manifest has several")
+	cmd.Flags().StringArrayVar(&from.sources, "from", nil, "make it from `SOURCE`: a manifest, a directory of them, a kustomization or a Helm chart (repeatable)")
+	cmd.Flags().StringArrayVar(&from.samples, "sample", nil, "make a first workload from the resources in `PATH` (repeatable)")
+	cmd.Flags().StringArrayVar(&from.Values, "values", nil, "give the chart the values in `FILE` (repeatable)")
+	cmd.Flags().StringArrayVar(&from.Set, "set", nil, "set a chart's value or a manifest's variable, as `NAME=VALUE` (repeatable)")
+	cmd.Flags().StringVar(&from.Namespace, "namespace", "", "install the chart in the namespace `NAME`")
+	cmd.Flags().StringVar(&from.deployment, "deployment", "", "the `NAME` of the operator's Deployment, if the manifest has several")
 	complete(cmd, "suite", cobra.ShellCompDirectiveNoFileComp, a.catalog.Names())
 	return cmd
 }

@@ -42,7 +42,7 @@ been lost or harmed keeps its verdict and its page.`,
 	a.addToleranceFlag(cmd)
 	a.addOutputFlags(cmd)
 	a.addPreviousFlag(cmd)
-	cmd.Flags().StringVar(&a.flags.target, "target", "", "judge by the settings and the known list of this target `FILE`")
+	cmd.Flags().StringVar(&a.flags.target, "target", "", "judge by the settings, the invariants and the known list of this target `FILE`")
 	cmd.Flags().StringVar(&finding, "finding", "", "only print the finding of this `SIGNATURE`, as Markdown for a bug report")
 	for _, other := range []string{"json", "junit", "markdown", "previous", "target"} {
 		cmd.MarkFlagsMutuallyExclusive("finding", other)
@@ -148,12 +148,13 @@ func (a *app) judgeAgain(dir string) (*judge.Result, error) {
 		return nil, err
 	}
 	if t := a.givenTarget(saved.Suite); t != nil {
-		if saved.Know(t.Known); saved.Final && !maps.Equal(saved.Settings, t.Settings) {
+		same := maps.Equal(saved.Settings, t.Settings) && fmt.Sprint(saved.Rules) == fmt.Sprint(t.Invariants)
+		if saved.Know(t.Known); saved.Final && !same {
 			err := fmt.Errorf("%s: the verdict (%s) rests on something that is redacted, so it was left as it is; "+
 				"run it again with that target", dir, saved.Verdict)
 			return rundir.Doubted(saved, err), environmentError{err}
 		}
-		saved.Settings = t.Settings
+		saved.Settings, saved.Rules = t.Settings, t.Invariants
 	}
 	h, err := rundir.ReadHistory(dir)
 	if err != nil {

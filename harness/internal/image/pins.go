@@ -5,6 +5,9 @@ import "sigs.k8s.io/kind/pkg/apis/config/defaults"
 // kubernetesVersion is the release that images/kubernetes/kubernetes.mod requires.
 const kubernetesVersion = "v1.37.2"
 
+// KubernetesVersion returns the release that a cluster runs, unless the settings name another.
+func KubernetesVersion() string { return kubernetesVersion }
+
 // The tags that kubeadm of that release asks for (its cmd/kubeadm/app/constants).
 const (
 	etcdTag  = "3.7.0-0"

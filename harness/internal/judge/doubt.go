@@ -10,11 +10,8 @@ import (
 	"github.com/aftershock/aftershock/harness/step"
 )
 
-// doubt returns the first reason not to call the run held, or "".
+// doubt returns the first reason not to call a run held that went through, or "".
 func doubt(r *Result, h *history.History, faults []history.Span) string {
-	if cause := broken(r, h); cause != "" {
-		return cause
-	}
 	if !r.Generated {
 		if cause := unproven(r, faults); cause != "" {
 			return cause

@@ -16,6 +16,18 @@ type Invariant struct {
 	// Check must cope with a history that stops at any point: what was never
 	// observed is a lack of evidence, not a violation.
 	Check func(*history.History) Judgement
+	// Reads names the resources whose objects an invariant of a target file needs in the history.
+	Reads []string
+}
+
+// A Rule is an invariant as a target file spells it.
+type Rule struct {
+	Doc       string   `json:"doc,omitempty" yaml:"doc,omitempty" doc:"What it demands, in words for a violation."`
+	Each      string   `json:"each" yaml:"each" doc:"The resource, as a plural, of whose objects each in turn is self."`
+	With      []string `json:"with,omitempty" yaml:"with,omitempty" doc:"Other resources. Each is a list of all its objects, named by its plural."`
+	Where     string   `json:"where,omitempty" yaml:"where,omitempty" doc:"A CEL expression that picks the objects to judge."`
+	Always    string   `json:"always,omitempty" yaml:"always,omitempty" doc:"A CEL expression that must be true after every change."`
+	OnceQuiet string   `json:"onceQuiet,omitempty" yaml:"once-quiet,omitempty" doc:"A CEL expression that must be true at each settle and at the end."`
 }
 
 // A Judgement is what one invariant makes of one history.
@@ -24,6 +36,8 @@ type Judgement struct {
 	// With none, and no violation, the invariant has nothing to say.
 	Evidence   int
 	Violations []Violation
+	// Err says why something could not be judged. The run is then not held.
+	Err error
 }
 
 // A Violation is one way in which an invariant was broken.

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -19,11 +20,14 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 	r.Violated, r.Findings, r.Cause = []string{}, nil, ""
 	r.Evidence = map[string]int{}
 	h.Settings = r.Settings
-	var broken error
+	var panicked error
+	var unjudged string
 	for _, inv := range invariants {
 		j, err := check(inv, h)
 		if err != nil {
-			broken = err
+			panicked = err
+		} else if j.Err != nil {
+			unjudged = cmp.Or(unjudged, fmt.Sprintf("the invariant %s could not be judged: %v", inv.Name, j.Err))
 		}
 		r.Evidence[inv.Name] = max(j.Evidence, len(j.Violations))
 		r.add(inv.Name, j.Violations)
@@ -33,10 +37,10 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 
 	// A violation that the history proves stands, whatever else went wrong.
 	// The cause is kept beside it, for a known violation must not hide a broken run.
-	if broken != nil {
-		r.Cause = broken.Error()
+	if panicked != nil {
+		r.Cause = panicked.Error()
 	} else {
-		r.Cause = doubt(r, h, faults)
+		r.Cause = cmp.Or(broken(r, h), unjudged, doubt(r, h, faults))
 	}
 	r.Know(r.KnownReasons)
 }

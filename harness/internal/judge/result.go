@@ -70,6 +70,8 @@ type Setup struct {
 	KnownReasons map[string]string `json:"knownReasons,omitempty"`
 	// Settings are the target's, which invariants may read.
 	Settings map[string]string `json:"settings,omitempty"`
+	// Rules are the target's own invariants.
+	Rules map[string]Rule `json:"invariants,omitempty"`
 	// LeftOut counts the generated steps that the target could not run, by the reason.
 	LeftOut map[string]int `json:"leftOut,omitempty"`
 }

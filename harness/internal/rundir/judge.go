@@ -5,12 +5,15 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/expression"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/secret"
 )
 
-// Judge draws the verdict from the whole history, and leaves no secret in the result.
+// Judge draws the verdict from the whole history, by a suite's invariants and by the result's own rules.
+// It leaves no secret in the result.
 func Judge(r *judge.Result, h *history.History, invariants []judge.Invariant, secrets *secret.Set) {
+	invariants = slices.Concat(invariants, expression.Invariants(r.Rules))
 	judge.Judge(r, h, invariants)
 	if secrets.Empty() {
 		return

@@ -41,7 +41,7 @@ func (r *Runner) newResult(job Job) *judge.Result {
 		Version: judge.ResultVersion, Fixture: sc.Name, Suite: sc.Suite, Steps: len(sc.Steps),
 		Verdict: judge.Inconclusive, Cause: "the run did not end", Violated: []string{}, Known: []string{},
 		Setup: judge.Setup{
-			Target: t.Name, Images: job.Subject.Images, KnownReasons: t.Known, Settings: t.Settings,
+			Target: t.Name, Images: job.Subject.Images, KnownReasons: t.Known, Settings: t.Settings, Rules: t.Invariants,
 			Defects: job.Defects, Expect: job.Expect, Generated: job.Generated, LeftOut: job.LeftOut,
 		},
 	}

@@ -27,6 +27,9 @@ type Suite struct {
 	Steps []StepKind
 	// Invariants are joined by the built-in "recovers", unless one of them has that name.
 	Invariants []judge.Invariant
+	// RecordsObjects says that its driver records the Listings, Changes and Checkpoints of package
+	// history, so that a target file may have invariants of its own.
+	RecordsObjects bool
 	// Timings are what a target gets in place of the reference's own once any other program fills
 	// a role. They must suit a slow program, while the reference's may be tuned to it.
 	Timings map[string]time.Duration
@@ -60,6 +63,8 @@ type Suite struct {
 	// Deployment of a manifest: the named one, or else its own choice. The notes
 	// say what it left out or changed.
 	Import func(manifest []scenario.Object, deployment string) (target scenario.Object, notes []string, err error)
+	// FirstWorkload serves init --from too. It makes steps of some sample objects, for the operator of a manifest.
+	FirstWorkload func(manifest, samples []scenario.Object) ([]scenario.Step, error)
 }
 
 // A Point is one run of a sweep: a fixture with a fault put in.

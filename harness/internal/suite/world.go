@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
@@ -28,6 +29,8 @@ type World interface {
 	// Timing and Setting return the target's values, or else the reference's.
 	Timing(name string) time.Duration
 	Setting(name string) string
+	// Invariants returns those of the target file.
+	Invariants() []judge.Invariant
 
 	// Record adds to the history, at the present time.
 	Record(lane string, r history.Record) history.Event

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
@@ -25,6 +27,28 @@ var builtInKinds = sync.OnceValue(func() *runtime.Scheme {
 	utilruntime.Must(errors.Join(scheme.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds)))
 	return kinds
 })
+
+// servedKinds yields the built-in kinds of object that a cluster serves unless it is told otherwise.
+func servedKinds(yield func(schema.GroupVersionKind) bool) {
+	for kind := range builtInKinds().AllKnownTypes() {
+		o, _ := builtInKinds().New(kind)
+		_, isObject := o.(metav1.Object)
+		listed := builtInKinds().Recognizes(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if isObject && listed && stable.MatchString(kind.Version) && !yield(kind) {
+			return
+		}
+	}
+}
+
+var stable = regexp.MustCompile(`^v\d+$`)
+
+// ServedAPIs returns those as GROUP/VERSION and as GROUP/VERSION/KIND.
+func ServedAPIs() (apis []string) {
+	for kind := range servedKinds {
+		apis = append(apis, kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
+	}
+	return apis
+}
 
 // decodeStrictly decodes an object as the API server does, and returns its unknown
 // fields apart. Of a custom resource it can check only the metadata.

@@ -16,57 +16,74 @@ import (
 
 const maxManifest = 64 << 20
 
-// ReadManifest reads a file of Kubernetes objects as kubectl does: YAML documents or
-// JSON, with Lists taken apart. Of two objects with one name, the later stands. It
-// refuses what the API server's strict decoding would.
-func ReadManifest(path string) ([]scenario.Object, error) { return (&manifest{}).read(path) }
+// A Manifest gathers Kubernetes objects as kubectl does: from YAML documents or JSON, with Lists taken apart.
+// Of two objects with one name, the later stands. It refuses what the API server's strict decoding would.
+type Manifest struct {
+	Objects []scenario.Object
+	// Count is how many have been added, those that were replaced among them.
+	Count int
 
-// readObjectFile returns a manifest's objects in the form of a target's own.
-func readObjectFile(path string) ([]scenario.Object, error) {
-	objects, err := (&manifest{variables: true}).read(path)
-	for i, o := range objects {
-		if !isSecret(o) {
-			objects[i] = rewrite(o, yamlfile.EscapeEnv)
-		}
-	}
-	return objects, err
-}
-
-type manifest struct {
 	// variables lets a Secret hold ${env.NAME}.
 	variables bool
-	objects   []scenario.Object
+	prepare   Prepare
 	index     map[objectID]int
 }
 
-func (m *manifest) read(path string) ([]scenario.Object, error) {
+// Prepare may change an object before it is checked, drop it, or refuse it with the remedy.
+type Prepare func(scenario.Object) (keep bool, err error)
+
+// Add reads a text, and names it in an error. prepare may be nil.
+func (m *Manifest) Add(name, text string, prepare Prepare) error {
+	if m.prepare = prepare; m.index == nil {
+		m.index = map[objectID]int{}
+	}
+	if err := eachDocument([]byte(text), m.addDocument); err != nil {
+		return fmt.Errorf("%s:%w", name, err)
+	}
+	return nil
+}
+
+// ReadText returns the text of a file that may be as large as a manifest.
+func ReadText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; name a file of Kubernetes objects", err)
+		return "", fmt.Errorf("%w; name a file that you can read", err)
 	}
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, maxManifest+1))
 	if err != nil {
-		return nil, fmt.Errorf("%w; name a file of Kubernetes objects", err)
+		return "", fmt.Errorf("%w; name a file that you can read", err)
 	} else if len(data) > maxManifest {
-		return nil, fmt.Errorf("%s:1:1: the file is larger than %d MiB; split it", path, maxManifest>>20)
+		return "", fmt.Errorf("%s:1:1: the file is larger than %d MiB; split it", path, maxManifest>>20)
 	}
 	text, err := yamlfile.TextOf(data)
 	if err != nil {
-		line := lineBreaks([]byte(text)) + 1
-		return nil, fmt.Errorf("%s:%d:1: this is not UTF-8 text; save the file as UTF-8", path, line)
+		return "", fmt.Errorf("%s:%d:1: this is not UTF-8 text; save the file as UTF-8", path, lineBreaks([]byte(text))+1)
 	}
-	m.index = map[objectID]int{}
-	if err := eachDocument([]byte(text), m.addDocument); err != nil {
-		return nil, fmt.Errorf("%s:%w", path, err)
-	}
-	if len(m.objects) == 0 {
-		return nil, fmt.Errorf("%s:1:1: the file holds no Kubernetes object; name a manifest", path)
-	}
-	return m.objects, nil
+	return text, nil
 }
 
-func (m *manifest) addDocument(asJSON []byte, at place) error {
+// readObjectFile returns a manifest's objects in the form of a target's own.
+func readObjectFile(path string) ([]scenario.Object, error) {
+	m := Manifest{variables: true}
+	text, err := ReadText(path)
+	if err == nil {
+		err = m.Add(path, text, nil)
+	}
+	if err != nil {
+		return nil, err
+	} else if len(m.Objects) == 0 {
+		return nil, fmt.Errorf("%s:1:1: the file holds no Kubernetes object; name a manifest", path)
+	}
+	for i, o := range m.Objects {
+		if !isSecret(o) {
+			m.Objects[i] = rewrite(o, yamlfile.EscapeEnv)
+		}
+	}
+	return m.Objects, nil
+}
+
+func (m *Manifest) addDocument(asJSON []byte, at place) error {
 	var value any
 	duplicates, err := kjson.UnmarshalStrict(asJSON, &value, kjson.DisallowDuplicateFields)
 	if err != nil {
@@ -78,7 +95,7 @@ func (m *manifest) addDocument(asJSON []byte, at place) error {
 }
 
 // add takes a document or an item of a List.
-func (m *manifest) add(value any, at place) error {
+func (m *Manifest) add(value any, at place) error {
 	o, isObject := value.(map[string]any)
 	if value == nil || isObject && len(o) == 0 {
 		return nil
@@ -98,21 +115,30 @@ func (m *manifest) add(value any, at place) error {
 	if version == "" || id.kind == "" || id.name == "" && metadata["generateName"] == nil {
 		return at.errorf("this document is not a whole manifest; give each object apiVersion, kind and metadata.name")
 	}
+	if m.prepare != nil {
+		if keep, err := m.prepare(o); err != nil {
+			return at.errorf("the %.80s %s: %v", id.kind, yamlfile.Quote(id.name), err)
+		} else if !keep {
+			return nil
+		}
+	}
 	if err := m.check(o, at); err != nil {
 		return err
 	}
+	id = identify(o)
+	m.Count++
 	switch i, seen := m.index[id]; {
 	case id.name == "":
 		// An object that leaves its name to the server, as a chart's hook may, can be no part of a target.
 	case seen:
-		m.objects[i] = o
+		m.Objects[i] = o
 	default:
-		m.index[id], m.objects = len(m.objects), append(m.objects, o)
+		m.index[id], m.Objects = len(m.Objects), append(m.Objects, o)
 	}
 	return nil
 }
 
-func (m *manifest) check(o scenario.Object, at place) error {
+func (m *Manifest) check(o scenario.Object, at place) error {
 	id := identify(o)
 	refuse := func(field, problem string) error {
 		return at.at(field).errorf("the %.80s %s: %s", id.kind, yamlfile.Quote(id.name), problem)

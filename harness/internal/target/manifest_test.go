@@ -43,7 +43,7 @@ func saved(t *testing.T, text string) string {
 }
 
 func TestAManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
-	want, err := ReadManifest(saved(t, threeObjects))
+	want, err := readObjectFile(saved(t, threeObjects))
 	require.NoError(t, err)
 	require.Len(t, want, 3)
 	assert.Equal(t, map[string]any{"text": "é\n---\n"}, want[2]["data"])
@@ -52,7 +52,7 @@ func TestAManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	require.NoError(t, err)
 	for _, text := range []string{windows, "\ufeff" + windows, wide, strings.ReplaceAll(threeObjects, "\n", "\r")} {
-		got, err := ReadManifest(saved(t, text))
+		got, err := readObjectFile(saved(t, text))
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
@@ -65,7 +65,7 @@ func TestABadManifestIsRefusedWithItsLine(t *testing.T) {
 		"404: Not Found":                      "install.yaml:1:1: this document is not a whole manifest",
 		"# nothing\n":                         "install.yaml:1:1: the file holds no Kubernetes object",
 	} {
-		_, err := ReadManifest(saved(t, text))
+		_, err := readObjectFile(saved(t, text))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -94,14 +94,14 @@ func TestAnImportedTargetHoldsItsObjectsWhateverTheirSize(t *testing.T) {
 func TestAStreamOfJSONIsReadWhole(t *testing.T) {
 	const account = "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ServiceAccount\",\n\t\"metadata\": {\"name\": \"%s\"}\n}"
 	for _, between := range []string{"", " ", "\n", "\r\n\r\n", "\n---\n", " # next\n---\n"} {
-		got, err := ReadManifest(saved(t, fmt.Sprintf(account+between+account+between+account, "a", "b", "c")))
+		got, err := readObjectFile(saved(t, fmt.Sprintf(account+between+account+between+account, "a", "b", "c")))
 		require.NoError(t, err, "%q", between)
 		assert.Len(t, got, 3, "%q", between)
 	}
 }
 
 func TestNamesakesOfTwoGroupsAndLargeNumbersAreKept(t *testing.T) {
-	got, err := ReadManifest(saved(t, `{apiVersion: v1, kind: Service, metadata: {name: a}}
+	got, err := readObjectFile(saved(t, `{apiVersion: v1, kind: Service, metadata: {name: a}}
 ---
 {apiVersion: serving.example/v1, kind: Service, metadata: {name: a}, id: 9007199254740993}`))
 	require.NoError(t, err)
@@ -140,7 +140,7 @@ func TestAManifestIsDecodedStrictly(t *testing.T) {
 		{secret + "|\n---4242424242\n", `3:1: after this line`},
 		{strings.Replace(secret, "stringData", "data", 1) + "4242424242!\n", `3:1: the Secret "s": illegal base64`},
 	} {
-		_, err := ReadManifest(saved(t, c[0]))
+		_, err := readObjectFile(saved(t, c[0]))
 		require.Error(t, err, c[0])
 		assert.Regexp(t, "install.yaml:"+c[1], err.Error())
 		assert.NotContains(t, err.Error(), "4242424242")

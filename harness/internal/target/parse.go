@@ -40,6 +40,7 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 	c.roles()
 	c.objects()
 	c.switches()
+	c.invariants()
 	c.names()
 	c.values()
 	c.variables()
@@ -164,9 +165,10 @@ func (c *checker) values() {
 
 // names checks the keys that the suite defines.
 func (c *checker) names() {
+	invariants := slices.Concat(c.shape.Invariants, keys(c.own.Invariants))
 	for _, name := range keys(c.own.Known) {
 		n := c.Root.At("known")
-		if c.Known(n.Key(name), "invariant", judge.InvariantOf(name), c.shape.Invariants) && strings.TrimSpace(c.own.Known[name]) == "" {
+		if c.Known(n.Key(name), "invariant", judge.InvariantOf(name), invariants) && strings.TrimSpace(c.own.Known[name]) == "" {
 			c.Errorf(n.At(name), "%s is listed with no reason; say why it fails", name)
 		}
 	}

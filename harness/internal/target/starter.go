@@ -11,17 +11,18 @@ import (
 
 // examples stand, as comments, for the keys that a reference leaves out.
 var examples = map[string]string{
-	"replicas": "2",
-	"command":  "[/usr/local/bin/program]",
-	"args":     `["--name=${node}"]`,
-	"env":      "{LOG_LEVEL: debug}",
-	"user":     `"1000:1000"`,
-	"ports":    "{health: 8080}",
-	"ready":    "{port: health, path: /healthz, within: 30s}",
-	"disks":    "[/var/lib/program]",
-	"identity": "{user: program}",
-	"files":    `[{path: /etc/program/ca.crt, content: "${ca}"}]`,
-	"objects":  "[{apiVersion: v1, kind: Namespace, metadata: {name: program}}]",
+	"replicas":   "2",
+	"command":    "[/usr/local/bin/program]",
+	"args":       `["--name=${node}"]`,
+	"env":        "{LOG_LEVEL: debug}",
+	"user":       `"1000:1000"`,
+	"ports":      "{health: 8080}",
+	"ready":      "{port: health, path: /healthz, within: 30s}",
+	"disks":      "[/var/lib/program]",
+	"identity":   "{user: program}",
+	"files":      `[{path: /etc/program/ca.crt, content: "${ca}"}]`,
+	"objects":    "[{apiVersion: v1, kind: Namespace, metadata: {name: program}}]",
+	"invariants": `{pods-are-owned: {each: pods, once-quiet: "has(self.metadata.ownerReferences)"}}`,
 }
 
 // Starter returns the text of a commented target file that runs what the suite's
@@ -54,7 +55,7 @@ func commented(shape Shape, t Target, heading ...string) []byte {
 			for _, name := range shape.Invariants {
 				s.line("", "#   %s: why it fails", name)
 			}
-		case !value.IsZero(), field.Name == "objects" && shape.Cluster:
+		case !value.IsZero(), field.Name == "objects" && shape.Cluster, field.Name == "invariants" && shape.RecordsObjects:
 			s.line("", "")
 			s.key("", field, value)
 		}

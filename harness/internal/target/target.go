@@ -4,6 +4,7 @@ package target
 import (
 	"time"
 
+	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
@@ -22,6 +23,7 @@ type Target struct {
 	Settings    map[string]string        `yaml:"settings,omitempty" doc:"Facts that the suite needs about the target, by the names on its page."`
 	Defects     map[string]string        `yaml:"defects,omitempty" doc:"Bugs that can be switched on, each with a description. They reach the program through ${defects}."`
 	Options     map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
+	Invariants  map[string]judge.Rule    `yaml:"invariants,omitempty" doc:"Your own invariants, by name: CEL expressions over the cluster's objects."`
 	Known       map[string]string        `yaml:"known,omitempty" doc:"Signatures, or whole invariants, that are known to fail, each with the reason."`
 
 	Private Private `yaml:"-"`
@@ -94,8 +96,9 @@ type Shape struct {
 	Suite   string
 	Cluster bool
 	Roles   []RoleShape
-	// Invariants are the names that Known may use.
-	Invariants []string
+	// Invariants are the suite's. A target may add to them if the suite RecordsObjects.
+	Invariants     []string
+	RecordsObjects bool
 	// Reference is the suite's own target, which supplies what another leaves out
 	// and names the timings and settings that exist. It is nil while the
 	// reference itself is read.

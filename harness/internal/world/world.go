@@ -13,6 +13,8 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/cluster"
 	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/expression"
+	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
@@ -102,6 +104,11 @@ func (w *World) Timing(name string) time.Duration { return w.spec.Target.Timings
 
 // Setting implements suite.World.
 func (w *World) Setting(name string) string { return w.spec.Target.Settings[name] }
+
+// Invariants implements suite.World.
+func (w *World) Invariants() []judge.Invariant {
+	return expression.Invariants(w.spec.Target.Invariants)
+}
 
 // Record implements suite.World.
 func (w *World) Record(lane string, r history.Record) history.Event {

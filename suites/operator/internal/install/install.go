@@ -20,8 +20,8 @@ import (
 
 // An importer is one manifest on its way to a target.
 type importer struct {
-	all   []*unstructured.Unstructured
-	notes []string
+	all             []*unstructured.Unstructured
+	notes, refusals []string
 
 	// These are of the workload that runs the operator.
 	chosen    *unstructured.Unstructured
@@ -40,11 +40,16 @@ func Target(manifest []harness.Object, deployment, role string) (harness.Object,
 		return nil, nil, err
 	}
 	m.place()
-	filled := m.role()
+	m.checkImage(m.chosen, m.container.Name, m.container.Image)
+	m.checkGrants(m.chosen, m.namespace, m.account())
+	filled, objects := m.role(), m.objects()
+	if len(m.refusals) > 0 {
+		return nil, nil, errors.New(strings.Join(m.refusals, "\n"))
+	}
 	return harness.Object{
 		"name":    m.chosen.GetName(),
 		"roles":   map[string]any{role: filled},
-		"objects": m.objects(),
+		"objects": objects,
 		// The reference's are for a program that is known to be quick.
 		"timings":  map[string]any{"calm": "2s", "patience": "20s", "deadline": "2m"},
 		"settings": map[string]any{"mask": "", "max-writes": "100", "stand-ins": "garbage-collector pods workloads"},
@@ -184,6 +189,7 @@ func (m *importer) objects() []harness.Object {
 			m.note("left out the %s %s: %s", o.GetKind(), o.GetName(), why)
 			continue
 		}
+		m.checkObject(o)
 		m.adapt(o)
 		kept, namespaces = append(kept, o.Object), append(namespaces, namespaceOf(o))
 		if o.GetKind() == "Namespace" {

@@ -15,7 +15,7 @@ const shipped = `
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
   metadata: {name: widgets.example.com, creationTimestamp: null}
-  spec: {group: example.com, names: {kind: Widget}, conversion: {strategy: Webhook}}
+  spec: {group: example.com, names: {kind: Widget, plural: widgets}, conversion: {strategy: Webhook}}
   status: {storedVersions: []}
 - {apiVersion: example.com/v1, kind: Widget, metadata: {name: first}}
 - {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}}
@@ -23,6 +23,11 @@ const shipped = `
 - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: sys, name: conf}, data: {level: debug, script: "echo ${HOME}"}}
 - {apiVersion: v1, kind: Secret, metadata: {namespace: sys, name: login}, data: {user: Ym9i, blob: /w==}}
 - {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: sys, name: operator-webhook}, spec: {template: {spec: {containers: [{name: hook, image: hook}]}}}}
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata: {namespace: sys, name: widgets}
+  roleRef: {kind: ClusterRole, name: edit}
+  subjects: [{kind: ServiceAccount, name: widgets}]
 - apiVersion: apps/v1
   kind: Deployment
   metadata: {namespace: sys, name: controller-manager}
@@ -51,7 +56,7 @@ const shipped = `
               - {name: CPUS, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}
               - {name: MIB, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}
               - {name: USER, valueFrom: {secretKeyRef: {name: login, key: user}}}
-              - {name: KEY, valueFrom: {secretKeyRef: {name: elsewhere, key: key}}}
+              - {name: KEY, valueFrom: {secretKeyRef: {name: elsewhere, key: key, optional: true}}}
             ports: [{name: probe, containerPort: 8081}]
             readinessProbe: {httpGet: {port: probe, path: readyz}}
             volumeMounts:
@@ -113,15 +118,31 @@ func TestWhatIsLeftOutIsSaid(t *testing.T) {
 	for _, o := range objects {
 		kinds = append(kinds, o["kind"])
 	}
-	assert.Equal(t, []any{"CustomResourceDefinition", "Widget", "ConfigMap", "Secret", "Namespace", "ServiceAccount"}, kinds)
+	assert.Equal(t, []any{"CustomResourceDefinition", "Widget", "ConfigMap", "Secret", "RoleBinding", "Namespace", "ServiceAccount"}, kinds)
 	assertYAML(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
-spec: {group: example.com, names: {kind: Widget}}}`, objects[0])
+spec: {group: example.com, names: {kind: Widget, plural: widgets}}}`, objects[0])
 	for _, want := range []string{
-		"chose controller-manager", "container migrate", "container kube-rbac-proxy", "variable KEY", "blob of the Secret login", "volume host",
+		"chose controller-manager", "container migrate", "container kube-rbac-proxy", "blob of the Secret login", "volume host",
 		"the node's own certificate", "conversion webhook of widgets.example.com", "Certificate serving", "MutatingWebhookConfiguration defaults",
 		"Deployment operator-webhook", "copied the Secret login", "added the Namespace sys", "added the ServiceAccount widgets",
 	} {
 		assert.Contains(t, strings.Join(notes, "\n"), want)
+	}
+}
+
+func TestAManifestThatCannotWorkIsRefused(t *testing.T) {
+	for _, c := range [][3]string{
+		{", optional: true", "", "the Deployment controller-manager: KEY comes from key of the Secret elsewhere; write that into a file"},
+		{"configMap: {name: conf}", "configMap: {name: other}", "/etc/level comes from the ConfigMap other; "},
+		{"name: edit}", "name: own}", "sys/widgets can do nothing, as its ClusterRole own is not in the manifest; "},
+		{"ServiceAccount, name: widgets", "ServiceAccount, name: other", "as no binding gives it a role; "},
+		{"example/widgets:1", "ko://example/widgets", `the container manager has "ko://example/widgets" for an image; `},
+		{"apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1beta1", "widgets.example.com: Kubernetes does not serve apiextensions.k8s.io/v1beta1; "},
+		{"plural: widgets", "plural: gadgets", "its name is not its plural and group"},
+		{"{name: first}", "{name: first, namespace: $NS}", `the Widget first: "$NS" cannot name a namespace; `},
+	} {
+		_, _, err := Target(parse(t, strings.Replace(shipped, c[0], c[1], 1)), "", "operator")
+		assert.ErrorContains(t, err, c[2])
 	}
 }
 
@@ -143,7 +164,7 @@ func TestChoosingTheDeployment(t *testing.T) {
 func TestAManifestWithNoNamespaceGoesWhereItsBindingsExpect(t *testing.T) {
 	target, notes, err := Target(parse(t, `
 - {apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}
-- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: app}, subjects: [{kind: ServiceAccount, name: app, namespace: sys}]}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: app}, roleRef: {name: view}, subjects: [{kind: ServiceAccount, name: app, namespace: sys}]}
 - apiVersion: apps/v1
   kind: Deployment
   metadata: {name: app}
@@ -153,6 +174,7 @@ func TestAManifestWithNoNamespaceGoesWhereItsBindingsExpect(t *testing.T) {
         serviceAccountName: app
         containers:
           - name: app
+            image: app
             env: [{name: OPTIONAL, valueFrom: {configMapKeyRef: {name: conf, key: k, optional: true}}}]
             volumeMounts: [{name: tls, mountPath: /tls}]
         volumes: [{name: tls, secret: {secretName: tls, optional: true}}]

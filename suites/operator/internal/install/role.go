@@ -117,7 +117,7 @@ func (m *importer) env() map[string]string {
 		}
 		data, ok := m.data(kind, name)
 		if !ok && !isSet(optional) {
-			m.note("left out the variables of the %s %s: it is not in the manifest", kind, name)
+			m.refuse(m.chosen, "its variables come from the %s %s; "+addIt, kind, name)
 		}
 		for _, key := range slices.Sorted(maps.Keys(data)) {
 			env[from.Prefix+key] = data[key]
@@ -128,7 +128,11 @@ func (m *importer) env() map[string]string {
 			env[v.Name] = expand(v.Value, env)
 		} else if value, ok := m.valueFrom(v.ValueFrom); ok {
 			env[v.Name] = value
-		} else if !mayLack(v.ValueFrom) {
+		} else if ref := v.ValueFrom.ConfigMapKeyRef; ref != nil && !isSet(ref.Optional) {
+			m.refuse(m.chosen, "%s comes from %s of the ConfigMap %s; "+addIt, v.Name, ref.Key, ref.Name)
+		} else if ref := v.ValueFrom.SecretKeyRef; ref != nil && !isSet(ref.Optional) {
+			m.refuse(m.chosen, "%s comes from %s of the Secret %s; "+addIt, v.Name, ref.Key, ref.Name)
+		} else if v.ValueFrom.FieldRef != nil || v.ValueFrom.ResourceFieldRef != nil {
 			m.note("left out the variable %s: the manifest does not give its value", v.Name)
 		}
 	}
@@ -137,10 +141,8 @@ func (m *importer) env() map[string]string {
 
 func isSet(flag *bool) bool { return flag != nil && *flag }
 
-// mayLack reports whether a pod would do without the variable too.
-func mayLack(from *corev1.EnvVarSource) bool {
-	return from.ConfigMapKeyRef != nil && isSet(from.ConfigMapKeyRef.Optional) || from.SecretKeyRef != nil && isSet(from.SecretKeyRef.Optional)
-}
+// addIt is the remedy for what a pod would not start without.
+const addIt = "write that into a file, and add it with another --from"
 
 func (m *importer) valueFrom(from *corev1.EnvVarSource) (string, bool) {
 	key := func(kind, name, key string) (string, bool) {

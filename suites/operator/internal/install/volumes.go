@@ -97,8 +97,8 @@ func (m *importer) content(v corev1.Volume, dir string) map[string]string {
 		case len(data) == 0 && kind == "Secret" && certificates.MatchString(name+dir):
 			data = map[string]string{"tls.crt": "${serving.cert}", "tls.key": "${serving.key}", "ca.crt": "${ca}"}
 			m.note("changed the volume %s: the Secret %s is filled elsewhere, so %s has the node's own certificate", v.Name, name, dir)
-		case !found:
-			m.note("left out the volume %s at %s: the %s %s is not in the manifest", v.Name, dir, kind, name)
+		case !found && !optional:
+			m.refuse(m.chosen, "%s comes from the %s %s; "+addIt, dir, kind, name)
 		}
 		if len(items) == 0 {
 			maps.Copy(files, data)

@@ -1,0 +1,176 @@
+// Package published reads an operator's objects in the forms in which it is published: files,
+// directories, kustomizations and Helm charts.
+package published
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/aftershock/aftershock/harness/internal/scenario"
+	"github.com/aftershock/aftershock/harness/internal/target"
+)
+
+const readByAll = 0o044
+
+// Options are the user's choices.
+type Options struct {
+	// Values are files of a chart's values, and Namespace is that of its release.
+	Values    []string
+	Namespace string
+	// Set holds NAME=VALUE, for a chart's values and for a manifest's variables.
+	Set []string
+}
+
+// A Release is what some sources come to.
+type Release struct {
+	Objects []scenario.Object
+	// Notes say what was filled in or passed over.
+	Notes []string
+	// Private is set if some file that it was made from is not for all to read.
+	Private bool
+}
+
+type reader struct {
+	Options
+	Release
+	manifest  target.Manifest
+	variables variables
+}
+
+// Read reads each source in turn. Of two objects with one name, the later stands.
+func Read(sources []string, options Options) (Release, error) {
+	r := &reader{Options: options}
+	if err := r.sortOptions(sources); err != nil {
+		return Release{}, err
+	}
+	for _, source := range sources {
+		before := r.manifest.Count
+		if err := r.read(source); err != nil {
+			return Release{}, err
+		} else if r.manifest.Count == before {
+			return Release{}, fmt.Errorf("%s holds no Kubernetes object; "+
+				"name a manifest, a directory of them, a kustomization or a chart", source)
+		}
+	}
+	r.Objects, r.Notes = r.manifest.Objects, append(r.Notes, r.variables.notes()...)
+	return r.Release, r.variables.unused()
+}
+
+// sortOptions takes the variables out of Set, and refuses what no source would read.
+func (r *reader) sortOptions(sources []string) error {
+	hasChart := slices.ContainsFunc(sources, isChart)
+	onlyCharts := !slices.ContainsFunc(sources, func(source string) bool { return !isChart(source) })
+	if !hasChart && (len(r.Values) > 0 || r.Namespace != "") {
+		return errors.New("--values and --namespace are for a Helm chart; give one with --from, or leave them out")
+	}
+	r.variables = newVariables()
+	var values []string
+	for _, setting := range r.Set {
+		switch name, value, ok := strings.Cut(setting, "="); {
+		case !ok:
+			return errors.New("--set takes NAME=VALUE; add the = and the value")
+		case variableName.MatchString(name) && !onlyCharts:
+			r.variables.given[name] = value
+		case !hasChart:
+			return fmt.Errorf("--set %s: no source is a Helm chart; name a variable of the manifest, in capitals", name)
+		default:
+			values = append(values, setting)
+		}
+	}
+	r.Set = values
+	return nil
+}
+
+func (r *reader) read(source string) error {
+	r.noteMode(source)
+	if isChart(source) {
+		return r.chart(source)
+	}
+	if dir, ok := marked(source, konfig.RecognizedKustomizationFileNames()...); ok {
+		return r.kustomization(dir)
+	}
+	for _, path := range filesOf(source) {
+		r.noteMode(path)
+		text, err := target.ReadText(path)
+		if err == nil {
+			err = r.add(path, text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) add(name, text string) error {
+	return r.manifest.Add(name, r.variables.substitute(text), r.variables.complete)
+}
+
+func (r *reader) noteMode(path string) {
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm()&readByAll != readByAll {
+		r.Private = true
+	}
+}
+
+// marked returns the directory of a source that is one of some files, or that holds one.
+func marked(source string, names ...string) (dir string, ok bool) {
+	for _, name := range names {
+		if filepath.Base(source) == name {
+			return filepath.Dir(source), true
+		} else if _, err := os.Stat(filepath.Join(source, name)); err == nil {
+			return source, true
+		}
+	}
+	return "", false
+}
+
+// filesOf returns the manifests in a directory, and not those below it, as kubectl does. Any other path stands for itself.
+func filesOf(source string) (paths []string) {
+	entries, err := os.ReadDir(source)
+	if err != nil {
+		return []string{source}
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+		if isManifest && !entry.IsDir() && !strings.HasPrefix(name, ".") {
+			paths = append(paths, filepath.Join(source, name))
+		}
+	}
+	return paths
+}
+
+// kustomization does what kubectl kustomize does, which runs no plugin.
+func (r *reader) kustomization(dir string) error {
+	var text []byte
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(watchedDisk{filesys.MakeFsOnDisk(), r}, dir)
+	if err == nil {
+		text, err = built.AsYaml()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w; correct the kustomization, or build it yourself and give the result", dir, err)
+	}
+	return r.add(dir+" (as built)", string(text))
+}
+
+// A watchedDisk notes the mode of each file that a kustomization reads.
+type watchedDisk struct {
+	filesys.FileSystem
+	reader *reader
+}
+
+func (d watchedDisk) ReadFile(path string) ([]byte, error) {
+	data, err := d.FileSystem.ReadFile(path)
+	if err == nil {
+		d.reader.noteMode(path)
+	}
+	return data, err
+}
