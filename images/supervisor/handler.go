@@ -39,6 +39,7 @@ func newHandler(n *node) http.Handler {
 		nodeapi.RouteTamper:    serve(n.tamper),
 		nodeapi.RoutePowerCut:  serve(n.powerCut),
 		nodeapi.RouteWatch:     immediate(n.watch),
+		nodeapi.RouteSetClock:  serve(n.setClock),
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch route := nodeapi.Route(r.URL.Path); {

@@ -166,3 +166,11 @@ func (n *node) watch(paths []string) (none, error) {
 	n.root.Watch(paths, func(path string) { n.log.Add(nodeapi.Event{Kind: nodeapi.EventRelied, Path: path}) })
 	return none{}, nil
 }
+
+func (n *node) setClock(ctx context.Context, to nodeapi.Clock) (none, error) {
+	c, err := n.app.Clock()
+	if err != nil {
+		return none{}, err
+	}
+	return none{}, c.Set(ctx, to)
+}

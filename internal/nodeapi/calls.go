@@ -115,3 +115,10 @@ func (c *Client) Watch(ctx context.Context, paths []string) error {
 	_, err := call[struct{}](ctx, c, RouteWatch, paths)
 	return err
 }
+
+// SetClock moves the clock of an application that is, or will be, started with a movable one, until the boot ends.
+// A skip fires its timers. If some process would not follow, nothing moves and the error is ErrClockBypassed.
+func (c *Client) SetClock(ctx context.Context, to Clock) error {
+	_, err := call[struct{}](ctx, c, RouteSetClock, to)
+	return err
+}

@@ -42,6 +42,7 @@ const (
 	RouteTamper    Route = "/v1/tamper"
 	RoutePowerCut  Route = "/v1/power-cut"
 	RouteWatch     Route = "/v1/watch"
+	RouteSetClock  Route = "/v1/set-clock"
 )
 
 // The states in which a supervisor refuses a call. A missing file or rule is fs.ErrNotExist.
@@ -49,6 +50,8 @@ var (
 	ErrRunning    = errors.New("the application is already running")
 	ErrNotRunning = errors.New("the application is not running")
 	ErrPowerOff   = errors.New("the power is cut: restart the container")
+	// ErrClockBypassed is a limit of the harness, and no fault of the application.
+	ErrClockBypassed = errors.New("the program's clock cannot be moved")
 )
 
 var errorsByStatus = map[int]error{
@@ -56,6 +59,7 @@ var errorsByStatus = map[int]error{
 	http.StatusPreconditionFailed: ErrNotRunning,
 	http.StatusGone:               ErrPowerOff,
 	http.StatusNotFound:           fs.ErrNotExist,
+	http.StatusFailedDependency:   ErrClockBypassed,
 }
 
 // Error is a supervisor's refusal, as opposed to a failure to reach it.

@@ -27,13 +27,17 @@ const (
 	EventTraced EventKind = "traced"
 	// EventRelied says that the application relies on a file which Watch named: Path. A boot has at most one.
 	EventRelied EventKind = "relied"
+	// EventClockRead says that the application has read its clock since the last SetClock: Clock.
+	EventClockRead EventKind = "clock-read"
+	// EventClockBypassed says that it goes by the machine's clock, although its own has been moved. Line says how.
+	EventClockBypassed EventKind = "clock-bypassed"
 )
 
 // Event is one entry of a boot's ordered record.
 type Event struct {
 	// Seq counts from 1 in each boot, with no gaps.
 	Seq uint64 `json:"seq"`
-	// Time is the node's wall clock.
+	// Time is the machine's wall clock.
 	Time time.Time `json:"time"`
 	Kind EventKind `json:"kind"`
 
@@ -47,6 +51,7 @@ type Event struct {
 	Rule      string     `json:"rule,omitempty"`
 	Operation *Operation `json:"operation,omitempty"`
 	Errno     Errno      `json:"errno,omitempty"`
+	Clock     *Clock     `json:"clock,omitempty"`
 }
 
 // Journal holds events in order.

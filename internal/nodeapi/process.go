@@ -27,7 +27,8 @@ type Command struct {
 	// A disk that is empty and belongs to root is given to this user.
 	User string `json:"user,omitempty"`
 	// Dir is the working directory, created if it is missing. Empty is the container's.
-	Dir string `json:"dir,omitempty"`
+	Dir   string   `json:"dir,omitempty"`
+	Clock Clocking `json:"clock,omitempty"`
 }
 
 // Exit says how the application's first process ended.

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/aftershock/aftershock/images/supervisor/internal/clock"
 	"github.com/aftershock/aftershock/images/supervisor/internal/proc"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -30,6 +31,8 @@ type App struct {
 
 	mu      sync.Mutex
 	current *run
+	// clock is nil until it is needed.
+	clock *clock.Clock
 }
 
 // run is one life of the application.
@@ -74,7 +77,10 @@ func (a *App) reap() {
 		if pid <= 0 {
 			return
 		}
-		if r := a.current; r != nil && r.pid == pid {
+		if a.clock != nil {
+			a.clock.Waited(pid, status)
+		}
+		if r := a.current; r != nil && r.pid == pid && !status.Stopped() {
 			r.ended = true
 			r.exit = nodeapi.Exit{PID: pid, Code: status.ExitStatus(), Requested: r.requested}
 			if status.Signaled() {
@@ -100,6 +106,16 @@ func (a *App) finish(r *run) {
 	}
 	a.current = nil
 	close(r.done)
+}
+
+// Clock returns the clock of an application that is started with a movable one.
+func (a *App) Clock() (_ *clock.Clock, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.clock == nil {
+		a.clock, err = clock.New(a.log)
+	}
+	return a.clock, err
 }
 
 // PID returns the application's first process, or 0.

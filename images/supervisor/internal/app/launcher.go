@@ -15,6 +15,7 @@ import (
 	"github.com/moby/sys/user"
 	"golang.org/x/sys/unix"
 
+	"github.com/aftershock/aftershock/images/supervisor/internal/clock"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
@@ -27,6 +28,16 @@ const (
 	complaintFD
 )
 
+// greeting precedes any complaint. It says that the launcher's own exec is over, so that a tracer sees only the next.
+const greeting = "\n"
+
+// Capabilities, seccomp filters and a tracer belong to a thread. This keeps the launcher on its first.
+func init() {
+	if os.Args[0] == LauncherName {
+		runtime.LockOSThread()
+	}
+}
+
 // defaultPath is what Docker gives an image that sets no PATH.
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -36,12 +47,14 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 func Launch() {
 	syscall.CloseOnExec(commandFD)
 	syscall.CloseOnExec(complaintFD)
+	complaints := os.NewFile(complaintFD, "complaint")
+	_, _ = fmt.Fprint(complaints, greeting)
 	var command nodeapi.Command
 	err := json.NewDecoder(os.NewFile(commandFD, "command")).Decode(&command)
 	if err == nil {
 		err = execute(command)
 	}
-	_, _ = fmt.Fprint(os.NewFile(complaintFD, "complaint"), err) // There is no one else to tell.
+	_, _ = fmt.Fprint(complaints, err) // There is no one else to tell.
 }
 
 // LookupUser resolves a user as Docker spells it, against the image's own files.
@@ -67,8 +80,13 @@ func execute(command nodeapi.Command) error {
 	if err != nil {
 		return fmt.Errorf("working directory: %w", err)
 	}
-	if err := dropSysAdmin(); err != nil {
-		return fmt.Errorf("give up SYS_ADMIN: %w", err)
+	if command.Clock == nodeapi.MovableClock {
+		if err := clock.Divert(); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(drop(unix.CAP_SYS_ADMIN), drop(unix.CAP_SYS_PTRACE)); err != nil {
+		return fmt.Errorf("give up the supervisor's capabilities: %w", err)
 	}
 	// As under Docker, the user owns the output pipes and so can open /dev/stdout.
 	err = errors.Join(
@@ -85,17 +103,15 @@ func execute(command nodeapi.Command) error {
 	return fmt.Errorf("execute %s: %w", program, syscall.Exec(program, command.Argv, os.Environ()))
 }
 
-// dropSysAdmin keeps from the program, even if it is root, the capability with which the supervisor mounts.
-func dropSysAdmin() error {
-	// Capabilities belong to a thread, so this one must be the one that executes the program.
-	runtime.LockOSThread()
+// drop keeps from the program, even if it is root, a capability with which the supervisor mounts or traces.
+func drop(capability uintptr) error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var sets [2]unix.CapUserData
 	if err := unix.Capget(&header, &sets[0]); err != nil {
 		return err
 	}
-	sets[0].Inheritable &^= 1 << unix.CAP_SYS_ADMIN
-	return errors.Join(unix.Capset(&header, &sets[0]), unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_ADMIN, 0, 0, 0))
+	sets[0].Inheritable &^= 1 << capability
+	return errors.Join(unix.Capset(&header, &sets[0]), unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0))
 }
 
 func setEnvironment(pairs []string, u *user.ExecUser) error {

@@ -21,9 +21,9 @@ func (a *App) Pause(ctx context.Context) ([]nodeapi.Process, error) {
 		if len(threads) == 0 || a.PID() == 0 {
 			return nil, nodeapi.ErrNotRunning
 		}
-		// A thread that waits in the kernel, as for a hold, stops before it runs its own code again.
+		// A thread that waits in the kernel, for a hold or for its tracer, stops before it runs its own code again.
 		running := slices.DeleteFunc(threads, func(t proc.Thread) bool {
-			return t.State == "T" || t.State == "t" || t.State == "D" && signalled[t.TID]
+			return t.State == "T" || (t.State == "t" || t.State == "D") && signalled[t.TID]
 		})
 		if len(running) == 0 {
 			return proc.Processes(), nil

@@ -51,8 +51,8 @@ func others() []int {
 	return slices.DeleteFunc(ids("/proc"), func(pid int) bool { return pid == os.Getpid() })
 }
 
-// live yields the live threads of a process.
-func live(pid int) iter.Seq[Thread] {
+// Live yields the live threads of a process.
+func Live(pid int) iter.Seq[Thread] {
 	return func(yield func(Thread) bool) {
 		for _, tid := range ids(fmt.Sprintf("/proc/%d/task", pid)) {
 			if state := status(tid)["State"]; state != "" && state != "Z" && state != "X" && !yield(Thread{PID: pid, TID: tid, State: state}) {
@@ -65,7 +65,7 @@ func live(pid int) iter.Seq[Thread] {
 // Threads lists the live threads of every process but this one, by pid.
 func Threads() (threads []Thread) {
 	for _, pid := range others() {
-		threads = slices.AppendSeq(threads, live(pid))
+		threads = slices.AppendSeq(threads, Live(pid))
 	}
 	return threads
 }
@@ -74,7 +74,7 @@ func Threads() (threads []Thread) {
 func Processes() []nodeapi.Process {
 	var firsts []Thread
 	for _, pid := range others() {
-		for t := range live(pid) {
+		for t := range Live(pid) {
 			firsts = append(firsts, t)
 			break
 		}
@@ -102,4 +102,23 @@ func Doomed(tid int) bool {
 		}
 	}
 	return false
+}
+
+// Leads reports whether a thread is the first of its process.
+func Leads(tid int) bool { return status(tid)["Tgid"] == strconv.Itoa(tid) }
+
+// Catches reports whether a thread has handlers for all these signals.
+func Catches(tid int, signals ...syscall.Signal) bool {
+	caught, _ := strconv.ParseUint(status(tid)["SigCgt"], 16, 64) // A thread that is gone has none.
+	return !slices.ContainsFunc(signals, func(s syscall.Signal) bool { return caught&(1<<(s-1)) == 0 })
+}
+
+// Call returns the number of the system call in which a thread waits, or -1.
+func Call(tid int) int {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tid))
+	first, _, _ := strings.Cut(string(text), " ")
+	if number, err := strconv.Atoi(first); err == nil {
+		return number
+	}
+	return -1
 }
