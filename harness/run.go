@@ -113,9 +113,13 @@ func newRunner(t testing.TB) *runner.Runner {
 func expect(t testing.TB, r *runner.Runner, job runner.Job) {
 	t.Helper()
 	result := r.Run(t.Context(), job)
-	if result.Expected {
+	switch {
+	case result.Expected:
 		t.Log(console.Describe(result))
-	} else {
+	case result.Verdict == judge.Skipped && job.Subject.Lacks(job.Scenario, job.Defects) == "":
+		// The test is sound, but a clock cannot be moved here.
+		t.Skip(result.Cause)
+	default:
 		t.Error("\n" + console.Describe(result))
 	}
 }

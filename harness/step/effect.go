@@ -45,6 +45,10 @@ const (
 	RestartsAPIServer
 	// RewindsCluster takes the cluster's objects and their versions back in time.
 	RewindsCluster
+
+	// SkewsClock leaves a node's wall clock wrong while it is in force. SkipsTime lets time pass in which nothing runs.
+	SkewsClock
+	SkipsTime
 )
 
 // Effects that often go together.
@@ -53,4 +57,5 @@ const (
 	Holds        = HoldsRequests | HoldsEvents | HoldsDisk
 	Fails        = RefusesRequests | LosesReplies | FailsDisk | FillsDisk
 	DamagesFiles = RemovesFiles | TruncatesFiles | RewindsDisk
+	MovesClock   = SkewsClock | SkipsTime
 )

@@ -61,7 +61,7 @@ func (d *door) boot(files []nodeapi.Placed) (nodeapi.Info, error) {
 			return nodeapi.Info{}, fmt.Errorf("placing %s: %w", f.Path, err)
 		}
 	}
-	n, err := boot(d.config.Disks)
+	n, err := boot(d.config)
 	if err != nil {
 		return nodeapi.Info{}, err
 	}

@@ -65,7 +65,7 @@ func run(stopped context.Context) error {
 	// Not being dumpable keeps even an application that is root out of our /proc/1/environ.
 	err = errors.Join(
 		os.Unsetenv(nodeapi.EnvToken), os.Unsetenv(nodeapi.EnvPort), os.Unsetenv(nodeapi.EnvDisks),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
+		os.Unsetenv(nodeapi.EnvBare), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
 	)
 	if err != nil {
 		return fmt.Errorf("hide the configuration: %w", err)

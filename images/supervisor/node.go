@@ -38,7 +38,8 @@ type node struct {
 	off atomic.Bool
 }
 
-func boot(disks []string) (*node, error) {
+func boot(config nodeapi.Config) (*node, error) {
+	disks := config.Disks
 	id, err := os.ReadFile("/proc/sys/kernel/random/uuid")
 	if err != nil {
 		return nil, err
@@ -50,6 +51,10 @@ func boot(disks []string) (*node, error) {
 	}
 	if n.workDir, err = os.Getwd(); err != nil {
 		return nil, err
+	}
+	if config.Bare {
+		n.root = new(rootfs.Root)
+		return n, nil
 	}
 	// Every path is resolved before any is mounted, since we must not look into a mount.
 	dirs := make([]string, len(disks))
@@ -170,7 +175,11 @@ func (n *node) watch(paths []string) (none, error) {
 func (n *node) setClock(ctx context.Context, to nodeapi.Clock) (none, error) {
 	c, err := n.app.Clock()
 	if err != nil {
-		return none{}, err
+		return none{}, fmt.Errorf("%w: %w", nodeapi.ErrClockBypassed, err)
 	}
-	return none{}, c.Set(ctx, to)
+	return none{}, c.Set(ctx, to, func() {
+		for _, m := range n.mounts {
+			m.Disk.SetSkew(to.Skipped + to.Stepped)
+		}
+	})
 }

@@ -1,6 +1,9 @@
 package nodeapi
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Clock says how far the application's clocks are from the machine's.
 type Clock struct {
@@ -21,3 +24,8 @@ const (
 	// MovableClockAlone is for a Go program that starts no other, and is traced only while it is executed.
 	MovableClockAlone Clocking = "movable-alone"
 )
+
+// HowBypassed returns what an error that is ErrClockBypassed says beyond that.
+func HowBypassed(err error) string {
+	return strings.TrimPrefix(err.Error(), ErrClockBypassed.Error()+": ")
+}

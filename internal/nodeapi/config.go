@@ -16,6 +16,7 @@ const (
 	EnvToken = "AFTERSHOCK_SUPERVISOR_TOKEN"
 	EnvPort  = "AFTERSHOCK_SUPERVISOR_PORT"
 	EnvDisks = "AFTERSHOCK_SUPERVISOR_DISKS"
+	EnvBare  = "AFTERSHOCK_SUPERVISOR_BARE"
 )
 
 // DefaultPort lies above Linux's ephemeral range, where few applications listen.
@@ -47,19 +48,23 @@ type Config struct {
 	// Port is the TCP port to serve on, on every address of the node.
 	Port int
 	// Disks are the absolute directories to mount a disk over. With any, the
-	// container needs /dev/fuse. It always needs SYS_ADMIN.
+	// container needs /dev/fuse. It needs SYS_ADMIN unless it is bare.
 	Disks []string
+	// Bare makes a supervisor that mounts nothing: it only runs a program, and can move its clock.
+	Bare bool
 }
 
 // Env returns the container's environment variables that convey c.
 func (c Config) Env() map[string]string {
 	disks, _ := json.Marshal(c.Disks) // Strings always encode.
-	return map[string]string{EnvToken: c.Token, EnvPort: strconv.Itoa(c.Port), EnvDisks: string(disks)}
+	return map[string]string{
+		EnvToken: c.Token, EnvPort: strconv.Itoa(c.Port), EnvDisks: string(disks), EnvBare: strconv.FormatBool(c.Bare),
+	}
 }
 
 // ParseConfig reads and validates what Env wrote.
 func ParseConfig(getenv func(string) string) (Config, error) {
-	c := Config{Token: getenv(EnvToken)}
+	c := Config{Token: getenv(EnvToken), Bare: getenv(EnvBare) == "true"}
 	var err error
 	if c.Port, err = strconv.Atoi(getenv(EnvPort)); err != nil {
 		return Config{}, fmt.Errorf("%s must be a port number: %w", EnvPort, err)

@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -15,6 +16,8 @@ const ServerName = "kubernetes"
 // Cluster is a running cluster of any kind.
 type Cluster interface {
 	ControlPlane
+	// ResetClock takes the API server back to the true time. It may leave it stopped.
+	ResetClock(ctx context.Context) error
 	// Close removes the cluster.
 	Close(ctx context.Context) error
 }
@@ -35,6 +38,8 @@ type ControlPlane interface {
 	// CompactEtcd discards etcd's history, so that a watch from any version seen so far gets 410 Gone.
 	// A running API server is restarted, since its watch cache would go on serving that history.
 	CompactEtcd(ctx context.Context) (proof string, err error)
+	// SkipTime moves the API server's clocks forwards, whether or not it is running.
+	SkipTime(ctx context.Context, by time.Duration) (proof string, err error)
 }
 
 // Access is the way to a cluster's API server.

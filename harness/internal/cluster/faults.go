@@ -35,6 +35,9 @@ type Machinery interface {
 	EtcdRevision(ctx context.Context) (int64, error)
 	// DiscardEtcdHistory advances etcd's revision by a write of its own and compacts up to it. The API server is down.
 	DiscardEtcdHistory(ctx context.Context) error
+	// SkipTime moves the API server's clocks forwards. ResetClock undoes that, and says if it must then be restarted.
+	SkipTime(ctx context.Context, by time.Duration) error
+	ResetClock(ctx context.Context) (restart bool, err error)
 }
 
 // Faults is a ControlPlane that orders the moves of a Machinery and proves their effect.

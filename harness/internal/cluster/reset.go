@@ -31,6 +31,9 @@ type objects map[ref]*metav1.ObjectMeta
 
 // reset leaves the API server running and the cluster as it started, but for the kept definitions.
 func (m *member) reset(ctx context.Context) error {
+	if err := m.cluster.ResetClock(ctx); err != nil {
+		return err
+	}
 	if _, err := m.cluster.StartAPIServer(ctx); err != nil || !m.dirty {
 		return err
 	}

@@ -31,11 +31,11 @@ import (
 type starter func(context.Context, *engine.Engine, *image.Store) (cluster.Cluster, error)
 
 func startLite(ctx context.Context, e *engine.Engine, store *image.Store) (cluster.Cluster, error) {
-	plane, err := store.ControlPlane(ctx)
+	images, err := lite.Prepare(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	return lite.Start(ctx, e, lite.Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref})
+	return lite.Start(ctx, e, images)
 }
 
 // rig is a pool of one real cluster.

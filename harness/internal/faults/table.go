@@ -13,7 +13,7 @@ import (
 )
 
 // Table has a row for each built-in step, in the order in which they are listed.
-var Table = slices.Concat(linkRows, requestRows, nodeRows, diskRows, waitRows, clusterRows)
+var Table = slices.Concat(linkRows, requestRows, nodeRows, diskRows, clockRows, waitRows, clusterRows)
 
 // A Row is one verb. That of a step which only waits, or ends a fault, has no effects and no kinds.
 type Row struct {

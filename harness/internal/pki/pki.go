@@ -16,11 +16,8 @@ import (
 	"time"
 )
 
-const (
-	lifetime = 365 * 24 * time.Hour
-	// backdating covers an engine whose clock is behind ours, as a virtual machine's is after a sleep.
-	backdating = 24 * time.Hour
-)
+// validity is how long before and after its issue a certificate is good. It covers every move of a node's clock.
+const validity = 365 * 24 * time.Hour
 
 // Pair is a certificate and its private key.
 type Pair struct{ Cert, Key []byte }
@@ -60,7 +57,18 @@ func LoadAuthority(cert, key []byte) (*Authority, error) {
 	if !parsed.Leaf.IsCA {
 		return nil, errors.New("load a certificate authority: the certificate may not sign others")
 	}
-	return &Authority{Pair: pair, cert: parsed.Leaf, key: parsed.PrivateKey}, nil
+	// The authority signs its certificate afresh, since kubeadm's would be from the future to a clock that is set back.
+	leaf, now := parsed.Leaf, time.Now()
+	leaf.NotBefore, leaf.NotAfter = now.Add(-validity), now.Add(validity)
+	der, err := x509.CreateCertificate(rand.Reader, leaf, leaf, leaf.PublicKey, parsed.PrivateKey)
+	if err == nil {
+		leaf, err = x509.ParseCertificate(der)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("load a certificate authority: %w", err)
+	}
+	pair.Cert = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	return &Authority{Pair: pair, cert: leaf, key: parsed.PrivateKey}, nil
 }
 
 // Pool returns a pool that trusts this authority alone.
@@ -107,7 +115,7 @@ func issue(template *x509.Certificate, issuer *Authority) (Pair, error) {
 		issuer = &Authority{cert: template, key: key}
 	}
 	now := time.Now()
-	template.NotBefore, template.NotAfter = now.Add(-backdating), now.Add(lifetime)
+	template.NotBefore, template.NotAfter = now.Add(-validity), now.Add(validity)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, issuer.cert, key.Public(), issuer.key)
 	if err != nil {
 		return Pair{}, fmt.Errorf("issue a certificate for %q: %w", template.Subject.CommonName, err)

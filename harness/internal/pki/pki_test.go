@@ -1,17 +1,25 @@
 package pki
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 func TestKubeconfigReachesAServerAsItsUser(t *testing.T) {
@@ -72,4 +80,28 @@ func TestLoadAuthorityRefusesWhatCannotSign(t *testing.T) {
 	require.ErrorContains(t, err, "may not sign")
 	_, err = LoadAuthority(ca.Cert, leaf.Key)
 	require.ErrorContains(t, err, "does not match")
+}
+
+func TestCertificatesOutlastEveryMoveOfAClock(t *testing.T) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	require.NoError(t, err)
+	// This is how kubeadm makes its authority.
+	young, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "kubernetes"}, key)
+	require.NoError(t, err)
+	certPEM, _ := cert.EncodeCertificates(young)
+	keyPEM, _ := keyutil.MarshalPrivateKeyToPEM(key)
+	ca, err := LoadAuthority(certPEM, keyPEM)
+	require.NoError(t, err)
+	serving, err := ca.Serving("node")
+	require.NoError(t, err)
+	parsed, err := serving.TLS()
+	require.NoError(t, err)
+	for _, by := range []time.Duration{-step.MaxClockMove, step.MaxClockMove} {
+		_, err = parsed.Leaf.Verify(x509.VerifyOptions{Roots: ca.Pool(), CurrentTime: time.Now().Add(by)})
+		require.NoError(t, err)
+	}
+	original := x509.NewCertPool()
+	original.AddCert(young)
+	_, err = parsed.Leaf.Verify(x509.VerifyOptions{Roots: original})
+	require.NoError(t, err, "the cluster goes on trusting the certificate that it has")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -63,6 +64,10 @@ func (all *baselines) of(ctx context.Context, job Job, run func(context.Context,
 	// One after the other, so that what depends on the clock differs between them.
 	for len(b.records) < baselineRuns {
 		result := run(ctx, Job{Fixture: catalog.Fixture{Scenario: sc, Subject: job.Subject}, Defects: job.Defects, baseline: true})
+		if result.Verdict == judge.Skipped {
+			verb := step.SkipTime{}.Verb()
+			return nil, &world.ClockRefusal{Verb: verb, Reason: strings.TrimPrefix(result.Cause, verb+" ")}
+		}
 		// A job with a limit is a shrink's candidate, and many of those cannot work.
 		if result.Cause != "" && result.Dir != "" && ctx.Err() == nil && job.Limit == 0 {
 			return nil, fmt.Errorf("the same steps failed with no fault, in %s: %s", result.Dir, result.Cause)
@@ -85,12 +90,13 @@ func takeHistory(result *judge.Result) (*history.History, error) {
 	return rundir.HistoryOf(result)
 }
 
-// withoutFaults keeps the suite's own steps and the sleeps, and neither the name nor the notes.
+// withoutFaults keeps the suite's own steps and those that let time pass, and neither the name nor the notes.
 func withoutFaults(s *suite.Suite, sc *scenario.Scenario) *scenario.Scenario {
 	plain := &scenario.Scenario{Suite: sc.Suite, Options: sc.Options}
 	for _, line := range sc.Steps {
 		_, sleep := line.Step.(step.Sleep)
-		if sleep || slices.ContainsFunc(s.Steps, func(k suite.StepKind) bool { return suite.Zero(k).Verb() == line.Step.Verb() }) {
+		_, skip := line.Step.(step.SkipTime)
+		if sleep || skip || slices.ContainsFunc(s.Steps, func(k suite.StepKind) bool { return suite.Zero(k).Verb() == line.Step.Verb() }) {
 			plain.Steps = append(plain.Steps, scenario.Line{Step: line.Step})
 		}
 	}

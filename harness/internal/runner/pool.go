@@ -25,11 +25,10 @@ func (r *Runner) newPool(ctx context.Context) (*cluster.Pool, error) {
 		}
 		start = func(ctx context.Context) (cluster.Cluster, error) { return kind.Start(ctx, r.engine, node) }
 	} else {
-		plane, err := r.store.ControlPlane(ctx)
+		images, err := lite.Prepare(ctx, r.store)
 		if err != nil {
 			return nil, err
 		}
-		images := lite.Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref}
 		start = func(ctx context.Context) (cluster.Cluster, error) { return lite.Start(ctx, r.engine, images) }
 	}
 	return cluster.NewPool(r.clusters(), r.engine.Cores, func(ctx context.Context) (cluster.Cluster, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -22,15 +23,31 @@ import (
 
 // Run makes one run. Whatever goes wrong is in the result.
 func (r *Runner) Run(ctx context.Context, job Job) *judge.Result {
+	if job.Generated {
+		job = r.refusals.leaveOut(job)
+	}
 	result := r.newResult(job)
 	if lack := job.Subject.Lacks(job.Scenario, job.Defects); lack != "" {
 		result.Verdict, result.Cause = judge.Skipped, lack
 		return result
 	}
-	if err := r.run(ctx, job, result); err != nil {
-		result.Cause = err.Error()
-		result.Settle()
+	refusal := r.clusterRefusal(job)
+	if refusal == nil {
+		if err := r.run(ctx, job, result); err != nil && !errors.As(err, &refusal) {
+			result.Cause = err.Error()
+			result.Settle()
+		}
 	}
+	if refusal == nil {
+		return result
+	}
+	// A program that does not follow its clock is not judged by it.
+	_ = os.RemoveAll(result.Dir)
+	if r.refusals.add(job, refusal); job.Generated && uses(job.Scenario, refusal.Verb) {
+		return r.Run(ctx, job)
+	}
+	result = r.newResult(job)
+	result.Verdict, result.Cause = judge.Skipped, refusal.Error()
 	return result
 }
 
@@ -55,7 +72,7 @@ func (r *Runner) newResult(job Job) *judge.Result {
 	return result
 }
 
-// run returns an error only if the run could not be saved.
+// run returns an error only if the run could not be saved, or a *world.ClockRefusal.
 func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	spec := world.Spec{Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario, Defects: job.Defects, Trace: job.Trace}
 	// The baselines come first: they need the cluster and the turn that this run will hold.
@@ -91,6 +108,10 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	recorder.Record(runLane, history.End{})
 	result.Seconds = math.Round(recorder.Now().Seconds()*1000) / 1000
 	closeErr := recorder.Close()
+
+	if refusal, ok := errors.AsType[*world.ClockRefusal](cmp.Or(context.Cause(ctx), notReady)); ok {
+		return refusal
+	}
 
 	h := recorder.History()
 	rundir.Judge(result, h, job.Subject.Suite.Invariants, secrets)

@@ -73,6 +73,7 @@ type Runner struct {
 	options   Options
 	testbeds  world.Testbeds
 	baselines baselines
+	refusals  clockRefusals
 
 	mu     sync.Mutex
 	engine *engine.Engine

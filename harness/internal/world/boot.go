@@ -97,6 +97,10 @@ func (n *node) handle(b *boot, e nodeapi.Event) {
 		w.traps.caughtOnDisk(n, e)
 	case nodeapi.EventRelied:
 		n.reliedOn(e.Path)
+	case nodeapi.EventClockRead:
+		n.clock.read(*e.Clock)
+	case nodeapi.EventClockBypassed:
+		n.bypassedClock(e.Line)
 	case nodeapi.EventTraced:
 		w.Record(n.name, history.DiskOp{Op: string(e.Operation.Op), Path: e.Operation.Path, To: e.Operation.To})
 	}
@@ -186,7 +190,8 @@ func (n *node) start(ctx context.Context) error {
 		n.lives++
 	}
 	n.mu.Unlock()
-	if _, err := n.supervisor.Start(ctx, nodeapi.Command{Argv: argv, Env: env, User: user}); err != nil {
+	command := nodeapi.Command{Argv: argv, Env: env, User: user, Clock: n.world.spec.clocking()}
+	if _, err := n.supervisor.Start(ctx, command); err != nil {
 		return fmt.Errorf("starting %s: %w", n.name, err)
 	}
 	return n.drain(ctx)
@@ -219,7 +224,7 @@ func (n *node) bootAgain(ctx context.Context, reason string) error {
 	if err := n.attach(ctx, reason); err != nil {
 		return err
 	}
-	if err := errors.Join(n.world.traps.rearm(ctx, n), n.watchSurvivors(ctx)); err != nil {
+	if err := errors.Join(n.world.traps.rearm(ctx, n), n.watchSurvivors(ctx), n.restoreClock(ctx)); err != nil {
 		return err
 	}
 	if n.tracing {

@@ -34,6 +34,10 @@ func (n *node) configureHost(h *container.HostConfig) {
 	h.VolumesFrom = []string{n.sandbox.anchor.ID + ":ro"}
 	// The supervisor mounts, which Docker's default AppArmor profile forbids. The program does not get the capability.
 	h.CapAdd, h.SecurityOpt = []string{"SYS_ADMIN"}, []string{"apparmor=unconfined"}
+	if n.world.spec.clocking() != nodeapi.MachineClock {
+		// Under a tracer without it, a set-uid program would not get its privileges.
+		h.CapAdd = append(h.CapAdd, "SYS_PTRACE")
+	}
 	if len(n.spec.Disks) > 0 {
 		h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm"}}
 	}

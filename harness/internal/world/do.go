@@ -76,6 +76,11 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 	case step.AwaitReady:
 		return in.eachNode(ctx, s.Node, func(n *node) error { return n.awaitReady(ctx) })
 
+	case step.SetClock:
+		return in.eachNode(ctx, s.Node, func(n *node) error { return n.setClock(ctx, s) })
+	case step.SkipTime:
+		return in.skipTime(ctx, s)
+
 	case step.HoldDisk:
 		return in.trapDisk(ctx, verb, s.Node, &trap{name: s.Name, times: 1, holds: true}, diskHold(s.DiskMatch, s.When))
 	case step.FailDisk:
@@ -121,6 +126,9 @@ func (in *injector) heal(ctx context.Context) error {
 		if err := each(set, func(t *trap) error { return in.traps.release(ctx, t) }); err != nil {
 			return err
 		}
+	}
+	if err := each(in.nodes, func(n *node) error { return n.correctClock(ctx) }); err != nil {
+		return err
 	}
 	if err := in.controlPlane.endOutage(ctx); err != nil {
 		return err

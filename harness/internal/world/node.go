@@ -38,6 +38,7 @@ type node struct {
 	sandbox    *sandbox
 	container  *engine.Container
 	client     pki.Pair
+	clock      nodeClock
 	// routes are those from and to the node.
 	routes []*route
 

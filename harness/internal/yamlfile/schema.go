@@ -3,12 +3,13 @@ package yamlfile
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// durationPattern is what time.ParseDuration takes, less negative durations.
-const durationPattern = `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$`
+// durationPattern is what time.ParseDuration takes after the sign.
+const durationPattern = `(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$`
 
 // Schema describes the values that Decode reads into a type. A Validate method
 // may refuse more.
@@ -57,7 +58,13 @@ func schema(t reflect.Type, field Field) *jsonschema.Schema {
 	case t == nodeType, kind == reflect.Interface:
 		return &jsonschema.Schema{}
 	case t == durationType:
-		return &jsonschema.Schema{Types: []string{"string", "integer"}, Pattern: durationPattern, Minimum: new(0.0), Maximum: new(0.0)}
+		sign := `^\+?`
+		if strings.HasPrefix(field.Min, "-") {
+			sign = `^[-+]?`
+		}
+		return &jsonschema.Schema{
+			Types: []string{"string", "integer"}, Pattern: sign + durationPattern, Minimum: new(0.0), Maximum: new(0.0),
+		}
 	case zero.CanInt(), zero.CanUint(), zero.CanFloat():
 		s := &jsonschema.Schema{Type: typeName(t), Minimum: new(0.0)}
 		if least, err := parseFloat(field.Min); err == nil {

@@ -3,6 +3,8 @@ package kind
 import (
 	"context"
 	_ "embed"
+	"errors"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 
@@ -91,6 +93,12 @@ func (p *controlPlane) EtcdRevision(ctx context.Context) (int64, error) { return
 func (p *controlPlane) DiscardEtcdHistory(ctx context.Context) error {
 	return p.etcd.DiscardHistory(ctx)
 }
+
+func (p *controlPlane) SkipTime(context.Context, time.Duration) error {
+	return errors.New("the clock of a kind cluster cannot be moved; use --cluster lite")
+}
+
+func (p *controlPlane) ResetClock(context.Context) (bool, error) { return false, nil }
 
 func (p *controlPlane) awaitEnd(ctx context.Context, component string) error {
 	return cluster.Await(ctx, "the kubelet to end the pod of "+component, func(ctx context.Context) error {

@@ -3,18 +3,23 @@ package lite
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"strconv"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
 	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 	"github.com/aftershock/aftershock/harness/internal/engine"
+	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/pki"
+	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
 const (
@@ -23,8 +28,18 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
-// Images names two images on the engine, which have etcd and kube-apiserver on their PATH.
-type Images struct{ Etcd, APIServer string }
+// Images names images on the engine: two that have etcd and kube-apiserver on their PATH, and the supervisor's.
+type Images struct{ Etcd, APIServer, Supervisor string }
+
+// Prepare builds or pulls the images.
+func Prepare(ctx context.Context, store *image.Store) (Images, error) {
+	plane, err := store.ControlPlane(ctx)
+	if err != nil {
+		return Images{}, err
+	}
+	supervisor, err := store.Resolve(ctx, image.Repository+"/supervisor")
+	return Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref, Supervisor: supervisor}, err
+}
 
 // Cluster is a running lite cluster.
 type Cluster struct {
@@ -55,7 +70,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	addr := m.network.Addr(0)
-	if m.anchor, err = m.engine.Start(ctx, anchorSpec(m.images.Etcd, m.network.Name, addr)); err != nil {
+	if m.anchor, err = m.engine.Start(ctx, anchorSpec(m.images.Supervisor, m.network.Name, addr)); err != nil {
 		return err
 	}
 	if m.secrets, err = newSecrets(m.engine.Host, addr); err != nil {
@@ -72,7 +87,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return m.startEtcd(groupCtx, nil) })
 	group.Go(func() (err error) {
-		m.apiServer, err = m.engine.Create(groupCtx, m.apiServerSpec(addr))
+		m.apiServer.container, err = m.engine.Create(groupCtx, m.apiServerSpec())
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -87,7 +102,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (proof string, err error) 
 	if err := c.machinery.LaunchAPIServer(ctx); err != nil {
 		return "", fmt.Errorf("start the API server: %w", err)
 	}
-	err = whileRunning(ctx, c.machinery.apiServer, func(ctx context.Context) (err error) {
+	err = whileRunning(ctx, c.machinery.apiServer.running, func(ctx context.Context) (err error) {
 		proof, err = c.Faults.StartAPIServer(ctx)
 		return err
 	})
@@ -98,12 +113,20 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (proof string, err error) 
 func (c *Cluster) Close(ctx context.Context) error {
 	m := c.machinery
 	var group errgroup.Group
-	for _, container := range []*engine.Container{m.apiServer, m.etcd, m.anchor} {
-		if container != nil {
-			group.Go(func() error { return container.Remove(ctx) })
+	for _, part := range []*engine.Container{m.apiServer.container, m.etcd} {
+		if part != nil {
+			group.Go(func() error { return part.Remove(ctx) })
 		}
 	}
-	if err := group.Wait(); err != nil || m.network.Name == "" {
+	err := group.Wait()
+	// The anchor's volume goes with it only if no other container has it.
+	if err == nil && m.anchor != nil {
+		err = m.anchor.Remove(ctx)
+	}
+	if m.supervisor != nil {
+		m.supervisor.Disconnect()
+	}
+	if err != nil || m.network.Name == "" {
 		return err
 	}
 	return m.engine.RemoveNetwork(ctx, m.network.Name)
@@ -113,9 +136,14 @@ func (c *Cluster) Close(ctx context.Context) error {
 func (m *machinery) connect(ctx context.Context, addr netip.Addr) (cluster.Access, error) {
 	api, apiErr := m.anchor.Published(ctx, apiPort)
 	store, storeErr := m.anchor.Published(ctx, etcdPort)
-	if err := errors.Join(apiErr, storeErr); err != nil {
+	supervisor, supervisorErr := m.anchor.Published(ctx, nodeapi.DefaultPort)
+	if err := errors.Join(apiErr, storeErr, supervisorErr); err != nil {
 		return cluster.Access{}, err
 	}
+	m.argv = apiServerArgv(addr)
+	m.supervisor = nodeapi.NewClient(func(ctx context.Context) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", supervisor)
+	}, m.secrets.supervisor)
 	var err error
 	if m.store, err = etcd.NewClient(store, m.secrets.etcdCA); err != nil {
 		return cluster.Access{}, err
@@ -124,43 +152,31 @@ func (m *machinery) connect(ctx context.Context, addr netip.Addr) (cluster.Acces
 }
 
 // anchorSpec is a container that only holds the address and the published ports, which Docker would
-// change at each restart of their container. etcd's own TCP gateway, given nothing to do, saves an image.
-func anchorSpec(etcdImage, network string, addr netip.Addr) engine.Spec {
+// change at each restart of their container. It also lends the supervisor as a volume.
+func anchorSpec(supervisor, network string, addr netip.Addr) engine.Spec {
 	return engine.Spec{
-		Name:       "lite",
-		Image:      etcdImage,
-		Entrypoint: []string{"etcd"},
-		Cmd:        []string{"gateway", "start", "--listen-addr=127.0.0.1:23790"},
-		Networks:   []engine.Attachment{{Network: network, Addr: addr}},
-		Publish:    []uint16{apiPort, etcdPort},
+		Name:     "lite",
+		Image:    supervisor,
+		Cmd:      []string{nodeapi.AnchorArg},
+		Volumes:  []string{nodeapi.ProgramDir},
+		Networks: []engine.Attachment{{Network: network, Addr: addr}},
+		Publish:  []uint16{apiPort, etcdPort, nodeapi.DefaultPort},
 	}
 }
 
-func (m *machinery) apiServerSpec(addr netip.Addr) engine.Spec {
+func (m *machinery) apiServerSpec() engine.Spec {
 	s := m.secrets
+	env := nodeapi.Config{Token: s.supervisor, Port: nodeapi.DefaultPort, Bare: true}.Env()
+	// Starting up is mostly allocation.
+	env["GOGC"] = "200"
 	return engine.Spec{
 		Name:       "kube-apiserver",
 		Image:      m.images.APIServer,
 		NetworkOf:  m.anchor,
-		Entrypoint: []string{"kube-apiserver"},
-		// Starting up is mostly allocation.
-		Env: map[string]string{"GOGC": "200"},
-		Cmd: []string{
-			"--advertise-address=" + addr.String(),
-			"--secure-port=" + strconv.Itoa(apiPort),
-			"--tls-cert-file=/pki/serving.crt", "--tls-private-key-file=/pki/serving.key", "--client-ca-file=/pki/ca.crt",
-			"--etcd-servers=https://127.0.0.1:" + strconv.Itoa(etcdPort),
-			"--etcd-cafile=/pki/etcd-ca.crt", "--etcd-certfile=/pki/etcd.crt", "--etcd-keyfile=/pki/etcd.key",
-			"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
-			"--service-account-key-file=/pki/tokens.key", "--service-account-signing-key-file=/pki/tokens.key",
-			"--service-cluster-ip-range=10.96.0.0/16",
-			"--authorization-mode=Node,RBAC",
-			"--allow-privileged=true",
-			"--enable-admission-plugins=NodeRestriction",
-			// These count on a controller manager, to make default service accounts and to take finalizers off.
-			"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
-			"--profiling=false",
-		},
+		Entrypoint: []string{nodeapi.Program},
+		User:       "0:0",
+		Env:        env,
+		HostConfig: func(h *container.HostConfig) { h.VolumesFrom = []string{m.anchor.ID + ":ro"} },
 		Files: append(s.etcdFiles(),
 			engine.File{Path: "/pki/ca.crt", Data: s.ca.Cert},
 			engine.File{Path: "/pki/serving.crt", Data: s.serving.Cert},
@@ -170,13 +186,36 @@ func (m *machinery) apiServerSpec(addr netip.Addr) engine.Spec {
 	}
 }
 
+func apiServerArgv(addr netip.Addr) []string {
+	return []string{
+		"kube-apiserver",
+		"--advertise-address=" + addr.String(),
+		"--secure-port=" + strconv.Itoa(apiPort),
+		"--tls-cert-file=/pki/serving.crt", "--tls-private-key-file=/pki/serving.key", "--client-ca-file=/pki/ca.crt",
+		"--etcd-servers=https://127.0.0.1:" + strconv.Itoa(etcdPort),
+		"--etcd-cafile=/pki/etcd-ca.crt", "--etcd-certfile=/pki/etcd.crt", "--etcd-keyfile=/pki/etcd.key",
+		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
+		"--service-account-key-file=/pki/tokens.key", "--service-account-signing-key-file=/pki/tokens.key",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--authorization-mode=Node,RBAC",
+		"--allow-privileged=true",
+		"--enable-admission-plugins=NodeRestriction",
+		// These count on a controller manager, to make default service accounts and to take finalizers off.
+		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
+		"--profiling=false",
+	}
+}
+
 // secrets are one cluster's keys. etcd has an authority of its own, so that a node's certificate is no way into it.
 type secrets struct {
 	ca, etcdCA            *pki.Authority
 	serving, etcd, tokens pki.Pair
+	// supervisor is the token of the API server's.
+	supervisor string
 }
 
 func newSecrets(host string, addr netip.Addr) (s secrets, err error) {
+	s.supervisor = rand.Text()
 	if s.ca, err = pki.NewAuthority("kubernetes"); err != nil {
 		return s, err
 	}

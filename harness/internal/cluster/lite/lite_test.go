@@ -22,9 +22,9 @@ import (
 func connect(t testing.TB) (*engine.Engine, Images) {
 	t.Helper()
 	e, store := dockertest.Connect(t)
-	plane, err := store.ControlPlane(t.Context())
+	images, err := Prepare(t.Context(), store)
 	require.NoError(t, err)
-	return e, Images{Etcd: plane.Etcd.Ref, APIServer: plane.APIServer.Ref}
+	return e, images
 }
 
 func TestFaults(t *testing.T) {
@@ -58,6 +58,20 @@ func TestFaults(t *testing.T) {
 		t.Logf("%.1fs: %s", time.Since(start).Seconds(), proof)
 	}
 
+	requireAhead := func(name string, want time.Duration) {
+		t.Helper()
+		put(name)
+		created, err := configMaps.Get(ctx, name, metav1.GetOptions{})
+		require.NoError(t, err)
+		require.WithinDuration(t, time.Now().Add(want), created.CreationTimestamp.Time, 10*time.Minute)
+	}
+	const week = 7 * 24 * time.Hour
+	skip := func(ctx context.Context) (string, error) { return c.SkipTime(ctx, week) }
+	inject(skip)
+	requireAhead("skipped", week)
+	require.NoError(t, c.ResetClock(ctx))
+	requireAhead("reset-in-place", 0)
+
 	_, err = c.RestoreEtcd(ctx)
 	require.ErrorIs(t, err, cluster.ErrNoSnapshot)
 	put("saved")
@@ -68,7 +82,12 @@ func TestFaults(t *testing.T) {
 	require.Error(t, get("saved"))
 	inject(c.RestoreEtcd)
 	require.Error(t, get("saved"), "a restore does not end an outage")
+	inject(skip)
 	inject(c.StartAPIServer)
+	requireAhead("started-ahead", week)
+	require.NoError(t, c.ResetClock(ctx))
+	inject(c.StartAPIServer)
+	requireAhead("reset-by-a-restart", 0)
 	require.NoError(t, get("saved"))
 	require.True(t, apierrors.IsNotFound(get("lost")))
 
@@ -96,7 +115,8 @@ func TestWaitEndsWhenItsContainerExits(t *testing.T) {
 	e, images := connect(t)
 	c, err := e.Start(t.Context(), engine.Spec{Image: images.Etcd, Entrypoint: []string{"etcd", "--version"}})
 	require.NoError(t, err)
-	err = whileRunning(t.Context(), c, func(ctx context.Context) error {
+	alive := func(ctx context.Context) error { return running(ctx, c) }
+	err = whileRunning(t.Context(), alive, func(ctx context.Context) error {
 		<-ctx.Done()
 		return context.Cause(ctx)
 	})

@@ -24,17 +24,16 @@ type machinery struct {
 	network engine.Network
 	store   *etcd.Client
 
-	anchor, etcd, apiServer *engine.Container
-	snapshot                []engine.File
+	apiServer
+	anchor, etcd *engine.Container
+	snapshot     []engine.File
 }
-
-func (m *machinery) KillAPIServer(ctx context.Context) error { return m.apiServer.Kill(ctx) }
 
 func (m *machinery) LaunchAPIServer(ctx context.Context) error {
 	if err := running(ctx, m.etcd); err != nil {
 		return err
 	}
-	return m.apiServer.Start(ctx)
+	return m.launch(ctx)
 }
 
 // SaveEtcd copies the data directory while etcd stands still, which gives what a crash would leave.
@@ -86,7 +85,8 @@ func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
 		return err
 	}
 	m.etcd = started
-	return whileRunning(ctx, started, func(ctx context.Context) error {
+	alive := func(ctx context.Context) error { return running(ctx, started) }
+	return whileRunning(ctx, alive, func(ctx context.Context) error {
 		return cluster.Await(ctx, "etcd to answer", func(ctx context.Context) error {
 			_, err := m.store.Revision(ctx)
 			return err
@@ -94,8 +94,8 @@ func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
 	})
 }
 
-// whileRunning calls wait, and ends it early if the container exits.
-func whileRunning(ctx context.Context, c *engine.Container, wait func(context.Context) error) error {
+// whileRunning calls wait, and ends it early if alive fails.
+func whileRunning(ctx context.Context, alive, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -104,7 +104,7 @@ func whileRunning(ctx context.Context, c *engine.Container, wait func(context.Co
 			case <-ctx.Done():
 				return
 			case <-tick:
-				if err := running(ctx, c); err != nil {
+				if err := alive(ctx); err != nil {
 					cancel(err)
 				}
 			}

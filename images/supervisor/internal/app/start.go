@@ -43,13 +43,11 @@ func (a *App) Start(command nodeapi.Command) (int, error) {
 
 	// If the launcher has been killed these fail, and its exit is reported as the application's.
 	_, _ = complaints.Read(make([]byte, len(greeting)))
-	var complaint []byte
-	if err := a.follow(r.pid, command.Clock); err != nil {
-		complaint = []byte(err.Error())
-	} else {
-		_ = json.NewEncoder(commands).Encode(command)
-		complaint, _ = io.ReadAll(complaints)
+	if !a.follow(r.pid, command.Clock) {
+		command.Clock = nodeapi.MachineClock
 	}
+	_ = json.NewEncoder(commands).Encode(command)
+	complaint, _ := io.ReadAll(complaints)
 	closeAll(commands, complaints)
 
 	if r.started = len(complaint) == 0; r.started {
@@ -69,25 +67,13 @@ func (a *App) Start(command nodeapi.Command) (int, error) {
 	return r.pid, nil
 }
 
-// follow puts the launcher on the clock, if the application is to be. One that has been killed need not be.
-func (a *App) follow(pid int, clocking nodeapi.Clocking) error {
+// follow puts the launcher on the clock, if the application is to be. A failure matters only when the clock is set.
+func (a *App) follow(pid int, clocking nodeapi.Clocking) bool {
 	if clocking == nodeapi.MachineClock {
-		return nil
+		return false
 	}
 	c, err := a.Clock()
-	if err != nil {
-		return err
-	}
-	if err := c.Follow(pid, clocking == nodeapi.MovableClockAlone); err != nil && !a.ending() {
-		return err
-	}
-	return nil
-}
-
-func (a *App) ending() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.current.requested
+	return err == nil && c.Follow(pid, clocking == nodeapi.MovableClockAlone)
 }
 
 func closeAll(files ...*os.File) {

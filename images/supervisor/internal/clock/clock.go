@@ -81,9 +81,10 @@ func New(log *nodeapi.Journal) (*Clock, error) {
 	return c, nil
 }
 
-// Set moves the clock, and after a skip has Go programs look at their timers. It moves nothing, and
-// returns nodeapi.ErrClockBypassed, if some process would not follow. Set must not overlap itself.
-func (c *Clock) Set(ctx context.Context, to nodeapi.Clock) error {
+// Set moves the clock, and has Go programs look at it and at their timers. It moves nothing, and
+// returns nodeapi.ErrClockBypassed, if some process would not follow. It calls moved before it wakes any.
+// Set must not overlap itself.
+func (c *Clock) Set(ctx context.Context, to nodeapi.Clock, moved func()) error {
 	next := offsets{wall: to.Skipped + to.Stepped, monotonic: to.Skipped}
 	c.mu.Lock()
 	last := c.offsets
@@ -91,8 +92,7 @@ func (c *Clock) Set(ctx context.Context, to nodeapi.Clock) error {
 	if next[monotonic] < last[monotonic] {
 		return errors.New("a skip cannot be taken back: step the wall clock")
 	}
-	skips := next[monotonic] > last[monotonic]
-	if skips {
+	if next[monotonic] > last[monotonic] {
 		if err := c.awaitWakeable(ctx); err != nil {
 			return err
 		}
@@ -100,12 +100,11 @@ func (c *Clock) Set(ctx context.Context, to nodeapi.Clock) error {
 	if err := c.store(next); err != nil {
 		return err
 	}
-	if skips {
-		c.wake()
-		// A thread that had worked out its sleep, but not begun it, misses the first call.
-		for _, later := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond, 2 * time.Second} {
-			time.AfterFunc(later, c.wake)
-		}
+	moved()
+	c.wake()
+	// A thread that had worked out its sleep, but not begun it, misses the first call.
+	for _, later := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond, 2 * time.Second} {
+		time.AfterFunc(later, c.wake)
 	}
 	return nil
 }

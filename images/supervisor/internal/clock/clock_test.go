@@ -36,7 +36,7 @@ func TestAStepMovesTheWallClockAndASkipFiresTimers(t *testing.T) {
 			p.set(nodeapi.Clock{Skipped: time.Hour})
 			require.Equal(t, "fired", p.line())
 			p.shows(in(time.Hour), p.ask("wall"))
-			require.ErrorContains(t, p.Set(t.Context(), nodeapi.Clock{}), "cannot be taken back")
+			require.ErrorContains(t, p.Set(t.Context(), nodeapi.Clock{}, func() {}), "cannot be taken back")
 
 			require.NoError(t, p.input.Close())
 			require.Contains(t, []int{0, 3}, (<-p.exit).ExitStatus())
@@ -91,7 +91,7 @@ func TestWhatBypassesAMovedClockIsReported(t *testing.T) {
 			p := start(t, `exec $GO puppet`, c.harmless)
 			p.ask(action)
 			p.set(c.harmless)
-			err := p.Set(t.Context(), c.harmful)
+			err := p.Set(t.Context(), c.harmful, func() {})
 			require.ErrorIs(t, err, nodeapi.ErrClockBypassed)
 			require.ErrorContains(t, err, c.how)
 			p.shows(in(c.harmless.Stepped), p.ask("wall"))
@@ -109,7 +109,7 @@ func TestASkipIsRefusedWhileAnotherLanguageSleeps(t *testing.T) {
 	p := start(t, `echo up; exec sleep 600`, nodeapi.Clock{})
 	p.line()
 	p.set(nodeapi.Clock{Stepped: time.Hour})
-	err := p.Set(t.Context(), nodeapi.Clock{Skipped: time.Hour})
+	err := p.Set(t.Context(), nodeapi.Clock{Skipped: time.Hour}, func() {})
 	require.ErrorIs(t, err, nodeapi.ErrClockBypassed)
 	require.ErrorContains(t, err, "is not a Go program")
 }

@@ -109,7 +109,7 @@ func startAs(t *testing.T, alone bool, script string, at nodeapi.Clock) *program
 	t.Helper()
 	c, err := New(new(nodeapi.Journal))
 	require.NoError(t, err)
-	require.NoError(t, c.Set(t.Context(), at))
+	require.NoError(t, c.Set(t.Context(), at, func() {}))
 	stdin, input, err := os.Pipe()
 	require.NoError(t, err)
 	output, stdout, err := os.Pipe()
@@ -138,7 +138,7 @@ func startAs(t *testing.T, alone bool, script string, at nodeapi.Clock) *program
 		_, _ = input.Close(), output.Close()
 	})
 	require.Equal(t, "launcher", p.line())
-	require.NoError(t, c.Follow(pid, alone))
+	require.True(t, c.Follow(pid, alone))
 	_, err = input.WriteString("\n")
 	require.NoError(t, err)
 	return p
@@ -173,7 +173,7 @@ func (p *program) ask(question string) string {
 
 func (p *program) set(to nodeapi.Clock) {
 	p.t.Helper()
-	require.NoError(p.t, p.Set(p.t.Context(), to))
+	require.NoError(p.t, p.Set(p.t.Context(), to, func() {}))
 }
 
 // shows checks a number of seconds, to within the time that a test may take.

@@ -3,7 +3,6 @@
 package clock
 
 import (
-	"fmt"
 	"runtime"
 	"syscall"
 
@@ -36,9 +35,9 @@ func (c *Clock) serve() {
 }
 
 // Follow puts on the clock whatever a child's first thread executes from now on, with all its descendants.
-// Before that the thread must call Divert, unless it is alone: a Go program that starts no other, and so need not
-// stay traced. The caller must hand all that wait4 reports to Waited.
-func (c *Clock) Follow(pid int, alone bool) error {
+// If that works the thread must call Divert, unless it is alone: a Go program that starts no other, and so need not
+// stay traced. If not, the clock counts as bypassed. The caller must hand all that wait4 reports to Waited.
+func (c *Clock) Follow(pid int, alone bool) (followed bool) {
 	options := unix.PTRACE_O_TRACEEXEC
 	if !alone {
 		options |= unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACESECCOMP
@@ -48,10 +47,11 @@ func (c *Clock) Follow(pid int, alone bool) error {
 	c.mu.Unlock()
 	seized := make(chan error)
 	c.work <- func() { seized <- ptrace(unix.PTRACE_SEIZE, pid, uintptr(options)) }
-	if err := <-seized; err != nil {
-		return fmt.Errorf("trace the program, to move its clock: %w", err)
+	err := <-seized
+	if err != nil {
+		c.bypassed(pid, "may not trace the program on this engine: "+err.Error(), wall, monotonic)
 	}
-	return nil
+	return err == nil
 }
 
 // Waited takes what wait4 reported of a thread.

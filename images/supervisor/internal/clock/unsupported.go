@@ -18,7 +18,7 @@ type Clock struct{}
 func New(*nodeapi.Journal) (*Clock, error) { return new(Clock), nil }
 
 // Set refuses all but the machine's time.
-func (*Clock) Set(_ context.Context, to nodeapi.Clock) error {
+func (*Clock) Set(_ context.Context, to nodeapi.Clock, _ func()) error {
 	if to.Skipped == 0 && to.Stepped == 0 {
 		return nil
 	}
@@ -26,7 +26,7 @@ func (*Clock) Set(_ context.Context, to nodeapi.Clock) error {
 }
 
 // Follow traces nothing.
-func (*Clock) Follow(int, bool) error { return nil }
+func (*Clock) Follow(int, bool) bool { return false }
 
 // Waited has nothing to do.
 func (*Clock) Waited(int, syscall.WaitStatus) {}

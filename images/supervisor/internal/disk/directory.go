@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
@@ -130,7 +129,7 @@ func (s Spec) Op() nodeapi.Op {
 func (d *Disk) Create(dir *Node, name string, spec Spec) (*Node, error) {
 	var n *Node
 	err := d.update(func() error {
-		e, now := entry{dir, name}, time.Now()
+		e, now := entry{dir, name}, d.Now()
 		attr := Attr{
 			Mode: spec.Mode, UID: spec.UID, GID: spec.GID, Size: int64(len(spec.Target)),
 			Atime: now, Mtime: now, Ctime: now,
@@ -221,7 +220,7 @@ func (n *Node) checkRemovable(asDir bool) error {
 // apply shows a valid change to the application, and adds it to the journal.
 func (d *Disk) apply(c *change) {
 	if c.victim != nil {
-		c.victim.lastPath, c.victim.attr.Ctime = c.to.path(), time.Now()
+		c.victim.lastPath, c.victim.attr.Ctime = c.to.path(), d.Now()
 		c.victim.names = without(c.victim.names, c.to)
 		delete(c.to.dir.children, c.to.name)
 		d.reclaim(c.victim)
@@ -233,7 +232,7 @@ func (d *Disk) apply(c *change) {
 	}
 	if c.partner != nil {
 		c.partner.names = append(without(c.partner.names, c.to), c.from)
-		c.partner.attr.Ctime = time.Now()
+		c.partner.attr.Ctime = d.Now()
 		c.from.dir.children[c.from.name] = c.partner
 	}
 	if c.addsName() {
@@ -241,7 +240,7 @@ func (d *Disk) apply(c *change) {
 	}
 	if c.node != nil {
 		c.node.names = append(c.node.names, c.to)
-		c.node.attr.Ctime = time.Now()
+		c.node.attr.Ctime = d.Now()
 		c.to.dir.children[c.to.name] = c.node
 	}
 	d.modified(c.to.dir)

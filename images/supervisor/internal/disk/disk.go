@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -21,6 +22,8 @@ import (
 type Disk struct {
 	store *store
 	root  *Node
+	// skew is how far the node's wall clock is ahead of the machine's.
+	skew atomic.Int64
 
 	mu      sync.Mutex
 	lastIno uint64
@@ -56,6 +59,12 @@ func (d *Disk) Close() error { return d.store.close() }
 
 // Root returns the top directory, whose inode number is 1.
 func (d *Disk) Root() *Node { return d.root }
+
+// Now returns the time that a change gets.
+func (d *Disk) Now() time.Time { return time.Now().Add(time.Duration(d.skew.Load())) }
+
+// SetSkew makes Now follow a clock that is so far ahead of the machine's.
+func (d *Disk) SetSkew(ahead time.Duration) { d.skew.Store(int64(ahead)) }
 
 // SetFull decides whether a write that needs space, or making a directory gives ENOSPC.
 func (d *Disk) SetFull(full bool) {
@@ -135,7 +144,7 @@ func (d *Disk) update(change func() error) error {
 
 // modified notes that the content of n has changed.
 func (d *Disk) modified(n *Node) {
-	n.attr.Mtime = time.Now()
+	n.attr.Mtime = d.Now()
 	n.attr.Ctime = n.attr.Mtime
 	d.unsynced[n] = struct{}{}
 }

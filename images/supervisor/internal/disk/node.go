@@ -155,7 +155,7 @@ func (d *Disk) SetAttr(n *Node, c AttrChange) error {
 		assign(&n.attr.GID, c.GID)
 		assign(&n.attr.Atime, c.Atime)
 		assign(&n.attr.Mtime, c.Mtime)
-		n.attr.Ctime = time.Now()
+		n.attr.Ctime = d.Now()
 		d.unsynced[n] = struct{}{}
 		return nil
 	})

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -61,7 +60,7 @@ func (d *Disk) SetXattr(n *Node, name string, value *string, flags uint32) error
 		if value != nil && used > xattrRoom {
 			return syscall.ENOSPC
 		}
-		n.xattrs, n.attr.Ctime = changed, time.Now()
+		n.xattrs, n.attr.Ctime = changed, d.Now()
 		d.unsynced[n] = struct{}{}
 		return nil
 	})

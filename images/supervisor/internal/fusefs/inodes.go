@@ -82,10 +82,17 @@ func (fs *fileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *f
 				return err
 			}
 		}
-		return fs.Disk.SetAttr(n, disk.AttrChange{
+		change := disk.AttrChange{
 			Mode: given(in.GetMode()), UID: given(in.GetUID()), GID: given(in.GetGID()),
 			Atime: given(in.GetATime()), Mtime: given(in.GetMTime()),
-		})
+		}
+		if in.Valid&fuse.FATTR_ATIME_NOW != 0 {
+			change.Atime = new(fs.Disk.Now())
+		}
+		if in.Valid&fuse.FATTR_MTIME_NOW != 0 {
+			change.Mtime = new(fs.Disk.Now())
+		}
+		return fs.Disk.SetAttr(n, change)
 	})
 	fs.describe(n, &out.Attr)
 	return code
