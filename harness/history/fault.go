@@ -30,7 +30,7 @@ type Fault struct {
 	// nodes has no Node until it catches something.
 	Node string `json:"node,omitempty"`
 	Link string `json:"link,omitempty"`
-	// Mode is a power cut's keep, a reboot's reason or a partition's mode.
+	// Mode is a power cut's keep, a reboot's reason, a partition's mode or how far a clock moved.
 	Mode string `json:"mode,omitempty"`
 	// StaysDown is set on a power cut that lasts until it is healed.
 	StaysDown bool `json:"staysDown,omitempty"`

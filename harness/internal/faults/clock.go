@@ -27,7 +27,7 @@ var clockRows = []Row{
 		Step: step.SkipTime{},
 		Doc:  "Moves the clocks of all nodes, and the API server's, forwards together, so that timers fire.",
 		// To a program it is as if it had been paused for that long.
-		Effects: step.SkipsTime | step.Freezes | step.EndsWatches,
+		Effects: step.SkipsTime | step.Freezes,
 		Kinds: []Kind{{
 			Weight: 1, On: Node, Optional: true, Group: "clock",
 			Make: func(_ Site, r *rand.Rand) Fault {

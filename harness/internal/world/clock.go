@@ -109,14 +109,15 @@ func (n *node) restoreClock(ctx context.Context) error {
 }
 
 // moveClock changes the node's clock, as a fault, and returns that once a running program has seen it.
-func (n *node) moveClock(ctx context.Context, verb string, change func(*nodeapi.Clock)) (*fault, error) {
+func (n *node) moveClock(ctx context.Context, verb string, by nodeapi.Clock) (*fault, error) {
 	n.lifecycle.Lock()
 	defer n.lifecycle.Unlock()
 	to := n.clock.now()
-	if change(&to); max(to.Skipped, (to.Skipped+to.Stepped).Abs()) > step.MaxClockMove {
+	to.Skipped, to.Stepped = to.Skipped+by.Skipped, to.Stepped+by.Stepped
+	if max(to.Skipped, (to.Skipped+to.Stepped).Abs()) > step.MaxClockMove {
 		return nil, fmt.Errorf("the steps take the clock of %s over 100 days from the true time; shorten them", n.name)
 	}
-	f := n.world.faults.inject(describeNodes(verb, "", []*node{n}))
+	f := n.world.faults.inject(describeNodes(verb, (by.Skipped + by.Stepped).String(), []*node{n}))
 	n.clock.mu.Lock()
 	n.clock.at, n.clock.unread = to, append(n.clock.unread, move{f, to})
 	n.clock.mu.Unlock()
@@ -138,7 +139,7 @@ func (n *node) setClock(ctx context.Context, s step.SetClock) error {
 	if s.By == 0 {
 		return n.correctClock(ctx)
 	}
-	f, err := n.moveClock(ctx, s.Verb(), func(c *nodeapi.Clock) { c.Stepped += s.By })
+	f, err := n.moveClock(ctx, s.Verb(), nodeapi.Clock{Stepped: s.By})
 	if err != nil {
 		return err
 	}
@@ -179,7 +180,7 @@ func (n *node) correctClock(ctx context.Context) error {
 // skipTime moves the API server first, so that no node is issued anything that has already expired by its own clock.
 func (in *injector) skipTime(ctx context.Context, s step.SkipTime) error {
 	if c := in.controlPlane.cluster; c != nil {
-		f := in.faults.inject(suite.APIServer, history.Fault{Verb: s.Verb()})
+		f := in.faults.inject(suite.APIServer, history.Fault{Verb: s.Verb(), Mode: s.By.String()})
 		proof, err := c.SkipTime(ctx, s.By)
 		if err != nil {
 			return refused(s.Verb(), "the API server", err)
@@ -188,7 +189,7 @@ func (in *injector) skipTime(ctx context.Context, s step.SkipTime) error {
 		defer f.heal("")
 	}
 	return each(in.nodes, func(n *node) error {
-		f, err := n.moveClock(ctx, s.Verb(), func(c *nodeapi.Clock) { c.Skipped += s.By })
+		f, err := n.moveClock(ctx, s.Verb(), nodeapi.Clock{Skipped: s.By})
 		if err == nil {
 			f.heal("")
 		}
