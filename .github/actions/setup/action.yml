@@ -7,14 +7,16 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - uses: actions/setup-go@v6
       with:
-        go-version-file: go.mod
+        # go.mod names the oldest release that builds, which lacks the later security fixes.
+        go-version: "1.26"
+        check-latest: true
         cache-dependency-path: "**/*.sum"
     # The cache is addressed by content, so an older one is never wrong.
     - if: inputs.images == 'true'
       id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ~/.cache/aftershock
         key: images-${{ runner.arch }}-${{ hashFiles('go.mod', 'images/**', 'internal/**', 'examples/operator/**') }}
@@ -24,7 +26,7 @@ runs:
       shell: bash
     # It is saved at once, because a job that finds a bug ends red and would save nothing.
     - if: inputs.images == 'true' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ~/.cache/aftershock
         key: ${{ steps.cache.outputs.cache-primary-key }}
