@@ -100,4 +100,6 @@ func TestATrialWhoseReportsWereRefusedIsComparedWithAnother(t *testing.T) {
 	}, stories{
 		"its trial was long over": muted(undisturbed).add(short).add(unheard),
 	}, nil)
+	j := onTimeline(updateCompletes)(&muted(undisturbed).add(short).add(unheard).History)
+	assert.Equal(t, "unreported commit undone", j.Violations[0].Signature)
 }

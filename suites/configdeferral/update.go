@@ -14,7 +14,11 @@ const loopBoots = 8
 func updateCompletes(t *timeline, j *harness.Judgement) {
 	for _, f := range t.fallbacks() {
 		if why := t.wasCommitted(f); why.Kind != "" {
-			j.ViolateAs("commit undone", proof(why, f.before.Event, f.after.Event),
+			kind := "commit undone"
+			if why.Kind != (report{}).Kind() {
+				kind = "unreported commit undone"
+			}
+			j.ViolateAs(kind, proof(why, f.before.Event, f.after.Event),
 				"the update to %s was committed, and then the device went back to %s",
 				f.before.Value.OS, f.after.Value.OS)
 			return
