@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
 )
 
@@ -25,17 +27,21 @@ func (a *app) shrinkCommand() *cobra.Command {
 	var goal string
 	var budget time.Duration
 	cmd := &cobra.Command{
-		Use:   "shrink RUN_DIR|FIXTURE",
+		Use:   "shrink RUN_DIR|SOAK_DIR|FIXTURE",
 		Short: "Cut a failing scenario down to a short fixture",
 		Long: `Remove steps and arguments while the same signature is still violated, and write
 the result as a fixture with its measured rate of reproduction. The defects are those
-of --defect, or else of the run or the fixture; so is the cluster. The exit code is 1 once one is written.`,
+of --defect, or else of the run or the fixture; so is the cluster. The exit code is 1 once one is written.
+Given a soak's directory, it shrinks each finding there that has no sure fixture yet.`,
 		Example:           "  aftershock shrink runs/2026-12-25T10-00-00-seed-7-run-12 --cluster lite",
 		Args:              cobra.MatchAll(needs("a run directory or a fixture"), cobra.MaximumNArgs(1)),
 		ValidArgsFunction: a.completeFixtures(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if budget <= 0 {
 				return errors.New("--budget leaves no time; give one such as 5m")
+			}
+			if _, err := os.Stat(filepath.Join(args[0], explore.LedgerFile)); err == nil {
+				return a.shrinkSoak(cmd, args[0], goal, budget)
 			}
 			f, saved, err := a.loadFailure(args[0], cmd.Flags().Changed("cluster"))
 			if err != nil {
@@ -69,8 +75,57 @@ of --defect, or else of the run or the fixture; so is the cluster. The exit code
 	cmd.Flags().StringVar(&goal, "invariant", "", "the `NAME` of the invariant to keep violated (default: the first that is)")
 	cmd.Flags().StringVar(&goal, "signature", "", "the `SIGNATURE` to keep violated (default: the run's first that is not known)")
 	cmd.MarkFlagsMutuallyExclusive("invariant", "signature")
-	cmd.Flags().DurationVar(&budget, "budget", defaultBudget, "the `TIME` to spend")
+	cmd.Flags().DurationVar(&budget, "budget", defaultBudget, "the `TIME` to spend on a fixture")
 	return cmd
+}
+
+// shrinkSoak does the shrinking that a soak left undone, or that of one goal, and puts the fixtures with the soak's own.
+func (a *app) shrinkSoak(cmd *cobra.Command, dir, goal string, budget time.Duration) error {
+	findings, err := a.savedFindings([]string{dir})
+	if err != nil {
+		return err
+	}
+	var passOver []string
+	var runs []*judge.Result
+	for _, f := range findings {
+		wanted := goal == "" || goal == f.Signature || goal == judge.InvariantOf(f.Signature)
+		if !wanted || !f.Red() || f.Fixture.Sure() {
+			passOver = append(passOver, f.Signature)
+			continue
+		}
+		runs = append(runs, slices.DeleteFunc(kept(f.Runs), func(r *judge.Result) bool { return slices.Contains(runs, r) })...)
+	}
+	if len(runs) == 0 {
+		return a.write([]byte("nothing to shrink: no such finding has a run, is not known and lacks a sure fixture\n"))
+	}
+	first, _, err := a.loadFailure(runs[0].Dir, cmd.Flags().Changed("cluster"))
+	if err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("out") {
+		a.flags.out = dir
+	}
+	scenarios := make([]*scenario.Scenario, len(runs))
+	for i, r := range runs {
+		loaded, err := a.catalog.Load(filepath.Join(r.Dir, rundir.ScenarioFile))
+		if err != nil {
+			return err
+		}
+		scenarios[i] = loaded[0].Scenario
+	}
+	return a.withLab(cmd.Context(), first.Subject, func(lab *explore.Lab, c *console.Console) error {
+		queue := lab.NewQueue(budget, passOver...)
+		for i, r := range runs {
+			queue.Add(scenarios[i], r)
+		}
+		queue.Close()
+		_, err := a.makeFixtures(cmd.Context(), queue, c)
+		a.code = judge.ExitViolated
+		if err := errors.Join(err, context.Cause(cmd.Context())); err != nil {
+			return environmentError{err}
+		}
+		return nil
+	})
 }
 
 // failureOf picks the goal of a shrink. A run's invariant is narrowed to its first signature there.
