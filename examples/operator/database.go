@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +16,8 @@ func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	scheme.AddKnownTypes(groupVersion, &Database{}, &DatabaseList{})
 	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{}, &corev1.SecretList{}, &corev1.ConfigMap{}, &corev1.ConfigMapList{})
+	scheme.AddKnownTypes(admissionv1.SchemeGroupVersion, &admissionv1.ValidatingWebhookConfiguration{})
+	metav1.AddToGroupVersion(scheme, admissionv1.SchemeGroupVersion)
 	metav1.AddToGroupVersion(scheme, groupVersion)
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	return scheme

@@ -10,6 +10,7 @@ type defects struct {
 	configOnlyWithPassword bool
 	volumeKnownByStatus    bool
 	backupEndsOnlyWhenOff  bool
+	webhookSeesDeletions   bool
 	unreadyMeansLeftover   bool
 	cleanupAssumesVolume   bool
 	statusStampedEachPass  bool
@@ -20,6 +21,7 @@ func (d *defects) set(list string) error {
 		"config-only-with-password": &d.configOnlyWithPassword,
 		"volume-known-by-status":    &d.volumeKnownByStatus,
 		"backup-ends-only-when-off": &d.backupEndsOnlyWhenOff,
+		"webhook-sees-deletions":    &d.webhookSeesDeletions,
 		"unready-means-leftover":    &d.unreadyMeansLeftover,
 		"cleanup-assumes-volume":    &d.cleanupAssumesVolume,
 		"status-stamped-each-pass":  &d.statusStampedEachPass,

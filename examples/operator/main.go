@@ -40,17 +40,18 @@ func main() {
 	flags := flag.NewFlagSet("operator", flag.ExitOnError)
 	flags.Func("defects", "comma-separated bugs to switch on", on.set)
 	listen := flags.String("listen", ":8081", "address of /healthz")
+	webhook := flags.Bool("webhook", false, "serve and register a validating webhook")
 	_ = flags.Parse(os.Args[1:]) // exits on an error
 
 	klog.SetSlogLogger(slog.Default())
 	log.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
-	if err := run(*listen, on); err != nil {
+	if err := run(*listen, *webhook, on); err != nil {
 		slog.Error("operator stopped", "err", err)
 		os.Exit(1)
 	}
 }
 
-func run(listen string, on defects) error {
+func run(listen string, webhook bool, on defects) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	config, err := rest.InClusterConfig()
@@ -82,6 +83,11 @@ func run(listen string, on defects) error {
 	live, err := client.New(config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
 	if err != nil {
 		return err
+	}
+	if webhook {
+		if err := serveWebhook(ctx, mgr, live, on); err != nil {
+			return err
+		}
 	}
 	r := &reconciler{live: live, cache: mgr.GetCache(), defects: on}
 	if err := builder.ControllerManagedBy(mgr).For(&Database{}).Owns(&corev1.ConfigMap{}).Owns(&corev1.Secret{}).Complete(r); err != nil {

@@ -38,6 +38,7 @@ func newHandler(n *node) http.Handler {
 		nodeapi.RouteRestore:   serve(n.restore),
 		nodeapi.RouteTamper:    serve(n.tamper),
 		nodeapi.RoutePowerCut:  serve(n.powerCut),
+		nodeapi.RouteProject:   immediate(func(p nodeapi.Projection) (none, error) { return none{}, n.root.Project(p.Dir, p.Files) }),
 		nodeapi.RouteWatch:     immediate(n.watch),
 		nodeapi.RouteSetClock:  serve(n.setClock),
 	}

@@ -22,6 +22,7 @@ type Route string
 const (
 	RoutePing      Route = "/v1/ping"
 	RouteBoot      Route = "/v1/boot"
+	RouteProject   Route = "/v1/project"
 	RouteInfo      Route = "/v1/info"
 	RouteEvents    Route = "/v1/events"
 	RouteStart     Route = "/v1/start"

@@ -15,6 +15,12 @@ type tally struct {
 	last  time.Duration
 }
 
+// A heldLease has no holder once that node's program has ended.
+type heldLease struct {
+	object id
+	holder string
+}
+
 // counts only ever rise, so a change in one shows that something has happened.
 type counts struct {
 	// upsets are exits, faults, and the operator's coming back from them.
@@ -36,8 +42,8 @@ type activity struct {
 	writes   map[id]tally
 	watches  watches
 	replicas replicas
-	// lease is the one that leader last wrote.
-	lease  id
+	// leases holds the one that each role last wrote, and leader is the operator's node that did.
+	leases map[string]heldLease
 	leader string
 	// polls is set once it has listed the same thing twice.
 	polls  bool
@@ -50,7 +56,7 @@ type activity struct {
 func newActivity(m masks) *activity {
 	return &activity{
 		masks: m, writes: map[id]tally{}, watches: newWatches(), replicas: replicas{},
-		listed: map[string]bool{}, firstFailure: map[int]time.Duration{},
+		leases: map[string]heldLease{}, listed: map[string]bool{}, firstFailure: map[int]time.Duration{},
 	}
 }
 
@@ -104,15 +110,31 @@ func (a *activity) request(q history.Request, at time.Duration) {
 		a.polls, a.listed[q.Node+q.Path] = a.polls || a.listed[q.Node+q.Path], true
 	case o.Resource == leases && mutates(q):
 		a.renewals++
-		a.lease, a.leader = o, q.Node
-	case isWrite(q) && a.renewals == 0:
+		a.leases[roleOf(q.Node)] = heldLease{o, q.Node}
+	}
+	if held, elected := a.leases[roleOperator]; held.holder != "" {
+		a.leader = held.holder
+	} else if !elected && isWrite(q) && roleOf(q.Node) == roleOperator {
 		a.leader = q.Node
 	}
+}
+
+// unled names a role whose leader has ended, and has no successor yet. The renewals of another role would hide that.
+func (a *activity) unled() string {
+	for role, held := range a.leases {
+		if held.holder == "" && len(a.leases) > 1 {
+			return role
+		}
+	}
+	return ""
 }
 
 func (a *activity) ended(node string, at time.Duration, forced bool) {
 	a.upsets++
 	a.watches.forget(node)
+	if held := a.leases[roleOf(node)]; held.holder == node {
+		a.leases[roleOf(node)] = heldLease{object: held.object}
+	}
 	a.replicas.of(node).ended(at, forced)
 }
 

@@ -51,6 +51,7 @@ type driver struct {
 	// confirmed is set once an await of a status has been met, and gaveUp once one has been held against the operator.
 	confirmed, gaveUp bool
 	samples           []sample
+	leasesRead        map[id]bool
 	// finalizers are those that the workload's edits name.
 	finalizers []string
 }
@@ -60,7 +61,7 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &driver{pace: pace{config: c}, world: w, unawaited: map[id]bool{}, kinds: &kinds{}}
+	d := &driver{pace: pace{config: c}, world: w, unawaited: map[id]bool{}, leasesRead: map[id]bool{}, kinds: &kinds{}}
 	d.baselines = history.All[baseline](w.History())
 	d.pause = longestPause(d.baselines)
 	if len(c.masks) > 0 {

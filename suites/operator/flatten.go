@@ -48,7 +48,7 @@ func (sp *speller) name(text string) string {
 			pairs = append(pairs, name, sp.generated[name]+"*")
 		}
 		for _, node := range sp.nodes {
-			pairs = append(pairs, node, roleOperator+"-*")
+			pairs = append(pairs, node, roleOf(node)+"-*")
 		}
 		sp.names = strings.NewReplacer(pairs...)
 	}

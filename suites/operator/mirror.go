@@ -294,7 +294,7 @@ func (m *mirror) agrees(f *followed, list *unstructured.UnstructuredList) bool {
 
 func (m *mirror) state(settle int) state {
 	sp := &speller{living: map[string]id{}}
-	for _, n := range m.world.Nodes(roleOperator) {
+	for _, n := range m.world.Nodes(everyRole) {
 		sp.nodes = append(sp.nodes, n.Name())
 	}
 	m.mu.Lock()

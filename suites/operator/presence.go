@@ -15,22 +15,27 @@ import (
 
 // This file follows whether the operator is there to see its work: which nodes are up, and which watches open.
 
+// roleOf takes the number off a node's name.
+func roleOf(node string) string {
+	return strings.TrimSuffix(strings.TrimRight(node, "0123456789"), "-")
+}
+
 // A watcher is one node's watch of one resource.
 type watcher struct{ node, resource string }
 
 type watches struct {
 	// open is false for a watch that a fault has ended and that has not been opened again.
 	open map[watcher]bool
-	// ever holds every resource that has been watched.
-	ever map[string]bool
+	// ever holds every resource that has been watched, with a role in place of the node.
+	ever map[watcher]bool
 }
 
-func newWatches() watches { return watches{map[watcher]bool{}, map[string]bool{}} }
+func newWatches() watches { return watches{map[watcher]bool{}, map[watcher]bool{}} }
 
 // opened notes a watch, and reports whether it is more than the routine renewal of one.
 func (ws watches) opened(node, resource string) bool {
 	was := ws.open[watcher{node, resource}]
-	ws.open[watcher{node, resource}], ws.ever[resource] = true, true
+	ws.open[watcher{node, resource}], ws.ever[watcher{roleOf(node), resource}] = true, true
 	return !was
 }
 
@@ -40,6 +45,9 @@ func (ws watches) forget(node string) {
 
 // endBy closes the watches that a fault ends, given the arguments of its step.
 func (ws watches) endBy(f history.Fault, args string) {
+	if f.Link != "" && !strings.HasSuffix(f.Link, "-"+harness.APIServer) {
+		return
+	}
 	if !harness.Has(history.Span{Verb: f.Verb}, step.EndsWatches) && f.Mode != "refuse" {
 		return
 	}
@@ -61,10 +69,10 @@ func (ws watches) missing() string {
 		if !open {
 			return w.resource
 		}
-		delete(unwatched, w.resource)
+		delete(unwatched, watcher{roleOf(w.node), w.resource})
 	}
-	for resource := range unwatched {
-		return resource
+	for w := range unwatched {
+		return w.resource
 	}
 	return ""
 }

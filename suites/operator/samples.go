@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/operator/internal/install"
 )
 
 // firstWorkload creates some samples, edits them, deletes them and creates them again. It knows
@@ -26,7 +27,8 @@ func firstWorkload(manifest, samples []harness.Object) ([]harness.Step, error) {
 	anyOwn := slices.ContainsFunc(samples, isOwn)
 	var places, needs, creates, edits, deletes, waits []harness.Step
 	for _, sample := range samples {
-		create := Apply{Object: asWritten(sample)}
+		create := Apply{Object: (&rawObject{Object: sample}).DeepCopy().Object}
+		install.Strip(create.Object)
 		ref := appliedRef(create)
 		if !slices.Contains(namespaces, ref.Namespace) {
 			namespaces = append(namespaces, ref.Namespace)
@@ -53,16 +55,6 @@ func firstWorkload(manifest, samples []harness.Object) ([]harness.Step, error) {
 	}
 	settle := []harness.Step{Settle{}}
 	return slices.Concat(places, needs, creates, settle, edits, settle, deletes, waits, creates), nil
-}
-
-// asWritten leaves out what comes with an object that was read back from a cluster.
-func asWritten(sample harness.Object) harness.Object {
-	o := (&rawObject{Object: sample}).DeepCopy().Object
-	delete(o, "status")
-	for _, field := range []string{"creationTimestamp", "resourceVersion", "uid", "generation", "managedFields", "ownerReferences"} {
-		unstructured.RemoveNestedField(o, "metadata", field)
-	}
-	return o
 }
 
 // definitionOf returns the CRD of an object's kind, or nil.

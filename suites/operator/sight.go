@@ -41,7 +41,7 @@ func (s *stillness) look(ctx context.Context) (v sight) {
 	d := s.d
 	ping := d.kinds.discovery.RESTClient().Get().AbsPath("/livez/ping")
 	v.trouble = errors.Join(d.tend(ctx), d.readLease(ctx), ping.Do(ctx).Error())
-	for _, n := range d.world.Nodes(roleOperator) {
+	for _, n := range d.world.Nodes(everyRole) {
 		if _, err := n.Processes(ctx); err != nil || !n.Running() {
 			v.absence = n.Name() + " is not running"
 		}
@@ -63,6 +63,7 @@ func (s *stillness) look(ctx context.Context) (v sight) {
 	v.absence = cmp.Or(v.absence,
 		say("", a.replicas.find(unproven), " has only just been started again"),
 		say("", a.replicas.find((*replica).silent), " has made no request since it started"),
+		say("", a.unled(), " has not taken its lease again"),
 		say("it has not gone back to watching ", a.watches.missing(), ""))
 	return v
 }
@@ -89,12 +90,17 @@ func (s *stillness) weigh(writes map[id]tally, now time.Duration) (busiest, rece
 	return busiest, recent
 }
 
-// readLease learns how long the operator's lease lasts, once it has one.
+// readLease learns how long the longest lease lasts, one at a time.
 func (d *driver) readLease(ctx context.Context) error {
 	d.mu.Lock()
-	o := d.activity.lease
+	var o id
+	for _, held := range d.activity.leases {
+		if !d.leasesRead[held.object] {
+			o = held.object
+		}
+	}
 	d.mu.Unlock()
-	if o.Name == "" || d.lease > 0 {
+	if o.Name == "" {
 		return nil
 	}
 	client := d.client.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(o.Namespace)
@@ -105,6 +111,6 @@ func (d *driver) readLease(ctx context.Context) error {
 		return err
 	}
 	seconds, _, _ := unstructured.NestedInt64(lease.Object, "spec", "leaseDurationSeconds")
-	d.lease = time.Duration(seconds) * time.Second
+	d.lease, d.leasesRead[o] = max(d.lease, time.Duration(seconds)*time.Second), seconds > 0
 	return nil
 }

@@ -36,7 +36,8 @@ type Patch struct {
 
 // Delete deletes an object, and does not wait for it to go.
 type Delete struct {
-	Ref `yaml:",inline"`
+	Ref    `yaml:",inline"`
+	Expect string `yaml:"expect,omitempty" enum:"accepted" doc:"With accepted, a webhook that refuses or fails the deletion violates deletions-accepted. It is tried again all the same."`
 }
 
 // Await waits until an object exists, has a condition, has a value in a field, or is gone.

@@ -47,7 +47,7 @@ func TestVerdictsOnAnotherOperator(t *testing.T) {
 		t.Skip("it needs Docker")
 	}
 	t.Parallel()
-	image := buildCopier(t)
+	image := buildStranger(t, "copier")
 	t.Run("quick", func(t *testing.T) {
 		t.Parallel()
 		const hung, refused = "recovers/does not act on the API", "the API server refused to let it "
@@ -94,11 +94,9 @@ func try(t *testing.T, image, timings string, trials []trial) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, c.name+".yaml"), []byte(text), 0o644))
 		args = append(args, c.name+".yaml")
 	}
-	self, err := os.Executable()
-	require.NoError(t, err)
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), envMain+"=1"), &stderr
+	cmd := commandLine(t, dir, args...)
+	cmd.Stderr = &stderr
 	// The exit code only sums up the lines.
 	out, _ := cmd.Output()
 
@@ -120,7 +118,16 @@ func try(t *testing.T, image, timings string, trials []trial) {
 	}
 }
 
-func buildCopier(t *testing.T) (image string) {
+func commandLine(t *testing.T, dir string, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), envMain+"=1")
+	return cmd
+}
+
+// buildStranger makes an image of a program under testdata.
+func buildStranger(t *testing.T, name string) (image string) {
 	run := func(cmd *exec.Cmd) string {
 		var stderr bytes.Buffer
 		cmd.Stderr = &stderr
@@ -130,7 +137,7 @@ func buildCopier(t *testing.T) (image string) {
 	}
 	root := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(root, "state"), 0o755))
-	build := exec.Command("go", "build", "-trimpath", "-o", root, "./testdata/copier")
+	build := exec.Command("go", "build", "-trimpath", "-o", root, "./testdata/"+name)
 	arch := run(exec.Command("docker", "version", "--format", "{{.Server.Arch}}"))
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	run(build)
@@ -139,8 +146,8 @@ func buildCopier(t *testing.T) (image string) {
 	archive := tar.NewWriter(&files)
 	require.NoError(t, archive.AddFS(os.DirFS(root)))
 	require.NoError(t, archive.Close())
-	image = "localhost/aftershock-test/copier:" + strings.ToLower(rand.Text())
-	load := exec.Command("docker", "import", "--change", `ENTRYPOINT ["/copier"]`, "-", image)
+	image = "localhost/aftershock-test/" + name + ":" + strings.ToLower(rand.Text())
+	load := exec.Command("docker", "import", "--change", `ENTRYPOINT ["/`+name+`"]`, "-", image)
 	load.Stdin = &files
 	run(load)
 	t.Cleanup(func() { run(exec.Command("docker", "image", "rm", image)) })

@@ -13,6 +13,7 @@ import (
 const (
 	roleOperator = "operator"
 	aliasLeader  = "leader"
+	everyRole    = "*"
 	link         = "operator-apiserver"
 
 	// The lanes of the suite's own records.
@@ -77,6 +78,11 @@ var invariants = []harness.Invariant{
 		Name:  "deletions-finish",
 		Doc:   "Once quiet at the end, no deleted object still waits for a finalizer.",
 		Check: deletionsFinish,
+	},
+	{
+		Name:  "deletions-accepted",
+		Doc:   "No webhook refuses, or fails, a deletion that the workload expects to be accepted.",
+		Check: deletionsAccepted,
 	},
 	{
 		Name:  "no-panic",

@@ -220,11 +220,15 @@ func (d *driver) patch(ctx context.Context, s Patch) error {
 
 func (d *driver) delete(ctx context.Context, s Delete) error {
 	// A try that failed in any other way than by finding nothing may have taken effect.
-	unsure := false
+	unsure, expected := false, s.Expect != ""
 	return d.edit(ctx, s.Verb(), s.Ref, "", func(ctx context.Context, client resourceClient) (*rawObject, error) {
 		// If there is none to read, the deletion says why.
 		old, _ := client.Get(ctx, s.Name, metav1.GetOptions{})
 		err := client.Delete(ctx, s.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		if expected && (err == nil || byAWebhook(err)) {
+			expected = false
+			d.world.Record(laneUser, admissionOf(s.Ref, err))
+		}
 		if unsure && apierrors.IsNotFound(err) {
 			return old, nil
 		}

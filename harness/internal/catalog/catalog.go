@@ -105,7 +105,8 @@ func (c *Catalog) UseTarget(arg string) (*Subject, error) {
 	for _, other := range c.Subjects {
 		other.passedOver = t
 	}
-	sub.Target, sub.passedOver = t, nil
+	sub.use(t)
+	sub.passedOver = nil
 	c.Flags = append(c.Flags, "--target", arg)
 	return sub, nil
 }

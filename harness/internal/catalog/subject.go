@@ -14,12 +14,15 @@ import (
 
 // A Subject is a suite with the target that fills its roles.
 type Subject struct {
+	// Suite has the target's own roles and links too.
 	Suite     *suite.Suite
 	Reference *target.Target
 	// Target is the reference unless the user gave another.
 	Target *target.Target
 	// Images holds each ROLE=REF that was applied to the target.
 	Images []string
+	// plain is the suite without them.
+	plain *suite.Suite
 	// passedOver is the target that the user gave, if that is of another suite.
 	passedOver *target.Target
 }
@@ -29,7 +32,7 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 		return nil, err
 	}
 	whole := *s
-	sub := &Subject{Suite: &whole}
+	sub := &Subject{Suite: &whole, plain: &whole}
 	if !slices.Contains(sub.invariants(), judge.Recovers.Name) {
 		whole.Invariants = append(slices.Clip(s.Invariants), judge.Recovers)
 	}
@@ -37,29 +40,25 @@ func newSubject(s *suite.Suite) (*Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	sub.Reference, sub.Target = ref, ref
+	sub.Reference = ref
+	sub.use(ref)
 	return sub, nil
+}
+
+func (s *Subject) use(t *target.Target) {
+	extended := *s.plain
+	roles, links := t.Additions()
+	extended.Roles, extended.Links = slices.Concat(extended.Roles, roles), slices.Concat(extended.Links, links)
+	s.Suite, s.Target = &extended, t
 }
 
 // Shape returns what the suite asks of its targets.
 func (s *Subject) Shape() target.Shape {
-	shape := target.Shape{
+	return target.Shape{
 		Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(),
 		Reference: s.Reference, Timings: s.Suite.Timings, Check: s.Suite.CheckTarget, RecordsObjects: s.Suite.RecordsObjects,
+		Roles: target.RoleShapes(s.plain.Roles, s.plain.Links),
 	}
-	for _, r := range s.Suite.Roles {
-		role := target.RoleShape{Name: r.Name, Ports: r.Ports, Replicated: r.Replicated}
-		for _, l := range s.Suite.Links {
-			if l.From == r.Name {
-				role.Links = append(role.Links, l.Name)
-			}
-			if l.From == r.Name && l.To == suite.APIServer && r.InCluster {
-				role.PodLink = l.Name
-			}
-		}
-		shape.Roles = append(shape.Roles, role)
-	}
-	return shape
 }
 
 // Foreign reports whether some role is filled by another program than the reference's.
@@ -103,10 +102,12 @@ func (s *Subject) Vocabulary() scenario.Vocabulary {
 			v.Options[name] = o.Values
 		}
 	}
-	for _, l := range s.Suite.Links {
+	_, referenceLinks := s.Reference.Additions()
+	for _, l := range slices.Concat(referenceLinks, s.Suite.Links) {
 		v.Names["link"] = append(v.Names["link"], l.Name)
 		v.Ends[l.Name] = union(byRole[l.From], byRole[l.To])
 	}
+	v.Names["link"] = union(v.Names["link"])
 	v.Names["node"], v.Defects = union(slices.Collect(maps.Values(byRole))...), union(v.Defects)
 	return v
 }
@@ -143,6 +144,15 @@ func (s *Subject) Lacks(sc *scenario.Scenario, defects []string) string {
 // LacksFor says what a step needs that the target is missing, or "" if nothing.
 func (s *Subject) LacksFor(st scenario.Step) string {
 	t := s.Target
+	for _, link := range scenario.Refers(st, "link") {
+		i := slices.IndexFunc(s.Suite.Links, func(l suite.Link) bool { return l.Name == link })
+		if i < 0 {
+			return fmt.Sprintf("names %s, and the target %s has no such link", link, t.Name)
+		}
+		if faults.NeedsOf(st)&faults.HTTP != 0 && s.Suite.Links[i].From == suite.APIServer {
+			return fmt.Sprintf("names requests on %s, and the link to a webhook carries only bytes", link)
+		}
+	}
 	for _, node := range scenario.Refers(st, "node") {
 		i := slices.IndexFunc(s.Suite.Roles, func(r suite.Role) bool { return slices.Contains(nodeNames(r, t), node) })
 		if i < 0 {

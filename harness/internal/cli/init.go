@@ -78,7 +78,7 @@ first workload, made from samples that it is given or finds, into a third.`,
 	cmd.Flags().StringArrayVar(&from.Values, "values", nil, "give the chart the values in `FILE` (repeatable)")
 	cmd.Flags().StringArrayVar(&from.Set, "set", nil, "set a chart's value or a manifest's variable, as `NAME=VALUE` (repeatable)")
 	cmd.Flags().StringVar(&from.Namespace, "namespace", "", "install the chart in the namespace `NAME`")
-	cmd.Flags().StringVar(&from.deployment, "deployment", "", "the `NAME` of the operator's Deployment, if the manifest has several")
+	cmd.Flags().StringVar(&from.deployment, "deployment", "", "run only the Deployment `NAME`")
 	complete(cmd, "suite", cobra.ShellCompDirectiveNoFileComp, a.catalog.Names())
 	return cmd
 }

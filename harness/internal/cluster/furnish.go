@@ -26,7 +26,7 @@ func (m *member) furnish(ctx context.Context, objects []*unstructured.Unstructur
 	defer cancel()
 	m.given = map[ref]bool{}
 	var crds, others []*unstructured.Unstructured
-	for _, object := range objects {
+	for _, object := range injectCA(objects, m.cluster.Access().CA.Cert) {
 		if object.GroupVersionKind().GroupKind() == definitionKind {
 			crds = append(crds, object)
 		} else {

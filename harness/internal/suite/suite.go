@@ -59,8 +59,8 @@ type Suite struct {
 	// Points replaces the points of a sweep, given the history of the fixture as it
 	// is and the node or role to sweep.
 	Points func(h *history.History, node string) []Point
-	// Import serves init --from. It returns the keys of a target file that runs one
-	// Deployment of a manifest: the named one, or else its own choice. The notes
+	// Import serves init --from. It returns the keys of a target file that runs the
+	// Deployments of a manifest, or only the named one. The notes
 	// say what it left out or changed.
 	Import func(manifest []scenario.Object, deployment string) (target scenario.Object, notes []string, err error)
 	// FirstWorkload serves init --from too. It makes steps of some sample objects, for the operator of a manifest.
@@ -95,13 +95,23 @@ type Role struct {
 // A Link lets each node of one role call a port of each node of another.
 type Link struct {
 	Name string
-	// From is a role. To is a role or APIServer.
+	// From and To are roles. One of them may be APIServer.
 	From, To string
 	// Port names one of To's ports. It is empty for APIServer.
 	Port string
 	// Requests makes the link record its HTTP requests in every run, and not only
 	// in those whose steps name requests on it.
 	Requests bool
+	// Service, if set, is the name under which the caller reaches To's first node. A link from APIServer needs one.
+	Service Service
+	// Spare keeps the faults of a search off it.
+	Spare bool
+}
+
+// A Service is a port of a Kubernetes Service.
+type Service struct {
+	Namespace, Name string
+	Port            int
 }
 
 // A Driver carries out a suite's steps in one run, and records what it sees.

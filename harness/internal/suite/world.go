@@ -21,7 +21,7 @@ var ErrUnmet = errors.New("waited in vain")
 // A World is one running instance of a suite, as its driver sees it. It is safe
 // for concurrent use. Only the harness implements it, and may add methods.
 type World interface {
-	// Nodes returns the nodes of a role.
+	// Nodes returns the nodes of a role, or all of them for "*".
 	Nodes(role string) []Node
 	// Cluster returns an administrator's configuration, on a route that no link's
 	// fault touches. It is nil for a suite without a cluster.

@@ -57,6 +57,7 @@ func (c *checker) variables() {
 	}
 	if c.shape.Reference != nil {
 		c.CheckEnv(c.Root.Get("roles"))
+		c.CheckEnv(c.Root.Get("extra-roles"))
 		c.CheckEnv(c.Root.Get("objects"))
 		scenario.CheckEncoded(c.File, c.Root.At("objects"))
 	}

@@ -16,7 +16,7 @@ func inherit(t Target, shape Shape) *Target {
 		return &t
 	}
 	timings := reference.Timings
-	if len(t.Roles) > 0 {
+	if len(t.Roles)+len(t.ExtraRoles) > 0 {
 		timings = shape.Untuned(timings)
 	}
 	t.Timings = overlay(timings, t.Timings)
@@ -28,7 +28,9 @@ func inherit(t Target, shape Shape) *Target {
 	if !keepsRole {
 		return &t
 	}
-	t.Roles = overlay(reference.Roles, t.Roles)
+	links := maps.Clone(reference.Links)
+	maps.DeleteFunc(links, func(_ string, l Link) bool { return t.Roles[l.From].Image != "" || t.Roles[l.To].Image != "" })
+	t.Roles, t.Links = overlay(reference.Roles, t.Roles), overlay(links, t.Links)
 
 	// A switch that only a replaced role listened to would now do nothing, and a
 	// fixture that needs it must be skipped rather than pass for held.

@@ -37,7 +37,9 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 	whole := own
 	whole.Objects = overlayObjects(c.objectFiles(), own.Objects)
 	c.whole = inherit(whole, shape)
-	c.roles()
+	c.extend()
+	c.roles(shape)
+	c.links()
 	c.objects()
 	c.switches()
 	c.invariants()
@@ -47,7 +49,8 @@ func Parse(file string, data []byte, shapes []Shape) (*Target, error) {
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
-	for _, r := range shape.Roles {
+	for _, r := range c.shape.Roles {
+		c.whole.addPods(r)
 		if r.PodLink != "" {
 			c.whole.Roles[r.Name] = inPod(c.whole.Roles[r.Name], r.PodLink)
 		}
@@ -65,10 +68,14 @@ type checker struct {
 
 func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-func (c *checker) roles() {
+// roles checks those that fill the suite's, and the extra ones.
+func (c *checker) roles(of Shape) {
 	n := c.Root.At("roles")
 	var known []string
-	for _, r := range c.shape.Roles {
+	for _, r := range c.shape.Roles[len(of.Roles):] {
+		c.role(c.Root.At("extra-roles", r.Name), c.whole.ExtraRoles[r.Name], r)
+	}
+	for _, r := range of.Roles {
 		known = append(known, r.Name)
 		if _, ok := c.whole.Roles[r.Name]; !ok {
 			c.Errorf(n, "the role %q is not filled; add it under roles", r.Name)

@@ -71,7 +71,7 @@ func (c *checker) placeholders(n *yamlfile.Node, r Role, shape RoleShape) {
 // plainPlaceholders are those with no name of the suite's or the target's in them.
 var plainPlaceholders = []string{
 	"node", "node.address", "ca", "client.cert", "client.key", "serving.cert", "serving.key",
-	"token", "namespace", "kubeconfig", "defects", "boot.id", "boot.reason",
+	"token", "namespace", "kubeconfig", "defects", "boot.id", "boot.reason", "pod.uid",
 }
 
 func (c *checker) placeholder(name string, r Role, shape RoleShape, inFile bool) error {
@@ -101,6 +101,8 @@ func (c *checker) placeholder(name string, r Role, shape RoleShape, inFile bool)
 		return fmt.Errorf(`unknown placeholder ${%.80s}; write "$${" to pass it on as it is, or use one of: %s, option.NAME, setting.NAME, env.NAME`, name, strings.Join(known, ", "))
 	case family == "boot" && inFile:
 		return fmt.Errorf("${%s} changes at each boot, and a file is placed once; pass it in args or env", name)
+	case family == "pod" && r.Deployment == "":
+		return fmt.Errorf("${%s} needs a Pod; give the role a deployment", name)
 	case family == "client" && r.Identity.User == "":
 		return fmt.Errorf("${%s} needs a user to be issued for; add identity.user to the role", name)
 	case (name == "token" || name == "namespace") && r.Identity.ServiceAccount == "":

@@ -39,6 +39,7 @@ func (c *checker) role(n *yamlfile.Node, r Role, shape RoleShape) {
 	}
 	c.ports(n, r, shape)
 	c.paths(n, r)
+	c.pod(n, r)
 	c.identity(n.At("identity"), r.Identity)
 	c.placeholders(n, r, shape)
 }
@@ -58,21 +59,6 @@ func (c *checker) ports(n *yamlfile.Node, r Role, shape RoleShape) {
 	if p := r.Ready.Path; p != "" && (p[0] != '/' || strings.ContainsFunc(p, func(r rune) bool { return r == ' ' || unicode.IsControl(r) })) {
 		c.Errorf(n.At("ready", "path"), "%s is not an HTTP path; write one such as /healthz", yamlfile.Quote(p))
 	}
-}
-
-// inPod adds what a kubelet would, unless the role has its own.
-func inPod(r Role, link string) Role {
-	r.Env = overlay(map[string]string{
-		"KUBERNETES_SERVICE_HOST": "${link." + link + ".host}",
-		"KUBERNETES_SERVICE_PORT": "${link." + link + ".port}",
-	}, r.Env)
-	const dir = "/var/run/secrets/kubernetes.io/serviceaccount/"
-	for _, f := range []File{{dir + "token", "${token}"}, {dir + "ca.crt", "${ca}"}, {dir + "namespace", "${namespace}"}} {
-		if !slices.ContainsFunc(r.Files, func(own File) bool { return own.Path == f.Path }) {
-			r.Files = append(slices.Clip(r.Files), f)
-		}
-	}
-	return r
 }
 
 // maxPaths bounds a role's disks, and its files, each of which is compared with all the others.

@@ -12,11 +12,15 @@ import (
 // depends on the suite, and the placeholders.
 func Schema() []byte {
 	root := yamlfile.Schema(reflect.TypeFor[Target]())
-	role := root.Properties["roles"].AdditionalProperties.Properties
-	role["image"].Pattern = imagePattern.String()
-	role["user"].Pattern = userPattern.String()
-	for _, path := range []*jsonschema.Schema{role["disks"].Items, role["files"].Items.Properties["path"], role["ready"].Properties["path"]} {
-		path.Type, path.Types, path.Pattern = "string", nil, "^/"
+	for _, key := range []string{"roles", "extra-roles"} {
+		role := root.Properties[key].AdditionalProperties.Properties
+		role["image"].Pattern = imagePattern.String()
+		role["user"].Pattern = userPattern.String()
+		for _, path := range []*jsonschema.Schema{
+			role["disks"].Items, role["files"].Items.Properties["path"], role["ready"].Properties["path"],
+		} {
+			path.Type, path.Types, path.Pattern = "string", nil, "^/"
+		}
 	}
 	object := root.Properties["objects"].Items
 	object.Required = []string{"apiVersion", "kind", "metadata"}

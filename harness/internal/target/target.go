@@ -17,6 +17,8 @@ type Target struct {
 	Name        string                   `yaml:"name" doc:"A name for reports."`
 	Suite       string                   `yaml:"suite" doc:"The suite whose roles it fills."`
 	Roles       map[string]Role          `yaml:"roles,omitempty" doc:"What runs in each role. A role that is left out keeps the suite's reference."`
+	ExtraRoles  map[string]Role          `yaml:"extra-roles,omitempty" doc:"Further programs, by a role name of your own. They have the keys of roles."`
+	Links       map[string]Link          `yaml:"links,omitempty" doc:"Further routes, by name: to an extra role, or from the API server to a webhook."`
 	Objects     []scenario.Object        `yaml:"objects,omitempty" doc:"Kubernetes objects to create before any node starts, such as CRDs and RBAC."`
 	ObjectFiles []string                 `yaml:"object-files,omitempty" doc:"Manifests with more such objects, of up to 64 MiB each. A relative path starts at this file."`
 	Timings     map[string]time.Duration `yaml:"timings,omitempty" doc:"How long the suite waits, by the names on its page."`
@@ -49,6 +51,7 @@ type Option struct {
 //	${client.cert} ${client.key} for the identity's user and groups
 //	${serving.cert} ${serving.key}
 //	${token} ${namespace}        of the identity's service account
+//	${pod.uid}                   of its Pod, for a role with a deployment
 //	${kubeconfig}                a whole kubeconfig: the identity, through the link to the cluster
 //	${defects}                   the defects that are on, joined by commas
 //	${option.NAME} ${setting.NAME}
@@ -68,6 +71,8 @@ type Role struct {
 	Disks        []string          `yaml:"disks,omitempty" doc:"Data directories to put on a faulty disk, as absolute paths."`
 	Identity     Identity          `yaml:"identity,omitempty" doc:"Who it is to the cluster."`
 	Files        []File            `yaml:"files,omitempty" doc:"Files to place in the container before it starts."`
+	Mounts       []Mount           `yaml:"mounts,omitempty" doc:"Directories that follow a Secret or a ConfigMap."`
+	Deployment   string            `yaml:"deployment,omitempty" doc:"The Deployment or StatefulSet among the objects that it stands for. Each node gets a Pod from it."`
 	RebootStatus int               `yaml:"reboot-status,omitempty" max:"255" doc:"An exit status by which the program asks for a reboot."`
 }
 
@@ -116,6 +121,7 @@ type RoleShape struct {
 	Ports []string
 	// Replicated is set if the role may have several nodes.
 	Replicated bool
+	Aliases    []string
 	// Links are those that start at this role.
 	Links []string
 	// PodLink, if set, is the link by which its nodes reach the API server as a pod would.

@@ -45,6 +45,9 @@ func (n *node) attach(ctx context.Context, reason string) error {
 	if err != nil {
 		return fmt.Errorf("booting %s: %w", n.name, err)
 	}
+	if err := n.project(ctx, n.mounts...); err != nil {
+		return err
+	}
 	b := &boot{id: info.BootID, reason: reason}
 	n.values["boot.id"], n.values["boot.reason"] = b.id, reason
 	n.mu.Lock()
@@ -122,7 +125,8 @@ func (n *node) exited(b *boot, exit nodeapi.Exit) {
 
 	switch {
 	case exit.Requested:
-	case !wasReady:
+	// A pod may rightly exit until another is up.
+	case !wasReady && n.spec.Deployment == "":
 		n.world.spec.Fail(fmt.Errorf("%s exited at start (%s)%s", n.name, exit, n.lastWords()))
 	case n.spec.RebootStatus != 0 && exit.Code == n.spec.RebootStatus:
 		n.later(b, 0, func(ctx context.Context) error {

@@ -30,7 +30,12 @@ func (w *World) Build(ctx context.Context) error {
 	for i, n := range w.topology.nodes {
 		n.sandbox = w.testbed.sandboxes[i]
 	}
-	if err := each(w.topology.nodes, func(n *node) error { return n.issue(ctx, ca) }); err != nil {
+	if err := each(w.topology.nodes, func(n *node) error {
+		if err := n.issue(ctx, ca); err != nil {
+			return err
+		}
+		return n.reportPod(ctx)
+	}); err != nil {
 		return err
 	}
 	w.redact = redactor(w.topology.nodes)
@@ -42,7 +47,12 @@ func (w *World) Build(ctx context.Context) error {
 		return err
 	}
 	w.plumbing.run(func(ctx context.Context) error { return w.proxy.follow(ctx, w.handleLinkEvent) })
-	if err := each(w.topology.routes, func(r *route) error { return r.open(ctx, ca) }); err != nil {
+	if err := each(w.topology.routes, func(r *route) error {
+		if r.link.From == suite.APIServer {
+			return w.openWebhook(ctx, r)
+		}
+		return r.open(ctx, ca)
+	}); err != nil {
 		return err
 	}
 	return each(w.topology.nodes, func(n *node) error { return n.attach(ctx, "first") })
@@ -72,6 +82,9 @@ func (w *World) openTestbed(ctx context.Context) error {
 func (w *World) Start(ctx context.Context, driver suite.Driver) error {
 	w.topology.resolver, _ = driver.(suite.Resolver)
 	return each(w.topology.nodes, func(n *node) error {
+		if err := n.mountAll(ctx); err != nil {
+			return err
+		}
 		n.lifecycle.Lock()
 		err := n.start(ctx)
 		n.lifecycle.Unlock()

@@ -49,7 +49,7 @@ func (n *node) networkFiles() []nodeapi.Placed {
 	hosts := []string{"127.0.0.1 localhost", "::1 localhost"}
 	for _, r := range n.routes {
 		// A peer's name leads to the proxy.
-		if line := n.proxyAddr().String() + " " + r.host; r.from == n && !slices.Contains(hosts, line) {
+		if line := n.proxyAddr().String() + " " + strings.Join(r.hosts(), " "); r.from == n && !slices.Contains(hosts, line) {
 			hosts = append(hosts, line)
 		}
 	}

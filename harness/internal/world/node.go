@@ -48,6 +48,7 @@ type node struct {
 	supervisor *nodeapi.Client
 	values     map[string]string
 	pauses     []pause
+	mounts     []*mount
 	tracing    bool
 	retired    bool
 	// outage is the power cut after which it stays down.

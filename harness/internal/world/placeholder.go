@@ -24,7 +24,13 @@ import (
 // issue works out the placeholders that stay the same for all of a node's boots.
 func (n *node) issue(ctx context.Context, ca *pki.Authority) error {
 	spec, identity := n.world.spec, n.spec.Identity
-	serving, err := ca.Serving(n.name, n.addr().String(), "localhost", "127.0.0.1")
+	names := []string{n.addr().String(), "localhost", "127.0.0.1"}
+	for _, r := range n.routes {
+		if r.to == n && r.link.Service.Name != "" {
+			names = append(names, r.hosts()...)
+		}
+	}
+	serving, err := ca.Serving(n.name, names...)
 	if err != nil {
 		return err
 	}

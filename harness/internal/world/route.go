@@ -41,7 +41,7 @@ func (r *route) open(ctx context.Context, ca *pki.Authority) error {
 		link.Requests = &linkapi.RequestLayer{}
 	}
 	if link.Requests != nil && r.to == nil {
-		serving, err := ca.Serving(cluster.ServerName)
+		serving, err := ca.Serving(cluster.ServerName, r.hosts()[1:]...)
 		if err != nil {
 			return err
 		}

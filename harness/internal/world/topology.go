@@ -12,23 +12,27 @@ import (
 
 // A topology is a world's nodes and routes, and the names by which steps find them.
 type topology struct {
-	links  []suite.Link
-	nodes  []*node
-	routes []*route
+	links []suite.Link
+	// inCluster holds the roles that run as in a pod.
+	inCluster map[string]bool
+	nodes     []*node
+	routes    []*route
 	// resolver is nil unless the suite's driver knows aliases.
 	resolver suite.Resolver
 }
 
 func newTopology(s *suite.Suite, filled *target.Target) *topology {
-	t := &topology{links: s.Links}
+	t := &topology{links: s.Links, inCluster: map[string]bool{}}
 	for _, role := range s.Roles {
 		spec := filled.Roles[role.Name]
+		t.inCluster[role.Name] = role.InCluster
 		for _, name := range suite.NodeNames(role, spec.Replicas) {
 			t.nodes = append(t.nodes, &node{name: name, role: role.Name, spec: spec})
 		}
 	}
 	count := map[string]int{}
-	for _, from := range t.nodes {
+	// The API server calls webhooks, but is no node that a step can name.
+	for _, from := range append(slices.Clip(t.nodes), &node{name: suite.APIServer, role: suite.APIServer}) {
 		for _, e := range t.endpoints(from.role) {
 			if e.to != from {
 				t.routes = append(t.routes, &route{endpoint: e, from: from, name: e.link.Name})
@@ -61,25 +65,42 @@ type endpoint struct {
 	port int
 }
 
-// endpoints gives each far end its own port, or the next that is free.
+// hosts returns all the names of the far end.
+func (e endpoint) hosts() []string {
+	s := e.link.Service
+	if e.to == nil {
+		s = suite.Service{Namespace: "default", Name: cluster.ServerName}
+	} else if s.Name == "" {
+		return []string{e.host}
+	}
+	name := s.Name + "." + s.Namespace
+	return []string{s.Name, name, name + ".svc", name + ".svc.cluster.local"}
+}
+
+// endpoints gives each far end its own port, or the next that is free. That of a Service cannot move, so it goes first.
 func (t *topology) endpoints(role string) []endpoint {
+	var fixed, others []endpoint
+	for _, link := range t.links {
+		switch s := link.Service; {
+		case link.From != role:
+		case link.To == suite.APIServer && t.inCluster[role]:
+			fixed = append(fixed, endpoint{link: link, host: cluster.ServerName, port: target.PodAPIPort})
+		case link.To == suite.APIServer:
+			others = append(others, endpoint{link: link, host: cluster.ServerName, port: apiServerPort})
+		case s.Name != "":
+			fixed = append(fixed, endpoint{link: link, to: t.named(link.To)[0], host: s.Name + "." + s.Namespace + ".svc", port: s.Port})
+		default:
+			for _, to := range t.named(link.To) {
+				others = append(others, endpoint{link: link, to: to, host: to.name, port: to.spec.Ports[link.Port]})
+			}
+		}
+	}
 	var all []endpoint
-	add := func(e endpoint) {
+	for _, e := range append(fixed, others...) {
 		for slices.ContainsFunc(all, func(other endpoint) bool { return other.port == e.port }) {
 			e.port++
 		}
 		all = append(all, e)
-	}
-	for _, link := range t.links {
-		if link.From != role {
-			continue
-		}
-		if link.To == suite.APIServer {
-			add(endpoint{link: link, host: cluster.ServerName, port: apiServerPort})
-		}
-		for _, to := range t.named(link.To) {
-			add(endpoint{link: link, to: to, host: to.name, port: to.spec.Ports[link.Port]})
-		}
 	}
 	return all
 }

@@ -84,7 +84,7 @@ func New(ctx context.Context, spec Spec) *World {
 func (w *World) Nodes(role string) []suite.Node {
 	var nodes []suite.Node
 	for _, n := range w.topology.nodes {
-		if n.role == role {
+		if n.role == role || role == EveryNode {
 			nodes = append(nodes, n)
 		}
 	}

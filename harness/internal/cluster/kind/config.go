@@ -12,8 +12,11 @@ const enginePicksPort = -1
 
 // With one node a lease guards nothing, and a component that lost its own in an outage would exit and sit out the
 // kubelet's back-off. etcd's data dies with the node, so it need not wait for the disk or for other members.
+// The API server finds a webhook by its Service's endpoints, which needs no kube-proxy.
 const clusterPatch = `
 kind: ClusterConfiguration
+apiServer:
+  extraArgs: {enable-aggregator-routing: "true"}
 controllerManager:
   extraArgs: {leader-elect: "false"}
 scheduler:

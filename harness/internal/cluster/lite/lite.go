@@ -203,6 +203,8 @@ func apiServerArgv(addr netip.Addr) []string {
 		// These count on a controller manager, to make default service accounts and to take finalizers off.
 		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
 		"--profiling=false",
+		// It finds a webhook by its Service's endpoints, as nothing routes a Service's address.
+		"--enable-aggregator-routing",
 	}
 }
 

@@ -30,12 +30,14 @@ var (
 // Written returns the files and symbolic links outside the disks that were changed in this
 // boot: those that will outlast it, and those that will not. The application must have ended.
 func (r *Root) Written() (surviving, erased []string) {
+	r.projecting.Lock()
+	defer r.projecting.Unlock()
 	// A part that cannot be read, even by root, is not one that the application wrote.
 	_ = filepath.WalkDir("/", func(name string, e fs.DirEntry, err error) error {
 		var st unix.Stat_t
 		switch {
 		case err != nil:
-		case e.IsDir() && (within(name, foreignDirs) || within(name, r.disks)):
+		case e.IsDir() && (within(name, foreignDirs) || within(name, r.disks) || within(name, r.projected)):
 			return fs.SkipDir
 		case e.Type()&^fs.ModeSymlink != 0 || unix.Lstat(name, &st) != nil:
 		case !time.Unix(st.Ctim.Unix()).After(r.booted) || disposable.MatchString(name):

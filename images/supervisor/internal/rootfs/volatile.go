@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -32,6 +33,9 @@ type Root struct {
 	// disks and volatile are directories with no symbolic link in their paths.
 	disks, volatile []string
 	booted          time.Time
+
+	projecting sync.Mutex
+	projected  []string
 }
 
 // Boot puts a copy in memory over each volatile directory that is on no disk, and gives the

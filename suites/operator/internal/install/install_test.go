@@ -18,7 +18,7 @@ const shipped = `
   spec: {group: example.com, names: {kind: Widget, plural: widgets}, conversion: {strategy: Webhook}}
   status: {storedVersions: []}
 - {apiVersion: example.com/v1, kind: Widget, metadata: {name: first}}
-- {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}}
+- {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}, spec: {secretName: webhook-server-cert}}
 - {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: defaults}}
 - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: sys, name: conf}, data: {level: debug, script: "echo ${HOME}"}}
 - {apiVersion: v1, kind: Secret, metadata: {namespace: sys, name: login}, data: {user: Ym9i, blob: /w==}}
@@ -89,8 +89,10 @@ func assertYAML(t *testing.T, want string, got any) {
 func TestTheRoleIsWhatThePodWouldBe(t *testing.T) {
 	target, _, err := Target(parse(t, shipped), "", "operator")
 	require.NoError(t, err)
+	assert.Contains(t, target["extra-roles"], "operator-webhook")
 	assertYAML(t, `
 operator:
+  deployment: controller-manager
   image: example/widgets:1
   replicas: 2
   user: "65532:3000"
@@ -101,11 +103,11 @@ operator:
      APP: widgets, CPUS: "2", MIB: "1024", USER: bob}
   identity: {service-account: sys/widgets}
   ports: {health: 8081}
-  ready: {port: health, path: /readyz}
+  ready: {port: health, path: /readyz, within: 90s}
   disks: [/scratch]
+  mounts: [{path: /etc/login, secret: login, items: {user: who/name}, optional: false}]
   files:
     - {path: /etc/level, content: debug}
-    - {path: /etc/login/who/name, content: bob}
     - {path: /certs/key, content: "${serving.key}"}
 `, target["roles"])
 }
@@ -118,13 +120,16 @@ func TestWhatIsLeftOutIsSaid(t *testing.T) {
 	for _, o := range objects {
 		kinds = append(kinds, o["kind"])
 	}
-	assert.Equal(t, []any{"CustomResourceDefinition", "Widget", "ConfigMap", "Secret", "RoleBinding", "Namespace", "ServiceAccount"}, kinds)
+	assert.Equal(t, []any{
+		"CustomResourceDefinition", "Widget", "MutatingWebhookConfiguration", "ConfigMap", "Secret", "Deployment", "RoleBinding",
+		"Deployment", "Namespace", "ServiceAccount", "ServiceAccount",
+	}, kinds)
 	assertYAML(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
 spec: {group: example.com, names: {kind: Widget, plural: widgets}}}`, objects[0])
 	for _, want := range []string{
-		"chose controller-manager", "container migrate", "container kube-rbac-proxy", "blob of the Secret login", "volume host",
-		"the node's own certificate", "conversion webhook of widgets.example.com", "Certificate serving", "MutatingWebhookConfiguration defaults",
-		"Deployment operator-webhook", "copied the Secret login", "added the Namespace sys", "added the ServiceAccount widgets",
+		"controller-manager is the role operator", "container migrate", "container kube-rbac-proxy", "blob of the Secret login", "volume host",
+		"the node's own certificate", "conversion webhook of widgets.example.com", "Certificate serving",
+		"copied the Secret login", "added the Namespace sys", "added the ServiceAccount widgets",
 	} {
 		assert.Contains(t, strings.Join(notes, "\n"), want)
 	}
@@ -144,6 +149,30 @@ func TestAManifestThatCannotWorkIsRefused(t *testing.T) {
 		_, _, err := Target(parse(t, strings.Replace(shipped, c[0], c[1], 1)), "", "operator")
 		assert.ErrorContains(t, err, c[2])
 	}
+}
+
+func TestAWebhookIsLinkedOnlyToAProgramThatRuns(t *testing.T) {
+	text := strings.Replace(shipped, "metadata: {name: defaults}}", `metadata: {name: defaults}, webhooks: [
+    {name: served, clientConfig: {service: {namespace: sys, name: hooks}}}, {name: outside, clientConfig: {url: "https://localhost"}}]}
+- {apiVersion: v1, kind: Service, metadata: {namespace: sys, name: hooks}, spec: {selector: {app: widgets}, ports: [
+    {port: 443, targetPort: 9443}, {port: 80, targetPort: probe}, {port: 8080, name: metrics}]}}`, 1)
+	target, _, err := Target(parse(t, text), "", "operator")
+	require.NoError(t, err)
+	assertYAML(t, `
+apiserver-webhook: {from: apiserver, to: operator, port: port-9443, service: "sys/hooks:443", spare: false}
+operator-webhook-operator: {from: operator-webhook, to: operator, port: port-8081, service: "sys/hooks:80", spare: true}
+`, target["links"])
+	config := target["objects"].([]harness.Object)[2]
+	assertYAML(t, "[{name: served, clientConfig: {service: {namespace: sys, name: hooks}}}]", config["webhooks"])
+	assertYAML(t, "{name: defaults, annotations: {cert-manager.io/inject-ca-from: sys/hooks}}", config["metadata"])
+
+	target, _, err = Target(parse(t, text), "operator-webhook", "operator")
+	require.NoError(t, err)
+	assert.Empty(t, target["links"])
+	assert.Empty(t, target["objects"].([]harness.Object)[2]["webhooks"])
+
+	_, _, err = Target(parse(t, strings.Replace(text, "name: hooks}}}", "name: gone}}}", 1)), "", "operator")
+	require.ErrorContains(t, err, "the MutatingWebhookConfiguration defaults: its webhook is at the Service sys/gone; ")
 }
 
 func TestChoosingTheDeployment(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -35,8 +34,7 @@ func (m *importer) checkObject(o *unstructured.Unstructured) {
 }
 
 func (m *importer) checkDefinition(o *unstructured.Unstructured) {
-	group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
-	plural, _, _ := unstructured.NestedString(o.Object, "spec", "names", "plural")
+	group, plural := text(o.Object, "spec", "group"), text(o.Object, "spec", "names", "plural")
 	if o.GetName() != plural+"."+group {
 		m.refuse(o, "its name is not its plural and group, %s.%s; make them agree, or give the kustomization that it patches", plural, group)
 	}
@@ -51,14 +49,15 @@ func (m *importer) checkImage(o *unstructured.Unstructured, container, image str
 
 // checkGrants refuses an operator whose service account can do nothing. One that names no account may be given its
 // rights in the target.
-func (m *importer) checkGrants(o *unstructured.Unstructured, namespace, account string) {
-	lack := "no binding gives it a role"
+func (m *importer) checkGrants(p *program) {
+	o, namespace, account, lack := p.object, p.namespace(), p.account(), "no binding gives it a role"
 	for _, candidate := range m.all {
-		var binding rbacv1.RoleBinding
+		if !strings.HasSuffix(candidate.GetKind(), "RoleBinding") {
+			continue
+		}
+		binding := typed[rbacv1.RoleBinding](candidate)
 		isAccount := func(s rbacv1.Subject) bool { return covers(s, namespaceOf(candidate), namespace, account) }
-		if !strings.HasSuffix(candidate.GetKind(), "RoleBinding") ||
-			runtime.DefaultUnstructuredConverter.FromUnstructured(candidate.Object, &binding) != nil ||
-			!slices.ContainsFunc(binding.Subjects, isAccount) {
+		if !slices.ContainsFunc(binding.Subjects, isAccount) {
 			continue
 		}
 		if m.hasRole(binding.RoleRef, namespaceOf(candidate)) {

@@ -20,68 +20,83 @@ const maxReplicas = 9
 func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 // role returns the keys of the role that runs the container.
-func (m *importer) role() map[string]any {
-	c, env := m.container, m.env()
+func (p *program) role() map[string]any {
+	c, env := p.container, p.env()
 	words := func(list []string) (expanded []string) {
 		for _, word := range list {
 			expanded = append(expanded, expand(word, env))
 		}
 		return expanded
 	}
-	files, disks := m.volumes()
+	p.checkImage(p.object, c.Name, c.Image)
+	st := p.volumes()
 	role := map[string]any{
-		"image": c.Image, "command": words(c.Command), "args": words(c.Args), "env": env, "files": files, "disks": disks,
-		"identity": map[string]any{"service-account": m.namespace + "/" + m.account()},
+		"image": c.Image, "command": words(c.Command), "args": words(c.Args), "env": env,
+		"files": st.files, "mounts": st.mounts, "disks": st.disks, "ports": p.ports, "deployment": p.object.GetName(),
+		"identity": map[string]any{"service-account": p.namespace() + "/" + p.account()},
 	}
-	if replicas, _, _ := unstructured.NestedNumberAsFloat64(m.chosen.Object, "spec", "replicas"); replicas > 1 {
+	if replicas, _, _ := unstructured.NestedNumberAsFloat64(p.object.Object, "spec", "replicas"); replicas > 1 {
 		role["replicas"] = min(int(replicas), maxReplicas)
 	}
-	own, pod := cmp.Or(c.SecurityContext, &corev1.SecurityContext{}), cmp.Or(m.template.Spec.SecurityContext, &corev1.PodSecurityContext{})
+	own, pod := cmp.Or(c.SecurityContext, &corev1.SecurityContext{}), cmp.Or(p.template.Spec.SecurityContext, &corev1.PodSecurityContext{})
 	if user, group := cmp.Or(own.RunAsUser, pod.RunAsUser), cmp.Or(own.RunAsGroup, pod.RunAsGroup); user != nil && group != nil {
 		role["user"] = fmt.Sprintf("%d:%d", *user, *group)
 	} else if user != nil {
 		role["user"] = fmt.Sprint(*user)
 	}
 	if c.WorkingDir != "" {
-		m.note("left out the working directory %s: the image's own is used", c.WorkingDir)
+		p.note("left out the working directory %s: the image's own is used", c.WorkingDir)
 	}
-	if port, ready := m.probe(); ready != nil {
-		role["ports"], role["ready"] = map[string]any{"health": port}, ready
+	if port, ready := p.probe(); ready != nil {
+		p.ports["health"], role["ready"] = port, ready
 	}
 	return role
 }
 
 // probe prefers readiness to the other probes.
-func (m *importer) probe() (port int, ready map[string]any) {
-	p := cmp.Or(m.container.ReadinessProbe, m.container.StartupProbe, m.container.LivenessProbe)
-	if p == nil {
+func (p *program) probe() (port int, ready map[string]any) {
+	probe := cmp.Or(p.container.ReadinessProbe, p.container.StartupProbe, p.container.LivenessProbe)
+	if probe == nil {
 		return 0, nil
 	}
 	ready = map[string]any{"port": "health"}
+	if len(p.programs) > 1 {
+		// It may have to wait for another.
+		ready["within"] = "90s"
+	}
 	var named intstr.IntOrString
 	switch {
-	case p.HTTPGet != nil && p.HTTPGet.Scheme != corev1.URISchemeHTTPS:
-		named, ready["path"] = p.HTTPGet.Port, "/"+strings.TrimPrefix(p.HTTPGet.Path, "/")
-	case p.HTTPGet != nil:
-		named = p.HTTPGet.Port
-		m.note("changed the HTTPS probe: it only waits for the port to open")
-	case p.TCPSocket != nil:
-		named = p.TCPSocket.Port
-	case p.GRPC != nil:
-		named = intstr.FromInt32(p.GRPC.Port)
-		m.note("changed the gRPC probe: it only waits for the port to open")
+	case probe.HTTPGet != nil && probe.HTTPGet.Scheme != corev1.URISchemeHTTPS:
+		named, ready["path"] = probe.HTTPGet.Port, "/"+strings.TrimPrefix(probe.HTTPGet.Path, "/")
+	case probe.HTTPGet != nil:
+		named = probe.HTTPGet.Port
+		p.note("changed the HTTPS probe: it only waits for the port to open")
+	case probe.TCPSocket != nil:
+		named = probe.TCPSocket.Port
+	case probe.GRPC != nil:
+		named = intstr.FromInt32(probe.GRPC.Port)
+		p.note("changed the gRPC probe: it only waits for the port to open")
 	}
-	port = named.IntValue()
-	for _, declared := range m.container.Ports {
-		if named.Type == intstr.String && declared.Name == named.StrVal {
-			port = int(declared.ContainerPort)
-		}
-	}
-	if port == 0 {
-		m.note("left out the probe: it names no port of the container")
+	if port = p.number(named); port == 0 {
+		p.note("left out the probe: it names no port of the container")
 		return 0, nil
 	}
 	return port, ready
+}
+
+// number returns that of one of the container's ports, or 0. A sidecar's is not the container's.
+func (p *program) number(port intstr.IntOrString) int {
+	for _, c := range append([]corev1.Container{p.container}, p.template.Spec.Containers...) {
+		for _, declared := range c.Ports {
+			if port != intstr.FromString(declared.Name) && port != intstr.FromInt32(declared.ContainerPort) {
+				continue
+			} else if c.Name != p.container.Name {
+				return 0
+			}
+			return int(declared.ContainerPort)
+		}
+	}
+	return port.IntValue()
 }
 
 var reference = regexp.MustCompile(`\$\$|\$\([^)]+\)`)
@@ -105,9 +120,9 @@ func expand(text string, env map[string]string) string {
 	return b.String() + literal(plain+text[done:])
 }
 
-func (m *importer) env() map[string]string {
+func (p *program) env() map[string]string {
 	env := map[string]string{}
-	for _, from := range m.container.EnvFrom {
+	for _, from := range p.container.EnvFrom {
 		var kind, name string
 		var optional *bool
 		if ref := from.ConfigMapRef; ref != nil {
@@ -115,25 +130,25 @@ func (m *importer) env() map[string]string {
 		} else if ref := from.SecretRef; ref != nil {
 			kind, name, optional = "Secret", ref.Name, ref.Optional
 		}
-		data, ok := m.data(kind, name)
+		data, ok := p.data(kind, name)
 		if !ok && !isSet(optional) {
-			m.refuse(m.chosen, "its variables come from the %s %s; "+addIt, kind, name)
+			p.refuse(p.object, "its variables come from the %s %s; "+addIt, kind, name)
 		}
 		for _, key := range slices.Sorted(maps.Keys(data)) {
 			env[from.Prefix+key] = data[key]
 		}
 	}
-	for _, v := range m.container.Env {
+	for _, v := range p.container.Env {
 		if v.ValueFrom == nil {
 			env[v.Name] = expand(v.Value, env)
-		} else if value, ok := m.valueFrom(v.ValueFrom); ok {
+		} else if value, ok := p.valueFrom(v.ValueFrom); ok {
 			env[v.Name] = value
 		} else if ref := v.ValueFrom.ConfigMapKeyRef; ref != nil && !isSet(ref.Optional) {
-			m.refuse(m.chosen, "%s comes from %s of the ConfigMap %s; "+addIt, v.Name, ref.Key, ref.Name)
+			p.refuse(p.object, "%s comes from %s of the ConfigMap %s; "+addIt, v.Name, ref.Key, ref.Name)
 		} else if ref := v.ValueFrom.SecretKeyRef; ref != nil && !isSet(ref.Optional) {
-			m.refuse(m.chosen, "%s comes from %s of the Secret %s; "+addIt, v.Name, ref.Key, ref.Name)
+			p.refuse(p.object, "%s comes from %s of the Secret %s; "+addIt, v.Name, ref.Key, ref.Name)
 		} else if v.ValueFrom.FieldRef != nil || v.ValueFrom.ResourceFieldRef != nil {
-			m.note("left out the variable %s: the manifest does not give its value", v.Name)
+			p.note("left out the variable %s: the manifest does not give its value", v.Name)
 		}
 	}
 	return env
@@ -144,9 +159,9 @@ func isSet(flag *bool) bool { return flag != nil && *flag }
 // addIt is the remedy for what a pod would not start without.
 const addIt = "write that into a file, and add it with another --from"
 
-func (m *importer) valueFrom(from *corev1.EnvVarSource) (string, bool) {
+func (p *program) valueFrom(from *corev1.EnvVarSource) (string, bool) {
 	key := func(kind, name, key string) (string, bool) {
-		data, _ := m.data(kind, name)
+		data, _ := p.data(kind, name)
 		value, ok := data[key]
 		return value, ok
 	}
@@ -156,9 +171,9 @@ func (m *importer) valueFrom(from *corev1.EnvVarSource) (string, bool) {
 	case from.SecretKeyRef != nil:
 		return key("Secret", from.SecretKeyRef.Name, from.SecretKeyRef.Key)
 	case from.FieldRef != nil:
-		return m.field(from.FieldRef.FieldPath)
+		return p.field(from.FieldRef.FieldPath)
 	case from.ResourceFieldRef != nil:
-		return m.resource(from.ResourceFieldRef)
+		return p.resource(from.ResourceFieldRef)
 	}
 	return "", false
 }
@@ -166,14 +181,16 @@ func (m *importer) valueFrom(from *corev1.EnvVarSource) (string, bool) {
 var subscript = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.*)'\]$`)
 
 // field gives what the downward API would.
-func (m *importer) field(path string) (string, bool) {
+func (p *program) field(path string) (string, bool) {
 	switch path {
 	case "metadata.name", "spec.nodeName":
 		return "${node}", true
+	case "metadata.uid":
+		return "${pod.uid}", true
 	case "metadata.namespace":
 		return "${namespace}", true
 	case "spec.serviceAccountName":
-		return literal(m.account()), true
+		return literal(p.account()), true
 	case "status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs":
 		return "${node.address}", true
 	}
@@ -181,12 +198,12 @@ func (m *importer) field(path string) (string, bool) {
 	if parts == nil {
 		return "", false
 	}
-	return literal(map[string]map[string]string{"labels": m.template.Labels, "annotations": m.template.Annotations}[parts[1]][parts[2]]), true
+	return literal(map[string]map[string]string{"labels": p.template.Labels, "annotations": p.template.Annotations}[parts[1]][parts[2]]), true
 }
 
-func (m *importer) resource(ref *corev1.ResourceFieldSelector) (string, bool) {
+func (p *program) resource(ref *corev1.ResourceFieldSelector) (string, bool) {
 	section, name, _ := strings.Cut(ref.Resource, ".")
-	lists := map[string]corev1.ResourceList{"limits": m.container.Resources.Limits, "requests": m.container.Resources.Requests}
+	lists := map[string]corev1.ResourceList{"limits": p.container.Resources.Limits, "requests": p.container.Resources.Requests}
 	amount, ok := lists[section][corev1.ResourceName(name)]
 	divisor := ref.Divisor.MilliValue()
 	if divisor <= 0 {
