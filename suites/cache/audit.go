@@ -59,7 +59,7 @@ func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error
 	}
 	// The audit's own informer starts only now, or chance would decide whether its first list came from the cache.
 	if len(d.informers) == 0 {
-		inf, err := d.startInformer(d.firstAsked(), false)
+		inf, err := d.startInformer(Watch{}, plain(d.firstAsked()))
 		if err != nil {
 			return err
 		}
@@ -70,12 +70,14 @@ func (d *driver) convergeAgain(ctx context.Context, informers []*informer) error
 	return err
 }
 
-// firstAsked returns the scenario's first client and resource, or the usual ones if it had none.
+// firstAsked returns the scenario's first client and basic resource, or the usual ones if it had none.
 func (d *driver) firstAsked() scope {
-	if len(d.asked) == 0 {
-		return scope{Client: defaultClient, Resource: configMaps}
+	for _, s := range d.asked {
+		if slices.Contains(basicResources, s.Resource) {
+			return scope{Client: s.Client, Resource: s.Resource}
+		}
 	}
-	return d.asked[0]
+	return scope{Client: defaultClient, Resource: configMaps}
 }
 
 // compare records where each informer comes to stand, and returns those that equal the API server.
@@ -109,22 +111,24 @@ func (d *driver) cutOffOnceQuiet(ctx context.Context) error {
 
 func (d *driver) readAcrossReboot(ctx context.Context) error {
 	objects := d.deliveredObjects()
-	list := func(ctx context.Context, s scope) reply { return d.fetchList(ctx, s, 0) }
 	d.readEach(ctx, beforeRestart, objects, d.fetchObject)
-	d.readEach(ctx, beforeRestart, d.asked, list)
+	d.readEach(ctx, beforeRestart, d.asked, d.fetchList)
 	if err := d.restartOffline(ctx, step.Reboot{Node: role}); err != nil {
 		return err
 	}
 	d.readEach(ctx, afterRestart, objects, d.fetchObject)
+	d.readEach(ctx, afterRestart, d.asked, d.fetchList)
 	return nil
 }
 
 // readEach stops at a read that gets no answer in two tries, since each further one might take as long.
-func (d *driver) readEach(ctx context.Context, stage string, scopes []scope, fetch func(context.Context, scope) reply) {
+func (d *driver) readEach(
+	ctx context.Context, stage string, scopes []scope, fetch func(context.Context, request) reply,
+) {
 	for _, s := range scopes {
-		r := fetch(ctx, s)
+		r := fetch(ctx, plain(s))
 		if r.Status == 0 {
-			r = fetch(ctx, s)
+			r = fetch(ctx, plain(s))
 		}
 		if ctx.Err() != nil {
 			return
@@ -151,15 +155,19 @@ func (d *driver) restartOffline(ctx context.Context, restart harness.Step) error
 func (d *driver) deliveredObjects() []scope {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var scopes []scope
+	var views, scopes []scope
 	for _, s := range d.asked {
-		names := map[string]bool{}
-		for o := range d.delivered[s] {
-			names[o.Name] = true
+		views = including(views, s.view())
+	}
+	for _, view := range views {
+		keys := map[string]bool{}
+		for o := range d.delivered[view] {
+			keys[o.Name] = true
 		}
-		for _, name := range slices.Sorted(maps.Keys(names)) {
-			if checkName(name) == nil && (s.Resource != nodes || slices.Contains(d.createdNodes, name)) {
-				scopes = append(scopes, s.named(name))
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			_, name := splitKey(key)
+			if checkName(view.Resource, name) == nil && (view.Resource != nodes || slices.Contains(d.createdNodes, name)) {
+				scopes = append(scopes, view.named(key))
 			}
 		}
 	}

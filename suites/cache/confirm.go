@@ -20,7 +20,7 @@ const longFactor, longEnough = 6, 5 * time.Second
 func (d *driver) confirm(ctx context.Context) (err error) {
 	h := d.world.History()
 	f, lost := newFacts(h), lossRestsOnQuiet(h)
-	served := slices.ContainsFunc(f.offlineReads(), func(e history.Entry[reply]) bool { return len(e.Value.Objects) > 0 })
+	served := slices.ContainsFunc(f.offlineReads(), func(r *read) bool { return len(r.Value.Objects) > 0 })
 	if !lost && served {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (d *driver) confirm(ctx context.Context) (err error) {
 		}
 	}()
 	var kill harness.Step = step.Crash{Node: role}
-	if lost && f.during(0, history.Never, step.LosesUnsynced) {
+	if lost && f.bitten(step.LosesUnsynced).overlap(0, history.Never) {
 		kill = step.PowerCut{Node: role}
 	}
 	settle := d.world.Timing("settle")
@@ -86,6 +86,6 @@ func (d *driver) keeps(ctx context.Context, still time.Duration, kill harness.St
 		return false, err
 	}
 	err := d.restartOffline(ctx, kill)
-	served, _ := d.fetchObject(ctx, one).find(witness)
+	served, _ := d.fetchObject(ctx, plain(one)).find(witness)
 	return served.Version >= want.Version, errors.Join(err, d.world.Do(ctx, step.Heal{Link: link}))
 }

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,22 +27,23 @@ const (
 
 type driver struct {
 	config
-	world     harness.World
-	admin     dynamic.Interface
-	server    readiness
-	followers map[string]*follower
-	turn      chan struct{} // Full while an offline read is under way.
+	world  harness.World
+	admin  dynamic.Interface
+	server readiness
+	turn   chan struct{} // Full while an offline read is under way.
 	// These belong to the goroutine that runs the steps.
-	informers []*informer
-	lastQuiet time.Duration
-	stuck     bool // The last wait for the cache to be online ran out.
+	followers  map[string]*follower
+	namespaces []string // Those that it has made.
+	informers  []*informer
+	lastQuiet  time.Duration
+	stuck      bool // The last wait for the cache to be online ran out.
 
 	calls atomic.Int64 // Calls through the cache that have not returned.
 	news  atomic.Int64 // Counts the deliveries that the client had not had before.
 
 	mu           sync.Mutex
-	asked        []scope // Each client and resource that the scenario used, with no name.
-	delivered    map[scope]map[object]bool
+	asked        []scope                   // What the audit lists: all that the scenario listed, and the collections that it used.
+	delivered    map[scope]map[object]bool // By view.
 	createdNodes []string
 }
 
@@ -61,9 +61,9 @@ func open(_ context.Context, world harness.World) (harness.Driver, error) {
 	if d.server, err = newReadiness(cluster); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	for _, resource := range resources {
-		d.followers[resource] = &follower{world: world, resource: resource, client: resourceOf(d.admin, resource)}
-		world.Go(d.followers[resource].run)
+	world.Record(clusterLane, edition{})
+	for _, resource := range basicResources {
+		d.follow(resource)
 	}
 	world.Go(d.renewLeases)
 	return d, nil
@@ -71,6 +71,9 @@ func open(_ context.Context, world harness.World) (harness.Driver, error) {
 
 // Begin waits until the API server is being followed and the cache is online.
 func (d *driver) Begin(ctx context.Context) error {
+	if err := d.grant(ctx); err != nil {
+		return fmt.Errorf("giving the clients their permissions: %w", err)
+	}
 	if err := d.awaitTruth(ctx); err != nil {
 		return err
 	}
@@ -79,23 +82,27 @@ func (d *driver) Begin(ctx context.Context) error {
 
 func (d *driver) node() harness.Node { return d.world.Nodes(role)[0] }
 
-func (d *driver) nextValue() string { return d.world.Now().String() }
-
-// use returns the scope of a step, and notes it for the audit.
-func (d *driver) use(client, resource, name string) scope {
-	s := scope{Client: cmp.Or(client, defaultClient), Resource: resource}
+// use notes what the audit is to list, now that a step has asked for a scope.
+func (d *driver) use(s scope, listed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !slices.Contains(d.asked, s) {
-		d.asked = append(d.asked, s)
+	d.asked = including(d.asked, s.collection())
+	if listed {
+		d.asked = including(d.asked, s)
 	}
-	return s.named(name)
+}
+
+func including[T comparable](all []T, one T) []T {
+	if slices.Contains(all, one) {
+		return all
+	}
+	return append(all, one)
 }
 
 func (d *driver) noteDelivery(s scope, objects ...object) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s = s.named("")
+	s = s.view()
 	if d.delivered[s] == nil {
 		d.delivered[s] = map[object]bool{}
 	}

@@ -86,6 +86,7 @@ func drive(fault string, answers ...int) (*driver, *fakeWorld) {
 	return &driver{
 		world: w, config: config{probe: probe{http.MethodDelete, "/probe", online, offline}},
 		asked: []scope{kubelet}, delivered: map[scope]map[object]bool{},
+		followers: map[string]*follower{nodes: {}},
 	}, w
 }
 

@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -9,30 +11,41 @@ import (
 
 func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
-	audited := slices.DeleteFunc(f.offlineReads(), func(e history.Entry[reply]) bool { return e.Value.Stage == "" })
-	_, promises := f.promises()
-	for _, first := range audited {
-		if first.Value.Verb != verbGet || first.Value.Stage != beforeRestart || len(f.quiets) == 0 {
-			continue
+	reads := f.offlineReads()
+	promises := newestFirst(f.promises(slices.Concat(f.versions(), f.removals(sightings(reads)))))
+	// The audit's reads that must agree, by the object or else the view that they ask for.
+	audited := map[scope][]*read{}
+	for _, r := range reads {
+		if s := r.Value.Scope; r.Value.Stage != "" && s.Form == "" && (r.Value.Verb == verbGet || r.Value.ok()) {
+			audited[s.named(s.Name)] = append(audited[s.named(s.Name)], r)
 		}
+	}
+	for _, first := range reads {
 		one := first.Value.Scope
-		rewritten := slices.ContainsFunc(promises[one], func(p promise) bool { return f.binds(p, first) })
-		if f.tampered(one, 0, first.At) && !rewritten {
+		if first.Value.Verb != verbGet || first.Value.Stage != beforeRestart || one.Form != "" || len(f.quiets) == 0 {
 			continue
 		}
-		want, _ := first.Value.find(one.Name)
+		_, rewritten := promises[one].top(first.Value.Began, func(p *promise) bool { return f.void(p, first.At) })
+		want, found := first.served[one.Name]
+		if f.tampered(one, 0, first.At) && !rewritten || !found && f.departed(one, 0, first.At) {
+			continue
+		}
 		var events []history.Event
 		var newer, differs, older bool
-		for _, read := range readsOf(audited, one) {
-			served, _ := read.Value.find(one.Name)
+		for _, r := range slices.Concat(audited[one], audited[one.view()]) {
+			served, found := r.served[one.Name]
+			if !r.Value.Scope.spans(one.Name) || !found && r.Value.Scope.filtered() {
+				continue
+			}
 			newer = newer || served.Version > want.Version
 			differs = differs || served.Version != want.Version
-			older = older || read.Value.Stage == afterRestart && served.Version < want.Version
-			events = append(events, read.Event)
+			older = older || r.Value.Stage == afterRestart && r.Value.Verb == verbGet && served.Version < want.Version
+			events = append(events, r.Event)
 		}
 		if len(events) > 1 {
 			j.Evidence++
 		}
+		slices.SortFunc(events, func(a, b history.Event) int { return cmp.Compare(a.At, b.At) })
 		switch {
 		case older:
 			j.ViolateAs("get goes back after a restart", events, "%s went back in time while cut off", one)
@@ -45,50 +58,73 @@ func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 	return j
 }
 
-// neverOnline reports whether a read was answered by a process that has been cut off all its life, and so from disk.
-func (f *facts) neverOnline(read history.Entry[reply]) bool {
-	return f.cutOff(f.startBefore(read.Value.Began), read.At)
+// A showing is a sighting that shows a version to be on disk.
+type showing struct {
+	sighting
+	// restart is the next one, and safeSince the time from which tampering may have taken the version.
+	restart   history.Event
+	safeSince time.Duration
+}
+
+// showings files them by object, each due at its restart.
+func (f *facts) showings(seen []sighting) ledgers[scope, showing] {
+	type version struct {
+		one scope
+		object
+	}
+	promises := ledgers[version, *promise]{}
+	for _, p := range f.promises(f.versions()) {
+		promises.add(version{p.scope, p.object}, p, p.due, uint64(p.remembered))
+	}
+	all := ledgers[scope, showing]{}
+	for _, s := range seen {
+		restart, restarted := f.startFrom(s.At)
+		shown, life := showing{s, restart, s.Value.Began}, f.startBefore(s.At)
+		switch {
+		case !s.found || !restarted:
+			continue
+		case f.neverOnline(s.read):
+		case s.Value.Verb != verbList:
+			continue
+		// A list too may come from memory, with a version that has yet to be written, or whose file is gone.
+		case f.killed(s.At, restart.At) || f.diskFailed(s.Value.Scope, life, restart.At) || f.tampered(s.one, life, restart.At):
+			p, promised := promises[version{s.one, s.got}].top(restart.At, func(*promise) bool { return false })
+			if !promised {
+				continue
+			}
+			shown.safeSince = min(shown.safeSince, p.remembered)
+		}
+		all.add(s.one, shown, restart.At, s.got.Version)
+	}
+	return all
 }
 
 func storedStaysReadable(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
-	reads := f.offlineReads()
-	_, promises := f.promises()
+	seen := sightings(f.offlineReads())
+	ifServed, toServe := f.showings(seen), f.showings(seen)
 	reported := map[scope]bool{}
-	for _, first := range reads {
-		fromDisk := f.neverOnline(first)
-		if !fromDisk && first.Value.Verb != verbList {
+	for _, s := range seen {
+		owed := toServe
+		if s.found {
+			owed = ifServed
+		}
+		first, ok := owed[s.one].top(s.Value.Began, func(first showing) bool {
+			return f.tampered(s.one, first.safeSince, s.At) || f.rewound(s.one, s.At) ||
+				!s.found && f.mayHaveDropped(s, first.got, first.At)
+		})
+		if !ok || reported[s.one] || !s.found && f.mayLack(s, first.got) {
 			continue
 		}
-		for _, stored := range first.Value.Objects {
-			one := first.Value.Scope.named(stored.Name)
-			for _, read := range readsOf(reads, one) {
-				start, restarted := f.restart(first.At, read.Value.Began)
-				served, found := read.Value.find(one.Name)
-				if !restarted || reported[one] || f.tampered(one, first.Value.Began, read.At) || f.rewound(one, read.At) ||
-					!found && f.mayLack(read, stored, first.At) {
-					continue
-				}
-				// A list too may come from memory, with a version that has yet to be written, or whose file is gone.
-				promised := slices.ContainsFunc(promises[one], func(p promise) bool {
-					return p.object == stored && p.due <= start.At && f.binds(p, read)
-				})
-				life := f.startBefore(first.At)
-				if !fromDisk && !promised && (f.killed(first.At, start.At) || f.diskFailed(first.Value.Scope, life, start.At) ||
-					f.tampered(one, life, start.At)) {
-					continue
-				}
-				j.Evidence++
-				if !found || served.Version < stored.Version {
-					kind := "lost in a restart"
-					if f.undone(one, first.At, read.At) {
-						kind = lostInPowerCut
-					}
-					reported[one] = true
-					j.ViolateAs(kind, proof(first.Event, start, read.Event),
-						"%s was served from disk, and that version was lost by a restart", one)
-				}
+		j.Evidence++
+		if !s.found || s.got.Version < first.got.Version {
+			kind := "lost in a restart"
+			if f.undone(s.one, first.At, s.At) {
+				kind = lostInPowerCut
 			}
+			reported[s.one] = true
+			j.ViolateAs(kind, proof(first.Event, first.restart, s.Event),
+				"%s was served from disk, and that version was lost by a restart", s.one)
 		}
 	}
 	return j

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
@@ -18,11 +19,86 @@ const (
 	killedStatus = 137
 )
 
-// during reports whether a fault with one of these effects bit, and was in force at some time from a to b.
-func (f *facts) during(a, b time.Duration, effects step.Effect) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
-		return s.Bit && harness.Has(s, effects) && s.Overlaps(a, b)
-	})
+// excuses are the times at which faults did things to the cache.
+type excuses struct {
+	faults                []history.Span
+	cuts, kills, restores periods
+	// fullDisks need no bite, since a cache may ask how much room there is, and not try.
+	fullDisks periods
+	// A hold is no failure: a slow disk loses nothing.
+	failures, damage, rollbacks harm
+	// snapshot is when etcd was first saved.
+	snapshot time.Duration
+	// departures are the versions of an object that left a selector which its client used.
+	departures map[scope][]history.Entry[truth]
+}
+
+// bitten returns the times of the faults with one of these effects that bit.
+func (f *facts) bitten(effects step.Effect) periods {
+	return periodsOf(f.faults, func(s history.Span) bool { return s.Bit && harness.Has(s, effects) })
+}
+
+func (f *facts) findExcuses(h *history.History) {
+	f.faults = h.Faults()
+	f.cuts, f.restores = periodsOf(f.faults, cutsOff), f.bitten(step.RewindsCluster)
+	f.fullDisks = periodsOf(f.faults, func(s history.Span) bool { return harness.Has(s, step.FillsDisk) })
+	for _, s := range slices.Backward(history.All[history.Step](h)) {
+		if s.Value.Verb == (step.SnapshotEtcd{}).Verb() {
+			f.snapshot = s.At
+		}
+	}
+
+	failures := diskErrors(h)
+	for i := range failures {
+		if len(failures[i].Paths) == 0 {
+			failures[i].Paths = anyFile
+		}
+	}
+	var damage, rollbacks []history.Span
+	for _, s := range f.faults {
+		switch {
+		case harness.Has(s, step.DamagesFiles):
+			if s.To == history.Never { // It has then not said what it touched.
+				s.Paths = anyFile
+			}
+			damage = append(damage, s)
+		case harness.Has(s, step.LosesUnsynced):
+			rollbacks = append(rollbacks, s)
+		}
+	}
+	words := f.vocabulary()
+	f.failures, f.damage, f.rollbacks = words.harm(failures), words.harm(damage), words.harm(rollbacks)
+	f.findKills(history.All[history.Exit](h))
+	f.findDepartures()
+}
+
+// findKills finds when the cache was ended with no chance to finish its writes. One that ends by itself or at SIGTERM
+// has that chance, unless its disk is held or it gives up over its disk.
+func (f *facts) findKills(exits []history.Entry[history.Exit]) {
+	kills, held := f.bitten(step.Kills), f.bitten(step.HoldsDisk)
+	for _, e := range exits {
+		troubled := f.diskFailed(scope{}, f.startBefore(e.At), e.At) || f.tampered(scope{}, 0, e.At)
+		if e.Value.Status == killedStatus || held.overlap(e.At, e.At) || e.Value.Status != 0 && troubled {
+			kills = append(kills, period{e.At, e.At})
+		}
+	}
+	f.kills = kills.indexed()
+}
+
+func (f *facts) findDepartures() {
+	f.departures = map[scope][]history.Entry[truth]{}
+	for view, scopes := range f.scopes {
+		for _, s := range scopes {
+			for _, t := range f.course(s) {
+				if one := view.named(t.Value.Object.Name); t.exit && !t.Value.Deleted {
+					f.departures[one] = append(f.departures[one], t.Entry)
+				}
+			}
+		}
+	}
+	for _, all := range f.departures {
+		sort.Slice(all, func(i, j int) bool { return all[i].At < all[j].At })
+	}
 }
 
 // diskErrors returns a span for each operation that was failed, with its paths. A disk that was found full fails all
@@ -46,89 +122,59 @@ func diskErrors(h *history.History) (spans []history.Span) {
 	return spans
 }
 
-// diskFailed reports whether an operation on a scope's files failed from a to b. A hold is no excuse: a slow disk loses
-// nothing.
-func (f *facts) diskFailed(of scope, a, b time.Duration) bool {
-	return slices.ContainsFunc(f.diskErrors, func(s history.Span) bool {
-		return s.Overlaps(a, b) && (len(s.Paths) == 0 || f.touches(s.Paths, of))
-	})
-}
-
-// diskFull needs no bite, since a cache may ask how much room there is, and not try.
-func (f *facts) diskFull(a, b time.Duration) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
-		return harness.Has(s, step.FillsDisk) && s.Overlaps(a, b)
-	})
-}
-
-// damage returns the faults that removed files or cut them short, from a to b.
-func (f *facts) damage(a, b time.Duration) []history.Span {
-	return slices.DeleteFunc(slices.Clone(f.faults), func(s history.Span) bool {
-		return !harness.Has(s, step.DamagesFiles) || !s.Overlaps(a, b)
-	})
-}
+// diskFailed reports whether an operation on a scope's files failed from a to b.
+func (f *facts) diskFailed(of scope, a, b time.Duration) bool { return f.failures.hit(of, a, b) }
 
 // tampered reports whether a file that may have held a part of a scope was damaged from a to b.
-func (f *facts) tampered(of scope, a, b time.Duration) bool {
-	return slices.ContainsFunc(f.damage(a, b), func(s history.Span) bool {
-		unfinished := s.To == history.Never // It has then not said what it touched.
-		return unfinished || f.touches(s.Paths, of)
-	})
-}
+func (f *facts) tampered(of scope, a, b time.Duration) bool { return f.damage.hit(of, a, b) }
 
 // lostIndex reports whether more of a collection than its objects' own files was damaged from a to b.
 func (f *facts) lostIndex(of scope, a, b time.Duration) bool {
-	return f.tampered(of.named("/"), a, b) // No object has that name.
+	return f.tampered(of.named("%"), a, b) // No object has that name.
 }
 
-// killed reports whether the cache was ended, from a to b, with no chance to finish its writes. One that ends by itself
-// or at SIGTERM has that chance, unless its disk is held or it gives up over its disk.
-func (f *facts) killed(a, b time.Duration) bool {
-	return f.during(a, b, step.Kills) ||
-		slices.ContainsFunc(f.exits, func(e history.Entry[history.Exit]) bool {
-			switch {
-			case e.At < a || b < e.At:
-				return false
-			case e.Value.Status == killedStatus, f.during(e.At, e.At, step.HoldsDisk):
-				return true
-			}
-			troubled := f.diskFailed(scope{}, f.startBefore(e.At), e.At) || f.tampered(scope{}, 0, e.At)
-			return e.Value.Status != 0 && troubled
-		})
-}
-
-func (f *facts) restored(a, b time.Duration) bool { return f.during(a, b, step.RewindsCluster) }
+func (f *facts) killed(a, b time.Duration) bool   { return f.kills.overlap(a, b) }
+func (f *facts) restored(a, b time.Duration) bool { return f.restores.overlap(a, b) }
 
 // rewound reports whether an object's versions no longer tell new from old: etcd had been restored by then, and the
 // object was changed after the snapshot.
 func (f *facts) rewound(one scope, by time.Duration) bool {
-	return f.restored(0, by) && slices.ContainsFunc(f.truths, func(t history.Entry[truth]) bool {
-		return t.At >= f.snapshot && t.Value.Resource == one.Resource && t.Value.Object.Name == one.Name
-	})
+	life := f.life(one)
+	return f.restored(0, by) && len(life) > 0 && life[len(life)-1].At >= f.snapshot
+}
+
+// departed reports whether, by some time, a later version of an object had left one of its client's selectors. A cache
+// cannot tell that from a deletion.
+func (f *facts) departed(one scope, version uint64, by time.Duration) bool {
+	past := upTo(f.departures[one], by)
+	return len(past) > 0 && past[len(past)-1].Value.Object.Version > version
 }
 
 // storedBy returns when the cache must have stored news of a scope that was asked for and arrived at these times: at
 // the next quiet. It returns history.Never if there was none, or if a fault could have destroyed the write.
 func (f *facts) storedBy(of scope, began, arrived time.Duration) time.Duration {
-	for _, q := range f.quiets {
-		switch {
-		case q.Value.Since < arrived:
-			// An old watch is no reason to look further back than this. But a kill is, as its last events can be late.
-			if !f.killed(began, q.At) {
-				began = max(began, q.Value.Since)
-			}
-		case f.killed(began, q.At), f.diskFailed(of, began, q.At), f.diskFull(began, arrived), f.tampered(of, began, q.At):
-			return history.Never
-		default:
-			return q.At
-		}
+	next := sort.Search(len(f.quiets), func(i int) bool { return f.quiets[i].Value.Since >= arrived })
+	if next == len(f.quiets) || f.killed(began, f.quiets[next].At) {
+		return history.Never
 	}
-	return history.Never
+	// An old watch is no reason to look further back than the quiet before. But a kill was, as its last events can be late.
+	if next > 0 {
+		began = max(began, f.quiets[next-1].Value.Since)
+	}
+	due := f.quiets[next].At
+	if f.diskFailed(of, began, due) || f.fullDisks.overlap(began, arrived) || f.tampered(of, began, due) {
+		return history.Never
+	}
+	return due
 }
 
-// mayLack reports whether a read has a reason not to serve an object that the cache had at some time. A cache that sees
-// versions go back may rightly drop all that it has.
-func (f *facts) mayLack(read history.Entry[reply], o object, had time.Duration) bool {
-	r := read.Value
-	return f.deletedBy(o.UID, read.At) || f.restored(had, read.At) || !r.ok() && f.diskFailed(r.Scope, r.Began, read.At)
+// mayHaveDropped reports whether the cache has had a reason, since it had an object, to drop that for good. One that
+// sees versions go back may rightly drop all that it has.
+func (f *facts) mayHaveDropped(s sighting, o object, had time.Duration) bool {
+	return f.deletedBy(o.UID, s.At) || f.restored(had, s.At) || f.departed(s.one, o.Version, s.At)
+}
+
+// mayLack reports whether one read has a reason of its own not to serve a version.
+func (f *facts) mayLack(s sighting, o object) bool {
+	return o.Version < s.since || !s.Value.ok() && f.diskFailed(s.Value.Scope, s.Value.Began, s.At)
 }

@@ -1,173 +1,156 @@
 package cache
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/watch"
-
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/step"
 )
 
 // facts is a history, arranged for the invariants.
 type facts struct {
-	history *history.History
-	faults  []history.Span
-	starts  []history.Entry[history.Start]
-	exits   []history.Entry[history.Exit]
-	notices []history.Entry[noticed]
-	quiets  []history.Entry[quiet]
-	replies []history.Entry[reply]
-	truths  []history.Entry[truth]
+	truths
+	excuses
+	// detailed is set if the history has an edition.
+	detailed bool
 
-	diskErrors []history.Span
-	// snapshot is when etcd was first saved.
-	snapshot time.Duration
-	// clients and names are those that the run knew, the names by resource.
-	clients []string
-	names   map[string][]string
+	starts   []history.Entry[history.Start]
+	notices  []history.Entry[noticed]
+	quiets   []history.Entry[quiet]
+	listings []history.Entry[listing]
+	replies  []history.Entry[reply]
+	events   []history.Entry[event]
+	// lists are those of each view that succeeded. scopes are what its lists and watches asked for, but for a name alone.
+	lists  map[scope][]history.Entry[reply]
+	scopes map[scope][]scope
 }
 
 func newFacts(h *history.History) *facts {
 	f := &facts{
-		history:    h,
-		faults:     h.Faults(),
-		starts:     history.All[history.Start](h),
-		exits:      history.All[history.Exit](h),
-		notices:    history.All[noticed](h),
-		quiets:     history.All[quiet](h),
-		replies:    history.All[reply](h),
-		truths:     history.All[truth](h),
-		diskErrors: diskErrors(h),
-		names:      map[string][]string{},
+		truths:   newTruths(history.All[truth](h)),
+		detailed: len(history.All[edition](h)) > 0,
+		starts:   history.All[history.Start](h),
+		notices:  history.All[noticed](h),
+		listings: history.All[listing](h),
+		replies:  history.All[reply](h),
+		events:   history.All[event](h),
+		lists:    map[scope][]history.Entry[reply]{},
+		scopes:   map[scope][]scope{},
 	}
-	if len(history.All[lag](h)) > 0 {
-		f.quiets = nil
-	}
-	for _, s := range slices.Backward(history.All[history.Step](h)) {
-		if s.Value.Verb == (step.SnapshotEtcd{}).Verb() {
-			f.snapshot = s.At
-		}
+	if len(history.All[lag](h)) == 0 {
+		f.quiets = history.All[quiet](h)
 	}
 	for _, e := range f.replies {
-		f.clients = including(f.clients, e.Value.Scope.Client)
+		if view := e.Value.Scope.view(); e.Value.Verb == verbList && e.Value.ok() {
+			f.lists[view] = append(f.lists[view], e)
+		}
 	}
-	for _, t := range f.truths {
-		f.names[t.Value.Resource] = including(f.names[t.Value.Resource], t.Value.Object.Name)
+	for _, l := range f.listings {
+		if s := l.Value.Scope; s.Name == "" || s.filtered() {
+			f.scopes[s.view()] = including(f.scopes[s.view()], s)
+		}
 	}
+	f.findExcuses(h)
 	return f
 }
 
-func including(words []string, word string) []string {
-	if slices.Contains(words, word) {
-		return words
-	}
-	return append(words, word)
-}
-
 // startBefore returns when the process that ran at some time was started.
-func (f *facts) startBefore(at time.Duration) (started time.Duration) {
-	for _, start := range f.starts {
-		if start.At <= at {
-			started = start.At
-		}
+func (f *facts) startBefore(at time.Duration) time.Duration {
+	if past := upTo(f.starts, at); len(past) > 0 {
+		return past[len(past)-1].At
 	}
-	return started
+	return 0
 }
 
-// cutOff reports whether one fault kept the cache from the API server all the way from a to b.
-func (f *facts) cutOff(a, b time.Duration) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool { return cutsOff(s) && s.From <= a && b <= s.To })
-}
-
-// restart returns the first start of the cache's program from a to b.
-func (f *facts) restart(a, b time.Duration) (history.Event, bool) {
-	for _, start := range f.starts {
-		if a <= start.At && start.At <= b {
-			return start.Event, true
-		}
+// startFrom returns the first start of the cache's program at or after a time.
+func (f *facts) startFrom(at time.Duration) (history.Event, bool) {
+	if later := f.starts[len(upTo(f.starts, at-1)):]; len(later) > 0 {
+		return later[0].Event, true
 	}
 	return history.Event{}, false
 }
 
+// cutOff reports whether one fault kept the cache from the API server all the way from a to b.
+func (f *facts) cutOff(a, b time.Duration) bool { return f.cuts.cover(a, b) }
+
 // offline reports whether, all the way from a to b, one process of the cache was cut off and knew it.
 func (f *facts) offline(a, b time.Duration) bool {
-	return slices.ContainsFunc(f.notices, func(n history.Entry[noticed]) bool {
-		_, restarted := f.restart(n.At, b)
-		return n.At <= a && f.cutOff(n.At, b) && !restarted
-	})
+	past := upTo(f.notices, a)
+	if len(past) == 0 {
+		return false
+	}
+	noticed := past[len(past)-1].At
+	start, restarted := f.startFrom(noticed)
+	return f.cutOff(noticed, b) && (!restarted || start.At > b)
 }
 
-// offlineReads returns the gets and lists of steps and of the audit that the cache had to answer on its own. No answer
-// counts only in the audit, where no fault is in the way.
-func (f *facts) offlineReads() []history.Entry[reply] {
-	return slices.DeleteFunc(slices.Clone(f.replies), func(e history.Entry[reply]) bool {
-		r := e.Value
-		hindered := r.Status == 0 && (!r.Ignored || f.tampered(scope{}, 0, e.At))
-		return r.Informer || hindered || r.Verb != verbGet && r.Verb != verbList || !f.offline(r.Began, e.At)
-	})
+// A read is a get or a list, of a step or of the audit, that the cache had to answer on its own.
+type read struct {
+	history.Entry[reply]
+	served map[string]object
+	// lacks has, for each object that a whole list leaves out and the API server would have listed, the version from
+	// which it would have.
+	lacks []history.Entry[truth]
 }
 
-// readsOf returns those of the reads that say something about one object. A list that failed says nothing: it is
-// always allowed to.
-func readsOf(reads []history.Entry[reply], one scope) []history.Entry[reply] {
-	return slices.DeleteFunc(slices.Clone(reads), func(e history.Entry[reply]) bool {
-		return !e.Value.Scope.covers(one) || e.Value.Verb == verbList && !e.Value.ok()
-	})
-}
+// neverOnline reports whether a read was answered by a process that has been cut off all its life, and so from disk.
+func (f *facts) neverOnline(r *read) bool { return f.cutOff(f.startBefore(r.Value.Began), r.At) }
 
-// deletedBy reports whether the API server had deleted an object by then.
-func (f *facts) deletedBy(uid string, at time.Duration) bool {
-	return slices.ContainsFunc(f.truths, func(t history.Entry[truth]) bool {
-		return t.Value.Deleted && t.Value.Object.UID == uid && t.At <= at
-	})
-}
-
-// A delivery is news of one object that reached a client: a version of it, or that it is deleted.
-type delivery struct {
-	history.Event
-	scope   scope
-	object  object
-	deleted bool
-	// streamed is set for a deletion that a streamed list delivered.
-	streamed bool
-	// unit is what the cache may store all or nothing of: the whole list, if the news came in one.
-	unit scope
-	// began is when its request, or its watch, began.
-	began time.Duration
-}
-
-// deliveries returns them all, with those of replies first.
-func (f *facts) deliveries() []delivery {
-	var all []delivery
+// offlineReads returns them in order. No answer counts only in the audit, where no fault is in the way.
+func (f *facts) offlineReads() (reads []*read) {
+	cursors := map[scope]*cursor{}
 	for _, e := range f.replies {
 		r := e.Value
-		if !r.ok() || r.Verb == verbDryRun {
+		hindered := r.Status == 0 && (!r.Ignored || f.tampered(scope{}, 0, e.At))
+		if r.Informer || hindered || r.Verb != verbGet && r.Verb != verbList || !f.offline(r.Began, e.At) {
 			continue
 		}
-		for _, o := range r.Objects {
-			all = append(all, delivery{Event: e.Event, scope: r.Scope.named(o.Name), object: o, unit: r.Scope, began: r.Began})
-		}
-		// A list delivers the deletions before its version by leaving those objects out.
-		for _, t := range f.truths {
-			o := t.Value.Object
-			one := scope{r.Scope.Client, t.Value.Resource, o.Name}
-			if listed, _ := r.find(o.Name); t.Value.Deleted && o.Version <= r.Version && r.Scope.covers(one) && listed.UID != o.UID {
-				all = append(all, delivery{
-					Event: e.Event, scope: one, object: o, deleted: true, streamed: r.Streamed, unit: r.Scope, began: r.Began,
-				})
+		next := &read{Entry: e, served: byKey(r.Objects)}
+		if selection := r.Scope.selection(); r.wholeList() {
+			if cursors[selection] == nil {
+				cursors[selection] = &cursor{ahead: f.course(selection), selected: map[string]history.Entry[truth]{}}
 			}
+			next.lacks = cursors[selection].lacking(next.served, e.At)
 		}
+		reads = append(reads, next)
 	}
-	for _, e := range history.All[event](f.history) {
-		v := e.Value
-		d := delivery{Event: e.Event, scope: v.Scope, object: v.Object, unit: v.Scope, began: v.Opened}
-		d.deleted = v.Type == string(watch.Deleted)
-		if v.Type == string(watch.Added) { // It may be part of a streamed list.
-			d.unit = v.Scope.named("")
+	slices.SortStableFunc(reads, func(a, b *read) int { return cmp.Compare(a.Value.Began, b.Value.Began) })
+	return reads
+}
+
+func byKey(objects []object) map[string]object {
+	keyed := make(map[string]object, len(objects))
+	for _, o := range slices.Backward(objects) {
+		keyed[o.Name] = o
+	}
+	return keyed
+}
+
+// A sighting is what one read says of one object.
+type sighting struct {
+	*read
+	one   scope
+	got   object
+	found bool
+	// since is the version from which the API server would have put it in a list that lacks it.
+	since uint64
+}
+
+// sightings returns, in order, each object that was served offline or ought to have been. A list that failed says
+// nothing, nor does a get of less than a whole object: they are always allowed to.
+func sightings(reads []*read) (all []sighting) {
+	for _, r := range reads {
+		s := r.Value.Scope
+		for _, o := range r.Value.Objects {
+			all = append(all, sighting{read: r, one: s.named(o.Name), got: o, found: true})
 		}
-		all = append(all, d)
+		if _, found := r.served[s.Name]; r.Value.Verb == verbGet && !found && s.Form == "" {
+			all = append(all, sighting{read: r, one: s})
+		}
+		for _, t := range r.lacks {
+			all = append(all, sighting{read: r, one: s.named(t.Value.Object.Name), since: t.Value.Object.Version})
+		}
 	}
 	return all
 }

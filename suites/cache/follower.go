@@ -25,8 +25,9 @@ type follower struct {
 	client   dynamic.ResourceInterface
 
 	mu      sync.Mutex
-	objects map[string]object // By name; nil until the first list.
-	version uint64
+	objects map[string]object // By key; nil until the first list.
+	// version is that of the last change or list, and previous the one before.
+	version, previous uint64
 }
 
 func (f *follower) run(ctx context.Context) error {
@@ -40,7 +41,7 @@ func (f *follower) follow(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	f.replace(reduceAll(list), parseVersion(list.GetResourceVersion()))
+	f.replace(reduceAll(f.resource, list), parseVersion(list.GetResourceVersion()))
 	w, err := f.client.Watch(ctx, metav1.ListOptions{ResourceVersion: list.GetResourceVersion()})
 	if err != nil {
 		return
@@ -52,8 +53,8 @@ func (f *follower) follow(ctx context.Context) {
 			return
 		}
 		f.mu.Lock()
-		f.note(reduce(u), e.Type == watch.Deleted)
-		f.version = parseVersion(u.GetResourceVersion())
+		f.note(reduce(f.resource, u), e.Type == watch.Deleted)
+		f.previous, f.version = f.version, parseVersion(u.GetResourceVersion())
 		f.mu.Unlock()
 	}
 }
@@ -62,7 +63,7 @@ func (f *follower) replace(listed []object, version uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.world.Record(clusterLane, gap{Resource: f.resource, After: f.version, UpTo: version})
-	f.version = version
+	f.previous, f.version = version, version
 	if f.objects == nil {
 		f.objects = map[string]object{}
 	}
@@ -96,13 +97,27 @@ func (f *follower) latest(name string) (object, bool) {
 	return o, found
 }
 
+// all returns the objects as the follower last saw them.
+func (f *follower) all() []object {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Collect(maps.Values(f.objects))
+}
+
+// versionFor returns the version that a read with this match asks for.
+func (f *follower) versionFor(match string) uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return map[string]uint64{matchNotOlder: f.version, matchExact: f.previous}[match]
+}
+
 // current returns the objects that the API server holds now, and what keeps the follower from equalling them.
 func (f *follower) current(ctx context.Context) (objects []object, lag string) {
 	list, err := f.client.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err.Error()
 	}
-	objects = reduceAll(list)
+	objects = reduceAll(f.resource, list)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.objects == nil {
@@ -119,7 +134,7 @@ func (f *follower) await(ctx context.Context) error {
 }
 
 func (d *driver) awaitTruth(ctx context.Context) error {
-	for _, resource := range resources {
+	for _, resource := range slices.Sorted(maps.Keys(d.followers)) {
 		if err := d.followers[resource].await(ctx); err != nil {
 			return err
 		}

@@ -12,61 +12,114 @@ import (
 
 func offlineIsFresh(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
-	reads := f.offlineReads()
-	scopes, promises := f.promises()
-	for _, one := range scopes {
-		var kept time.Duration // When a read last showed that the disk honoured a promise.
-		for _, read := range readsOf(reads, one) {
-			served, found := read.Value.find(one.Name)
-			var newest *promise
-			for _, p := range promises[one] {
-				owed := !p.deleted && f.binds(p, read) && (found || !f.mayLack(read, p.object, p.At))
-				if owed && (newest == nil || p.object.Version > newest.object.Version) {
-					newest = &p
-				}
+	promises := f.promises(f.versions())
+	// An object that may be missing must still not be served in an older version.
+	ifServed, toServe := newestFirst(promises), newestFirst(promises)
+	kept := map[scope]time.Duration{} // When a read last showed that the disk honoured a promise.
+	reported := map[scope]bool{}
+	for _, s := range sightings(f.offlineReads()) {
+		owed := toServe
+		if s.found {
+			owed = ifServed
+		}
+		newest, ok := owed[s.one].top(s.Value.Began, func(p *promise) bool {
+			return f.void(p, s.At) || !s.found && f.mayHaveDropped(s, p.object, p.At)
+		})
+		if !ok || reported[s.one] || !s.found && f.mayLack(s, newest.object) {
+			continue
+		}
+		j.Evidence++
+		if s.found && s.got.Version >= newest.object.Version {
+			if s.Value.Verb == verbList || f.neverOnline(s.read) {
+				kept[s.one] = s.At
 			}
-			if newest == nil {
-				continue
-			}
-			j.Evidence++
-			if found && served.Version >= newest.object.Version {
-				if read.Value.Verb == verbList || f.neverOnline(read) {
-					kept = read.At
-				}
-				continue
-			}
-			kind, events := f.lossKind(newest.delivery, kept, read), proof(newest.Event, read.Event)
-			if found {
-				j.ViolateAs(cmp.Or(kind, "old version served"), events,
-					"%s is older offline than the version that was delivered", one)
-			} else {
-				j.ViolateAs(cmp.Or(kind, "object missing"), events, "%s was delivered, but is missing offline", one)
-			}
-			break
+			continue
+		}
+		reported[s.one] = true
+		kind, events := f.lossKind(newest.delivery, kept[s.one], s), proof(newest.Event, s.Event)
+		if s.found {
+			j.ViolateAs(cmp.Or(kind, "old version served"+f.peculiarity(newest.delivery)), events,
+				"%s is older offline than the version that was delivered", s.one)
+		} else {
+			j.ViolateAs(cmp.Or(kind, "object missing"+f.peculiarity(newest.delivery)), events,
+				"%s was delivered, but is missing offline", s.one)
 		}
 	}
 	return j
 }
 
+// A ban is what a promise of an object's end forbids to serve: one UID of it or, in the lists of one selector, its
+// older versions or, with neither, any of it that was deleted by then.
+type ban struct {
+	one    scope
+	uid    string
+	within scope
+}
+
+func (p *promise) ban() ban {
+	if p.gone == leftSelector {
+		return ban{one: p.scope, within: p.from}
+	}
+	return ban{one: p.scope, uid: p.object.UID}
+}
+
 func deletedStaysDeleted(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
 	reads := f.offlineReads()
-	scopes, promises := f.promises()
-objects:
-	for _, one := range scopes {
-		for _, read := range readsOf(reads, one) {
-			for _, p := range promises[one] {
-				if !p.deleted || !f.binds(p, read) {
-					continue
-				}
-				j.Evidence++
-				if served, found := read.Value.find(one.Name); found && served.UID == p.object.UID {
-					j.ViolateAs(cmp.Or(f.lossKind(p.delivery, 0, read), p.deletionKind()), proof(p.Event, read.Event),
-						"%s came back after its deletion was delivered", one)
-					continue objects
-				}
+	seen := sightings(reads)
+	// The second has each promise under its object and its view, since a read that honours one has no sighting.
+	bans, tested := ledgers[ban, *promise]{}, ledgers[scope, *promise]{}
+	for _, p := range f.promises(f.removals(seen)) {
+		bans.add(p.ban(), p, p.due, p.object.Version)
+		tested.add(p.scope, p, p.due, 0)
+		tested.add(p.scope.view(), p, p.due, 0)
+	}
+	for _, r := range reads {
+		_, bound := tested[r.Value.Scope.named(r.Value.Scope.Name)].top(r.Value.Began, func(p *promise) bool {
+			return f.void(p, r.At)
+		})
+		if bound && (r.Value.Verb == verbGet || r.Value.ok()) {
+			j.Evidence++
+		}
+	}
+
+	relayed, reported := f.relayed(), map[scope]bool{}
+	for _, s := range seen {
+		for _, b := range []ban{{one: s.one, uid: s.got.UID}, {one: s.one, within: s.Value.Scope}, {one: s.one}} {
+			p, ok := bans[b].top(s.Value.Began, func(p *promise) bool {
+				// News with no version cannot be weighed against a reply that may have been on its way.
+				return f.void(p, s.At) || p.object.Version == 0 && relayed[s.one].overlap(p.began, s.At)
+			})
+			if ok && s.found && !reported[s.one] && f.forbids(p, s.got) {
+				reported[s.one] = true
+				j.ViolateAs(cmp.Or(f.lossKind(p.delivery, 0, s), p.gone), proof(p.Event, s.Event),
+					"%s came back after its deletion was delivered", s.one)
 			}
 		}
 	}
 	return j
+}
+
+func (f *facts) forbids(p *promise, served object) bool {
+	switch {
+	case p.gone == leftSelector:
+		return served.Version < p.object.Version
+	case p.object.UID == "":
+		return f.deletedBy(served.UID, p.due)
+	}
+	return true
+}
+
+// relayed returns the moments at which each object was delivered and may have come from the API server.
+func (f *facts) relayed() map[scope]periods {
+	moments := map[scope]periods{}
+	for _, d := range f.versions() {
+		if !f.cutOff(d.began, d.At) {
+			moments[d.scope] = append(moments[d.scope], period{d.At, d.At})
+		}
+	}
+	for _, times := range moments {
+		times.indexed()
+	}
+	return moments
 }

@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/step"
@@ -11,41 +13,56 @@ import (
 // maxWatchers bounds the informers of a scenario, as each runs to its end.
 const maxWatchers = 6
 
-// A generator keeps to one resource and a few names, which makes it common for work and faults to meet on one object.
+// A generator keeps to a few of the things that clients do, and draws them anew for each scenario.
 type generator struct {
 	*draw.Script
-	resource   string
-	live, free []string
+	// cast is the one of the casts that the next step is about.
+	*cast
+	casts []*cast
 	// calls are the uses of the cache that this run has.
-	calls    []draw.Kind
-	watchers int
+	calls []draw.Kind
+	// agent and format are those of its usual client.
+	agent, format string
+	watchers      int
 }
 
 func generate(r *rand.Rand) []harness.Step {
-	g := &generator{Script: draw.NewScript(r), free: []string{"a", "b", "c", "d"}}
-	g.resource = draw.Pick(g.Script, resources...)
-	g.calls = g.Subset(2+g.IntN(2), []draw.Kind{
-		{Weight: 1, Add: g.get}, {Weight: 1, Add: g.list}, {Weight: 1, Add: g.watch}, {Weight: 1, Add: g.patch}, {Weight: 1, Add: g.dryRun},
+	g := &generator{Script: draw.NewScript(r)}
+	g.agent = draw.Pick(g.Script, "", "", "kubelet/v1.34.1 (linux/arm64) kubernetes/93248f9", secondClient)
+	g.format = draw.Pick(g.Script, "", asProtobuf)
+	g.calls = g.Subset(3+g.IntN(2), []draw.Kind{
+		{Weight: 4, Add: g.get}, {Weight: 4, Add: g.list}, {Weight: 3, Add: g.watch}, {Weight: 2, Add: g.patch},
+		{Weight: 2, Add: g.changeThroughCache}, {Weight: 1, Add: g.dryRun}, {Weight: 2, Add: g.listByName},
 	})
-	for range 2 + g.IntN(2) {
-		g.create()
-	}
-	if g.Chance(0.9) {
-		g.watchers++
-		g.Add(Watch{Resource: g.resource, Streaming: g.Chance(0.5)})
-	} else {
-		g.list()
+	for range draw.Pick(g.Script, 1, 1, 1, 2) {
+		resource := draw.Pick(g.Script, nodes, nodes, nodes, configMaps, configMaps, configMaps, pods, pods, roles, roles,
+			services, leases, gateways)
+		if g.cast == nil || g.resource != resource {
+			g.warmUp(g.drawCast(resource))
+		}
 	}
 	g.Add(Settle{})
 	g.Play(draw.Plot{Faults: g.faults(), Work: g.work, Restart: g.restart, Dwell: g.dwell, Observe: g.observe})
 	return g.Steps()
 }
 
+// warmUp makes most of a cast's objects, and has a client read them.
+func (g *generator) warmUp(c *cast) {
+	g.cast, g.casts = c, append(g.casts, c)
+	for range min(2+g.IntN(2), len(g.free)) {
+		g.create("", false)
+	}
+	draw.Pick(g.Script, g.watch, g.watch, g.watch, g.watch, g.list, g.list, g.get)()
+}
+
 // work favours a change on the API server while a fault is in force, since that is what a cache can fall behind on.
 func (g *generator) work() {
+	if g.Chance(0.3) {
+		g.cast = draw.Pick(g.Script, g.casts...)
+	}
 	changes := 0.4
 	if len(g.InForce()) > 0 {
-		changes = 0.7
+		changes = 0.65
 	}
 	if g.Chance(changes) && !g.Under(step.StopAPIServer{}) {
 		g.change()
@@ -61,88 +78,174 @@ func (g *generator) dwell() {
 	}
 }
 
-// observe reads offline, where the cache has only itself to go by.
+// observe does some work with no fault in the way. It then reads offline, where the cache has only itself to go by.
 func (g *generator) observe() {
 	g.Add(AwaitOnline{})
+	if g.Chance(0.4) {
+		g.change()
+		g.One(g.calls)
+	}
 	if g.Chance(0.15) {
 		return
 	}
 	g.Add(Settle{})
 	g.Inject(step.Partition{Link: link, Mode: "refuse"}, step.Heal{Link: link})
-	g.Add(AwaitOffline{}, List{Resource: g.resource})
+	g.Add(AwaitOffline{})
+	g.list()
 	if g.Chance(0.2) {
 		g.restart()
 	}
-	g.read()
+	draw.Pick(g.Script, g.get, g.get, g.list, g.listByName, g.watch, g.watch)()
+	if g.Rarely() {
+		g.One(g.calls)
+	}
 	g.Cure()
 	g.Add(AwaitOnline{})
 }
 
-func (g *generator) name() string {
-	if len(g.free) > 0 && g.Rarely() && g.Chance(0.5) {
-		return draw.Pick(g.Script, g.free...)
+// key returns the namespace and the name of an object, which now and then does not exist.
+func (g *generator) key() (namespace, name string) {
+	if len(g.live) == 0 || len(g.free) > 0 && g.Chance(0.3) {
+		return splitKey(draw.Pick(g.Script, g.free...))
 	}
-	return g.liveName()
+	return g.liveKey()
 }
 
-func (g *generator) liveName() string { return draw.Pick(g.Script, g.live...) }
+func (g *generator) liveKey() (namespace, name string) {
+	return splitKey(draw.Pick(g.Script, g.live...))
+}
+
+func (g *generator) liveName() string {
+	_, name := g.liveKey()
+	return name
+}
 
 func (g *generator) client() string {
-	if g.Rarely() {
-		return secondClient
+	if g.Rarely() && g.Chance(0.6) {
+		return draw.Pick(g.Script, defaultClient, secondClient, "kubelet/v1.35.0")
 	}
-	return ""
+	return g.agent
 }
 
-// change is any change on the API server. It leaves at least one object.
-func (g *generator) change() {
+// rarely returns one of the values when a less usual argument is called for, and otherwise none.
+func rarely[T any](g *generator, values ...T) (none T) {
+	if g.Rarely() {
+		return draw.Pick(g.Script, values...)
+	}
+	return none
+}
+
+func (g *generator) query() query { return draw.Pick(g.Script, g.queries...) }
+
+// change is any change on the API server.
+func (g *generator) change() { g.changeBy("") }
+
+func (g *generator) changeThroughCache() { g.changeBy(cmp.Or(g.client(), defaultClient)) }
+
+// changeBy leaves at least one object, but for a moment.
+func (g *generator) changeBy(client string) {
 	g.One([]draw.Kind{
-		{Add: g.update},
-		{Add: g.create, Unless: func() bool { return len(g.free) == 0 }},
-		{Add: g.delete, Unless: func() bool { return len(g.live) == 1 }},
+		{Add: func() { g.update(client, false) }},
+		{Add: func() { g.update(client, false) }},
+		{Add: func() { g.create(client, false) }, Unless: func() bool { return len(g.free) == 0 }},
+		{Add: func() { g.delete(client, false) }},
 	})
 }
 
-func (g *generator) create() { g.Add(Create{Resource: g.resource, Name: g.Move(&g.free, &g.live)}) }
-func (g *generator) delete() { g.Add(Delete{Resource: g.resource, Name: g.Move(&g.live, &g.free)}) }
+func (g *generator) dryRun() {
+	client := cmp.Or(g.client(), defaultClient)
+	g.One([]draw.Kind{
+		{Add: func() { g.Add(g.drawPatch(true)) }},
+		{Add: func() { g.update(client, true) }},
+		{Add: func() { g.create(client, true) }, Unless: func() bool { return len(g.free) == 0 }},
+		{Add: func() { g.delete(client, true) }},
+	})
+}
 
-func (g *generator) update() {
-	s := Update{Resource: g.resource, Name: g.liveName()}
-	if g.Rarely() {
-		s.Times = 2 + g.IntN(4)
+// move takes an object from one list to the other, unless it is a dry run.
+func (g *generator) move(from, to *[]string, dryRun bool) (namespace, name string) {
+	if dryRun {
+		return splitKey(draw.Pick(g.Script, *from...))
+	}
+	return splitKey(g.Move(from, to))
+}
+
+func (g *generator) create(client string, dryRun bool) {
+	s := Create{Resource: g.resource, Labels: g.labels(), Fields: g.fields(true), Client: client, DryRun: dryRun}
+	s.Namespace, s.Name = g.move(&g.free, &g.live, dryRun)
+	s.Finalizer, s.Kilobytes = rarely(g, true, false), rarely(g, 0, 0, 0, 5, 140)
+	g.Add(s)
+}
+
+func (g *generator) update(client string, dryRun bool) {
+	s := Update{Resource: g.resource, Labels: g.labels(), Fields: g.fields(false), Client: client, DryRun: dryRun}
+	s.Namespace, s.Name = g.liveKey()
+	s.Times = rarely(g, 2, 3, 5)
+	g.Add(s)
+}
+
+// delete leaves an object that has a finalizer as it is, unless by force. Its name is free all the same: a creation then
+// fails, as a client's would.
+func (g *generator) delete(client string, dryRun bool) {
+	s := Delete{Resource: g.resource, Client: client, DryRun: dryRun}
+	s.Namespace, s.Name = g.move(&g.live, &g.free, dryRun)
+	s.Force = !dryRun && rarely(g, true)
+	g.Add(s)
+	if len(g.live) == 0 {
+		draw.Pick(g.Script, g.list, g.get, func() {})()
+		g.create("", false)
+	}
+}
+
+func (g *generator) get() {
+	s := Get{Resource: g.resource, Client: g.client(), Format: cmp.Or(rarely(g, "", "", asTable), g.query().format)}
+	s.Namespace, s.Name = g.key()
+	s.Version = rarely(g, matchAny, matchNotOlder)
+	g.Add(s)
+}
+
+func (g *generator) patch() { g.Add(g.drawPatch(false)) }
+
+func (g *generator) drawPatch(dryRun bool) Patch {
+	s := Patch{Resource: g.resource, Labels: g.labels(), Client: g.client(), Format: g.query().format, DryRun: dryRun}
+	s.Namespace, s.Name = g.liveKey()
+	s.Status = resources[g.resource].status && g.Chance(0.4)
+	return s
+}
+
+func (g *generator) list() {
+	q := g.query()
+	s := List{
+		Resource: g.resource, Namespace: q.namespace, Selector: q.selector, FieldSelector: q.fieldSelector,
+		Client: g.client(), Format: cmp.Or(rarely(g, "", "", asTable), q.format),
+		Version: rarely(g, matchAny, matchNotOlder, matchExact), PageSize: rarely(g, 1, 1, 2, 500),
+	}
+	if s.PageSize > 0 && g.Chance(0.25) {
+		s.Pages = 1
 	}
 	g.Add(s)
 }
 
-// read is any use of the cache that works offline.
-func (g *generator) read() { draw.Pick(g.Script, g.get, g.list, g.watch)() }
-
-func (g *generator) get() { g.Add(Get{Resource: g.resource, Name: g.name(), Client: g.client()}) }
-func (g *generator) patch() {
-	g.Add(Patch{Resource: g.resource, Name: g.liveName(), Client: g.client()})
-}
-
-func (g *generator) dryRun() {
-	g.Add(Patch{Resource: g.resource, Name: g.liveName(), Client: g.client(), DryRun: true})
-}
-
-func (g *generator) list() {
-	s := List{Resource: g.resource, Client: g.client()}
-	if g.Rarely() {
-		s.PageSize = 1 + g.IntN(2)
-	}
+// listByName is how a kubelet reads a ConfigMap, whether or not it exists.
+func (g *generator) listByName() {
+	s := List{Resource: g.resource, Client: g.client(), Format: g.query().format, Version: rarely(g, matchAny)}
+	s.Namespace, s.Name = g.key()
 	g.Add(s)
 }
 
 func (g *generator) watch() {
-	if g.watchers == maxWatchers {
+	if g.watchers == maxWatchers || g.resource == leases { // A node's clients read and write Leases, and watch none.
 		g.list()
 		return
 	}
 	g.watchers++
-	s := Watch{Resource: g.resource, Client: g.client(), Streaming: g.Chance(0.5)}
-	if g.Rarely() {
-		s.Name = g.name()
+	q := g.query()
+	s := Watch{Resource: g.resource, Client: g.client(), Format: q.format, From: rarely(g, "", matchAny, "latest")}
+	s.Streaming, s.Timeout = s.From == "" && g.Chance(0.5), rarely(g, time.Second, 3*time.Second)
+	if g.Chance(0.2) {
+		s.Namespace, s.Name = g.key()
+	} else {
+		s.Namespace, s.Selector, s.FieldSelector = q.namespace, q.selector, q.fieldSelector
 	}
 	g.Add(s)
 }

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/transport"
 	"k8s.io/klog/v2"
 )
 
@@ -24,26 +23,27 @@ import (
 // Only its back-off differs from a stock informer's, which would grow to a minute.
 type informer struct {
 	toolscache.Store
-	driver    *driver
-	scope     scope
-	streaming bool
-	client    dynamic.ResourceInterface
-	synced    atomic.Bool
+	request
+	driver *driver
+	how    Watch
+	client dynamic.ResourceInterface
+	synced atomic.Bool
+	// watching is set once the cache has accepted a watch, until the next list.
+	watching atomic.Bool
 	// heard is the version in its last watch event.
 	heard atomic.Uint64
 	// stop ends it before the run does.
 	stop func()
 }
 
-func (d *driver) startInformer(s scope, streaming bool) (*informer, error) {
-	agent := &http.Client{Transport: transport.NewUserAgentRoundTripper(s.Client, d.transport())}
-	client, err := dynamic.NewForConfigAndClient(&rest.Config{Host: origin, QPS: -1}, agent)
+func (d *driver) startInformer(how Watch, q request) (*informer, error) {
+	client, err := dynamic.NewForConfigAndClient(&rest.Config{Host: origin, QPS: -1}, d.clientFor(q))
 	if err != nil {
 		return nil, err
 	}
 	inf := &informer{
-		Store:  toolscache.NewStore(toolscache.MetaNamespaceKeyFunc),
-		driver: d, scope: s, streaming: streaming, client: resourceOf(client, s.Resource),
+		Store:   toolscache.NewStore(toolscache.MetaNamespaceKeyFunc),
+		request: q, driver: d, how: how, client: resourceOf(client, q.Resource, q.namespace()),
 	}
 	source := &toolscache.ListWatch{ListWithContextFunc: inf.list, WatchFuncWithContext: inf.watch}
 	silent := klog.Logger{} // Its complaints about outages are in the history already.
@@ -62,7 +62,7 @@ func (d *driver) startInformer(s scope, streaming bool) (*informer, error) {
 }
 
 // IsWatchListSemanticsUnSupported is how a reflector is told not to stream its list.
-func (inf *informer) IsWatchListSemanticsUnSupported() bool { return !inf.streaming }
+func (inf *informer) IsWatchListSemanticsUnSupported() bool { return !inf.how.Streaming }
 
 // Replace is called by the reflector with each whole list.
 func (inf *informer) Replace(items []any, version string) error {
@@ -75,36 +75,38 @@ func (inf *informer) differenceFrom(all []object) string {
 	if !inf.synced.Load() {
 		return "has not synced"
 	}
-	var have, want []object
+	var have []object
 	for _, item := range inf.List() {
-		have = append(have, reduce(item.(*unstructured.Unstructured)))
+		have = append(have, inf.reduce(item.(*unstructured.Unstructured)))
 	}
-	for _, o := range all {
-		if inf.scope.covers(inf.scope.named(o.Name)) {
-			want = append(want, o)
-		}
-	}
-	return difference(have, want)
+	return difference(have, inf.pick(all))
 }
 
 func (inf *informer) narrow(options metav1.ListOptions) metav1.ListOptions {
-	if inf.scope.Name != "" {
-		options.FieldSelector = "metadata.name=" + inf.scope.Name
-	}
+	options.LabelSelector, options.FieldSelector = inf.Labels, inf.fieldSelector()
 	return options
 }
 
 func (inf *informer) beginList() reply {
-	e := inf.driver.world.Record(inf.scope.Client, listing{inf.scope})
+	e := inf.driver.world.Record(inf.Client, listing{inf.scope})
 	return reply{Scope: inf.scope, Verb: verbList, Informer: true, Began: e.At}
 }
 
 func (inf *informer) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	r := inf.beginList()
+	inf.watching.Store(false)
+	if inf.how.From != "" { // It starts from nothing, and the watch sends the state.
+		empty := &unstructured.UnstructuredList{}
+		empty.SetResourceVersion(map[string]string{matchAny: "0"}[inf.how.From])
+		return empty, nil
+	}
 	options.Limit = 0 // One reply is then one whole list.
 	list, err := inf.client.List(ctx, inf.narrow(options))
 	if err == nil {
-		r.Status, r.Objects, r.Version = http.StatusOK, reduceAll(list), parseVersion(list.GetResourceVersion())
+		r.Status, r.Version = http.StatusOK, parseVersion(list.GetResourceVersion())
+		for i := range list.Items {
+			r.Objects = append(r.Objects, inf.reduce(&list.Items[i]))
+		}
 	} else {
 		r.Error = err.Error()
 		if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
@@ -116,15 +118,22 @@ func (inf *informer) list(ctx context.Context, options metav1.ListOptions) (runt
 }
 
 func (inf *informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	tap := &tap{informer: inf, opened: inf.driver.world.Now()}
+	if inf.how.From != "" && inf.watching.Load() {
+		return nil, apierrors.NewResourceExpired("a state that came in no order gives no version to resume from")
+	}
+	if inf.how.Timeout > 0 {
+		options.TimeoutSeconds = new(int64(inf.how.Timeout / time.Second))
+	}
+	tap := &tap{informer: inf, opened: inf.driver.world.Now(), after: parseVersion(options.ResourceVersion)}
 	if options.SendInitialEvents != nil && *options.SendInitialEvents {
 		tap.streamed = new(inf.beginList())
-		tap.streamed.Streamed = true
+		tap.streamed.Streamed, tap.after = true, 0
 	}
 	source, err := inf.client.Watch(ctx, inf.narrow(options))
 	if err != nil {
 		return nil, err
 	}
+	inf.watching.Store(true)
 	events := make(chan watch.Event)
 	out := watch.NewProxyWatcher(events)
 	go func() {
@@ -154,6 +163,7 @@ func (inf *informer) watch(ctx context.Context, options metav1.ListOptions) (wat
 type tap struct {
 	*informer
 	opened time.Duration
+	after  uint64 // As in an event.
 	// streamed is the list that the watch begins with, until its end has come.
 	streamed *reply
 }
@@ -163,16 +173,21 @@ func (t *tap) record(e watch.Event) {
 	if !ok || e.Type == watch.Error {
 		return
 	}
-	o := reduce(u)
+	o := t.reduce(u)
 	if e.Type == watch.Bookmark {
 		if t.streamed != nil && u.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
 			t.streamed.Status, t.streamed.Version = http.StatusOK, o.Version
 			t.driver.recordReply(*t.streamed)
-			t.streamed = nil
+			t.streamed, t.after = nil, o.Version
 		}
 		return
 	}
-	t.driver.world.Record(t.scope.Client, event{Scope: t.scope.named(o.Name), Type: string(e.Type), Object: o, Opened: t.opened})
+	t.driver.world.Record(t.Client, event{
+		Scope: t.named(o.Name), Type: string(e.Type), Object: o, Watch: t.scope, Opened: t.opened, After: t.after,
+	})
+	if t.after != 0 {
+		t.after = o.Version
+	}
 	t.driver.noteDelivery(t.scope, o)
 	t.heard.Store(o.Version)
 	if t.streamed != nil && e.Type == watch.Added {

@@ -38,13 +38,23 @@ var invariants = []harness.Invariant{
 	},
 	{
 		Name:  "cache-converges",
-		Doc:   "After healing, an informer behind the cache comes to equal the API server.",
+		Doc:   "A watch tells of each change once and in order, and after healing its informer equals the API server.",
 		Check: cacheConverges,
 	},
 	{
 		Name:  "informer-syncs-offline",
 		Doc:   "An informer that is started offline syncs from a warm cache, whether or not it streams its list.",
 		Check: informerSyncsOffline,
+	},
+	{
+		Name:  "answer-fits-request",
+		Doc:   "Every answer is of the kind, name, namespace, selector and version that were asked for.",
+		Check: answerFitsRequest,
+	},
+	{
+		Name:  "online-is-current",
+		Doc:   "With no fault in the way, a read that asks for the latest version gives what the API server holds.",
+		Check: onlineIsCurrent,
 	},
 }
 
@@ -58,6 +68,7 @@ func cacheConverges(h *history.History) (j harness.Judgement) {
 				"the informer of %s never caught up with the API server", c.Value.Scope)
 		}
 	}
+	judgeWatches(h, &j)
 	return j
 }
 

@@ -4,96 +4,127 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/aftershock/aftershock/harness"
-	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/step"
 )
 
 // This file has the words of signatures. Users keep them in target files, so they must not change.
 
-const lostInPowerCut = "lost in a power cut"
+const (
+	lostInPowerCut = "lost in a power cut"
+
+	deletedByEvent      = "deleted by an event"
+	deletedThroughCache = "deleted through the cache"
+	notFound            = "not found by a get"
+	leftSelector        = "left its selector"
+)
+
+// longName is a length that leaves a file's name little room for a prefix or an extension.
+const longName = 240
 
 // lossKind names what befell a delivery before a read, and after it was last seen to be kept, or is empty. One bug
 // shows in gets and lists, and as old and missing objects, so the circumstance tells more. The most telling is first.
 // A hold is no circumstance, for it only forces what may also come by chance.
-func (f *facts) lossKind(d delivery, kept time.Duration, read history.Entry[reply]) string {
+func (f *facts) lossKind(d delivery, kept time.Duration, s sighting) string {
 	since := max(d.At, kept)
-	_, found := read.Value.find(d.scope.Name)
+	lists := f.onlineLists(d.scope, since, s.At)
+	after := func(fits func(reply) bool) bool { return slices.ContainsFunc(lists, fits) }
+	leavesOut := func(l reply) bool {
+		_, listed := l.find(d.scope.Name)
+		return f.detailed && !s.found && !listed
+	}
 	switch {
-	case f.undone(d.scope, since, read.At):
+	case f.undone(d.scope, since, s.At):
 		return lostInPowerCut
-	case slices.ContainsFunc(f.onlineLists(d.scope, since, read.At), func(l reply) bool {
-		return l.Version < d.object.Version
-	}):
+	case after(func(l reply) bool { return l.Scope.spans(d.scope.Name) && l.Version < d.object.Version }):
 		return "undone by a late list"
-	case !found && f.paged(d.scope, read.At):
+	case !s.found && f.paged(d.scope, s.At):
 		return "lost from a list in pages"
-	case !found && f.diskFailed(d.scope, since, read.At):
+	case !s.found && f.diskFailed(d.scope, since, s.At):
 		return "lost after a disk error"
+	case after(func(l reply) bool { return leavesOut(l) && l.Scope.Name != "" && len(l.Objects) == 0 }):
+		return "lost after an empty list by name"
+	case after(func(l reply) bool { return leavesOut(l) && l.Scope.filtered() && !l.Streamed }):
+		return "lost after a list with a selector"
+	case !s.found && f.departed(d.scope, d.object.Version-1, s.At):
+		return "lost on leaving a selector"
 	}
 	return ""
 }
 
-func (d delivery) deletionKind() string {
-	switch {
-	case d.streamed:
-		return "left out of a streamed list"
-	case d.Kind == (reply{}).Kind():
-		return "left out of a list"
+// peculiarity names what may have kept a delivery from being stored at all, as the end of a signature.
+func (f *facts) peculiarity(d delivery) string {
+	_, name := splitKey(d.scope.Name)
+	switch scopes := f.scopes[d.scope.view()]; {
+	case !f.detailed:
+	case len(name) >= longName:
+		return " under a long name"
+	case d.scope.Form != "":
+		return " as " + d.scope.Form
+	case d.Kind == (reply{}).Kind() && slices.Index(scopes, d.from) > 0:
+		return " from a second kind of list"
 	}
-	return "deleted by an event"
+	return ""
+}
+
+func (r reply) omissionKind() string {
+	switch {
+	case r.Scope.filtered():
+		return leftSelector
+	case r.Streamed:
+		return "left out of a streamed list"
+	}
+	return "left out of a list"
 }
 
 // shortListKind names the way in which an offline list lacks an object.
-func (f *facts) shortListKind(read history.Entry[reply], lacks scope) string {
+func (f *facts) shortListKind(r *read, lacks scope) string {
+	listed := r.Value.Scope
+	others := slices.DeleteFunc(f.onlineLists(lacks, 0, r.At), func(l reply) bool { return l.Scope == listed })
 	switch {
-	case f.undone(lacks, 0, read.At):
+	case f.undone(lacks, 0, r.At):
 		return lostInPowerCut
-	case len(read.Value.Objects) == 0:
+	case listed.Name != "":
+		return "empty list by name"
+	case slices.ContainsFunc(others, func(l reply) bool { return l.Scope.filtered() }):
+		return "partial list after a list with a selector"
+	case len(r.Value.Objects) == 0:
 		return "empty list"
-	case f.tampered(lacks, 0, read.At):
+	case f.tampered(lacks, 0, r.At):
 		return "partial list after lost files"
-	case f.diskFailed(lacks, 0, read.At):
+	case f.diskFailed(lacks, 0, r.At):
 		return "partial list after a disk error"
-	case f.paged(lacks, read.At):
+	case f.paged(lacks, r.At):
 		return "partial list after a list in pages"
+	case listed.Namespace == allNamespaces && len(others) > 0:
+		return "partial list of all namespaces"
 	}
 	return "partial list"
 }
 
 // undone reports whether a power cut from a to b took back changes to an object's files.
-func (f *facts) undone(one scope, a, b time.Duration) bool {
-	return slices.ContainsFunc(f.faults, func(s history.Span) bool {
-		return harness.Has(s, step.LosesUnsynced) && s.Overlaps(a, b) && f.touches(s.Paths, one)
-	})
-}
+func (f *facts) undone(one scope, a, b time.Duration) bool { return f.rollbacks.hit(one, a, b) }
 
-// onlineLists returns the lists that speak of an object, arrived from a to b, and may have come from the API server.
+// nearLists is how many of the last lists before a read are looked at for its circumstances.
+const nearLists = 200
+
+// onlineLists returns the lists of an object's view that arrived from a to b and may have come from the API server.
 func (f *facts) onlineLists(one scope, a, b time.Duration) (lists []reply) {
-	for _, e := range f.replies {
-		r := e.Value
-		if r.Verb == verbList && r.ok() && r.Scope.covers(one) && a <= e.At && e.At <= b && !f.cutOff(r.Began, e.At) {
-			lists = append(lists, r)
+	past := upTo(f.lists[one.view()], b)
+	for _, e := range past[max(len(upTo(past, a-1)), len(past)-nearLists):] {
+		if !f.cutOff(e.Value.Began, e.At) {
+			lists = append(lists, e.Value)
 		}
 	}
 	return lists
 }
 
-// paged reports whether the last of those lists came in several pages.
+// paged reports whether the last of those lists that speaks of the object came in several pages.
 func (f *facts) paged(one scope, by time.Duration) bool {
-	lists := f.onlineLists(one, 0, by)
-	return len(lists) > 0 && lists[len(lists)-1].Paged
-}
-
-// inventionKind names what was served that the API server never held.
-func (f *facts) inventionKind(o object) string {
-	if slices.ContainsFunc(f.replies, func(e history.Entry[reply]) bool {
-		return e.Value.Verb == verbDryRun && slices.Contains(e.Value.Objects, o)
-	}) {
-		return "result of a dry run"
+	for _, l := range slices.Backward(f.onlineLists(one, 0, by)) {
+		if l.Scope.spans(one.Name) {
+			return l.Paged || l.Abandoned
+		}
 	}
-	return "object never held"
+	return false
 }
 
 // kind goes by the first words of the difference.

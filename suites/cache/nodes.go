@@ -10,7 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -39,28 +38,31 @@ func readConditions(setting string) ([]any, error) {
 	return conditions, nil
 }
 
+// dressNode gives a new Node what a controller would add, and has its Lease renewed.
+func (d *driver) dressNode(node *unstructured.Unstructured) {
+	annotations := node.GetAnnotations()
+	annotations["node.alpha.kubernetes.io/ttl"] = "0"
+	node.SetAnnotations(annotations)
+	node.Object["status"] = map[string]any{"conditions": d.conditions}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.createdNodes = including(d.createdNodes, node.GetName())
+}
+
 func (d *driver) createNode(ctx context.Context, node *unstructured.Unstructured) error {
-	client := resourceOf(d.admin, nodes)
+	client := resourceOf(d.admin, nodes, "")
 	existing, err := client.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
-	annotations := node.GetAnnotations()
-	annotations["node.alpha.kubernetes.io/ttl"] = "0"
-	node.SetAnnotations(annotations)
-	node.SetKind("Node")
-	node.Object["status"] = map[string]any{"conditions": d.conditions}
 	if _, err := client.Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	// Admission taints every new Node as not ready.
-	if _, err := client.Patch(ctx, node.GetName(), types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{}); err != nil {
+	untaint := []byte(`{"spec":{"taints":null}}`)
+	if _, err := client.Patch(ctx, node.GetName(), types.MergePatchType, untaint, metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	d.mu.Lock()
-	d.createdNodes = append(d.createdNodes, node.GetName())
-	d.mu.Unlock()
-
 	if !slices.ContainsFunc(existing.Items, hasCIDR) {
 		return nil // Nothing in this cluster hands out addresses.
 	}
@@ -80,7 +82,7 @@ func hasCIDR(node unstructured.Unstructured) bool {
 }
 
 func (d *driver) renewLeases(ctx context.Context) error {
-	leases := d.admin.Resource(schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}).Namespace("kube-node-lease")
+	client := resourceOf(d.admin, leases, "kube-node-lease")
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		d.mu.Lock()
 		names := slices.Clone(d.createdNodes)
@@ -91,7 +93,7 @@ func (d *driver) renewLeases(ctx context.Context) error {
 				"spec": map[string]any{"holderIdentity": name, "renewTime": time.Now().UTC().Format(metav1.RFC3339Micro)},
 			}}
 			// The API server may be stopped. The next round comes well within the controller's grace period.
-			_, _ = leases.Apply(ctx, name, lease, metav1.ApplyOptions{FieldManager: "aftershock", Force: true})
+			_, _ = client.Apply(ctx, name, lease, metav1.ApplyOptions{FieldManager: "aftershock", Force: true})
 		}
 	}, leaseInterval)
 	return nil

@@ -20,7 +20,7 @@ type probe struct {
 func (d *driver) sendProbe(ctx context.Context) (seen string, status int) {
 	ctx, cancel := context.WithTimeout(ctx, d.world.Timing("answer")) // A cache that has not noticed a stall gives none.
 	defer cancel()
-	status, answer, err := d.send(ctx, defaultClient, d.probe.method, d.probe.path, nil)
+	status, answer, err := d.send(ctx, plain(scope{Client: defaultClient}), d.probe.method, d.probe.path, nil)
 	if err != nil {
 		return err.Error(), 0
 	}

@@ -15,31 +15,33 @@ type promise struct {
 	remembered time.Duration
 }
 
-// promises returns, by object, the deliveries that no fault kept from the disk. The scopes are in order of first
-// mention.
-func (f *facts) promises() ([]scope, map[scope][]promise) {
+// promises returns those of the deliveries that no fault kept from the disk.
+func (f *facts) promises(deliveries []delivery) (all []*promise) {
 	born := map[object]time.Duration{}
-	for _, t := range slices.Backward(f.truths) {
-		born[t.Value.Object] = t.At
-	}
-	var order []scope
-	promises := map[scope][]promise{}
-	for _, d := range f.deliveries() {
-		due := f.storedBy(d.unit, max(d.began, d.object.Asked), d.At)
-		if due == history.Never {
-			continue
+	for _, resource := range resourceNames {
+		for _, t := range slices.Backward(f.life(scope{Resource: resource})) {
+			born[t.Value.Object], born[t.Value.Object.metadata()] = t.At, t.At
 		}
-		if promises[d.scope] == nil {
-			order = append(order, d.scope)
-		}
-		remembered := max(min(born[d.object], d.At), f.startBefore(d.began))
-		promises[d.scope] = append(promises[d.scope], promise{d, due, remembered})
 	}
-	return order, promises
+	for _, d := range deliveries {
+		if due := f.storedBy(d.unit, max(d.began, d.object.Asked), d.At); due != history.Never {
+			all = append(all, &promise{d, due, max(min(born[d.object], d.At), f.startBefore(d.began))})
+		}
+	}
+	return all
 }
 
-// binds reports whether a read must honour a promise. Tampering frees the cache from a version that it delivers
-// afterwards too, if it may remember that one and so think it stored.
-func (f *facts) binds(p promise, read history.Entry[reply]) bool {
-	return p.due <= read.Value.Began && !f.tampered(p.scope, p.remembered, read.At) && !f.rewound(p.scope, read.At)
+// void reports whether a promise has ceased to bind by some time. Tampering frees the cache from a version that it
+// delivers afterwards too, if it may remember that one and so think it stored.
+func (f *facts) void(p *promise, at time.Duration) bool {
+	return f.tampered(p.scope, p.remembered, at) || f.rewound(p.scope, at)
+}
+
+// newestFirst files promises by their objects.
+func newestFirst(promises []*promise) ledgers[scope, *promise] {
+	ls := ledgers[scope, *promise]{}
+	for _, p := range promises {
+		ls.add(p.scope, p, p.due, p.object.Version)
+	}
+	return ls
 }

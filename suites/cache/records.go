@@ -1,40 +1,19 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 )
 
-// An object is one version of a Kubernetes object, reduced to what the invariants compare.
-type object struct {
-	Name    string `json:"name"`
-	UID     string `json:"uid"`
-	Version uint64 `json:"version"`
-	// Digest covers the labels, annotations and data. A cache may fairly encode the rest in its own way.
-	Digest string `json:"digest"`
-	// Asked is when the suite asked for the last change of it, before which no one can have had this version.
-	Asked time.Duration `json:"asked,omitempty"`
-}
+// An edition says that the history has what some checks need, such as each watch's position. One without it was
+// recorded by an earlier release, and is judged without those checks.
+type edition struct{}
 
-// A scope is what one client asks of the cache: a resource or, with Name, one object of it.
-type scope struct {
-	Client   string `json:"client"`
-	Resource string `json:"resource"`
-	Name     string `json:"name,omitempty"`
-}
-
-func (s scope) String() string {
-	if s.Name == "" {
-		return fmt.Sprintf("%s's %s", s.Client, s.Resource)
-	}
-	return fmt.Sprintf("%s's %s %q", s.Client, strings.TrimSuffix(s.Resource, "s"), s.Name)
-}
-
-func (s scope) named(name string) scope { return scope{s.Client, s.Resource, name} }
-
-func (s scope) covers(one scope) bool { return s == one || s == one.named("") }
+func (edition) Kind() string   { return "cache.edition" }
+func (edition) String() string { return "recording what each request asks for" }
 
 // A truth is a version that the API server held, or the deletion of an object, as seen by a route with no faults.
 type truth struct {
@@ -86,8 +65,18 @@ func (l listing) String() string { return "asking for " + l.Scope.String() }
 const (
 	verbGet    = "get"
 	verbList   = "list"
+	verbCreate = "create"
+	verbUpdate = "update"
 	verbPatch  = "patch"
+	verbDelete = "delete"
 	verbDryRun = "dry run"
+)
+
+// What a read may ask of the version of its answer, if not that it be the latest.
+const (
+	matchAny      = "any"
+	matchNotOlder = "not-older"
+	matchExact    = "exact"
 )
 
 // The stages of the audit's reads.
@@ -101,6 +90,10 @@ type reply struct {
 	Scope scope         `json:"scope"`
 	Verb  string        `json:"verb"`
 	Began time.Duration `json:"began"`
+	// Match and Wanted are what a read asked of the version. Sent is the value that a write gave its object.
+	Match  string        `json:"match,omitempty"`
+	Wanted uint64        `json:"wanted,omitempty"`
+	Sent   time.Duration `json:"sent,omitempty"`
 	// Stage is set for the audit's reads, and Informer for an informer's lists.
 	Stage    string `json:"stage,omitempty"`
 	Informer bool   `json:"informer,omitempty"`
@@ -109,19 +102,34 @@ type reply struct {
 	Error  string `json:"error,omitempty"`
 	// Ignored is set when no answer came though no fault was in the way.
 	Ignored bool `json:"ignored,omitempty"`
-	// Garbled is set when a success came with a body that is not what was asked for.
+	// Garbled is set when a success came with a body that cannot be read, and Foreign when that is of another kind.
 	Garbled bool     `json:"garbled,omitempty"`
+	Foreign bool     `json:"foreign,omitempty"`
 	Objects []object `json:"objects,omitempty"`
+	// Gone is set when a deletion's answer says that the object is no more.
+	Gone bool `json:"gone,omitempty"`
 	// Version is that of a list as a whole.
 	Version uint64 `json:"version,omitempty"`
 	// Paged is set for a list that came in several pages, and Streamed for one that came as watch events.
 	Paged    bool `json:"paged,omitempty"`
 	Streamed bool `json:"streamed,omitempty"`
+	// Abandoned is set when the client did not ask for a list's last page.
+	Abandoned bool `json:"abandoned,omitempty"`
 }
 
 func (reply) Kind() string { return "cache.reply" }
 
-func (r reply) ok() bool { return r.Status == http.StatusOK && !r.Garbled }
+func succeeded(status int) bool { return http.StatusOK <= status && status <= http.StatusAccepted }
+
+func (r reply) ok() bool { return succeeded(r.Status) && !r.Garbled && !r.Foreign }
+
+// wholeList reports whether it claims to be all that its scope selects.
+func (r reply) wholeList() bool { return r.Verb == verbList && r.ok() && !r.Abandoned }
+
+// feigned reports whether it acknowledges a write with an object that does not show it stored.
+func (r reply) feigned() bool {
+	return r.Sent != 0 && r.ok() && (r.Objects[0].Asked != r.Sent || r.Objects[0].Version == 0)
+}
 
 func (r reply) find(name string) (object, bool) {
 	for _, o := range r.Objects {
@@ -139,6 +147,8 @@ func (r reply) String() string {
 		return fmt.Sprintf("%s: no answer: %s", call, r.Error)
 	case !r.ok():
 		return fmt.Sprintf("%s: %d %s", call, r.Status, r.Error)
+	case r.Verb == verbDelete || r.Verb == verbDryRun && len(r.Objects) == 0:
+		return call + ": accepted"
 	case len(r.Objects) == 0:
 		return call + ": empty"
 	case r.Verb != verbList:
@@ -156,8 +166,11 @@ type event struct {
 	Scope  scope  `json:"scope"`
 	Type   string `json:"type"`
 	Object object `json:"object"`
-	// Opened is when its watch began.
+	// Watch is what its watch asked for, and Opened when that began.
+	Watch  scope         `json:"watch,omitzero"`
 	Opened time.Duration `json:"opened"`
+	// After is the version up to which the watch had told of every change, or 0 while it sends the initial state.
+	After uint64 `json:"after,omitempty"`
 }
 
 func (event) Kind() string { return "cache.event" }
@@ -225,4 +238,16 @@ func (c comparison) String() string {
 		return fmt.Sprintf("the informer of %s equals the API server", c.Scope)
 	}
 	return fmt.Sprintf("the informer of %s %s", c.Scope, c.Difference)
+}
+
+// A check is how an online read that asked for the latest version compared with the API server, at the last of its tries.
+type check struct {
+	comparison
+	Verb string `json:"verb"`
+}
+
+func (check) Kind() string { return "cache.check" }
+
+func (c check) String() string {
+	return fmt.Sprintf("the online %s of %s %s", c.Verb, c.Scope, cmp.Or(c.Difference, "equals the API server"))
 }

@@ -52,11 +52,12 @@ func (d *driver) servesAfterScenario(ctx context.Context) error {
 	if lastBite(d.world.History()) == 0 {
 		return nil
 	}
-	for _, resource := range resources {
+	for _, resource := range basicResources {
 		if slices.ContainsFunc(d.asked, func(s scope) bool { return s.Resource == resource }) {
 			continue
 		}
-		spare, moment := scope{d.firstAsked().Client, resource, witness}, d.world.Timing("answer")
+		spare := scope{Client: d.firstAsked().Client, Resource: resource, Name: witness}
+		moment := d.world.Timing("answer")
 		failure, err := d.relaysRead(ctx, spare, verbGet, moment)
 		if failure == "" && err == nil {
 			failure, err = d.deliversEvent(ctx, spare, moment)
@@ -75,7 +76,9 @@ func (d *driver) serves(ctx context.Context) error {
 	faulted, replies := lastBite(h), history.All[reply](h)
 	did := func(verb string) bool {
 		return slices.ContainsFunc(replies, func(e history.Entry[reply]) bool {
-			return e.At < faulted && e.Value.ok() && e.Value.Verb == verb && e.Value.Scope.Resource == one.Resource
+			resource := e.Value.Scope.Resource
+			alike := resource == one.Resource || !slices.Contains(basicResources, resource)
+			return e.At < faulted && e.Value.ok() && e.Value.Verb == verb && alike
 		})
 	}
 	verb := verbList
@@ -99,8 +102,10 @@ func (d *driver) serves(ctx context.Context) error {
 // unwatched turns to a client with no informer of the resource, whose events would fill the cache with the answer.
 func (d *driver) unwatched(one scope) scope {
 	for _, client := range []string{one.Client, defaultClient, secondClient} {
-		other := scope{client, one.Resource, one.Name}
-		if !slices.ContainsFunc(d.informers, func(inf *informer) bool { return inf.scope.covers(other) }) {
+		other := one
+		other.Client = client
+		watches := func(inf *informer) bool { return inf.view() == other.view() && inf.spans(other.Name) }
+		if !slices.ContainsFunc(d.informers, watches) {
 			return other
 		}
 	}
@@ -135,9 +140,9 @@ func (d *driver) relaysRead(
 	return d.expect(ctx, fmt.Sprintf("a %s to give a new object", verb), within, func(ctx context.Context) (string, bool) {
 		var r reply
 		if verb == verbGet {
-			r = d.fetchObject(ctx, one)
+			r = d.fetchObject(ctx, plain(one))
 		} else {
-			r = d.fetchList(ctx, one, 0)
+			r = d.fetchList(ctx, plain(one))
 		}
 		served, _ := r.find(witness)
 		return r.String(), served.Version >= want.Version
@@ -146,7 +151,7 @@ func (d *driver) relaysRead(
 
 // deliversEvent waits until the latest version of the witness has come in a watch event.
 func (d *driver) deliversEvent(ctx context.Context, one scope, within time.Duration) (failure string, err error) {
-	inf, err := d.startInformer(one, false)
+	inf, err := d.startInformer(Watch{}, plain(one))
 	if err != nil {
 		return "", err
 	}

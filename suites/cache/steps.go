@@ -1,60 +1,90 @@
 package cache
 
-import (
-	"errors"
-	"fmt"
-	"regexp"
+import "time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-)
-
-// Create creates an object on the API server, not through the cache.
+// Create creates an object, on the API server or through the cache.
 type Create struct {
-	Resource string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Name     string `yaml:"name" doc:"The object's name."`
+	Resource  string `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name      string `yaml:"name" doc:"The object's name."`
+	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
+	Labels    string `yaml:"labels,omitempty" doc:"Labels to set, as in app=web,tier=. A key with no = is removed."`
+	Fields    string `yaml:"fields,omitempty" doc:"Selectable fields to set, as in spec.nodeName=edge-2."`
+	Finalizer bool   `yaml:"finalizer,omitempty" doc:"Keep it, once deleted, until a delete with force."`
+	Kilobytes int    `yaml:"kilobytes,omitempty" max:"250" doc:"Pad it by so much. Replies above 128 come gzipped."`
+	Client    string `yaml:"client,omitempty" doc:"Send it through the cache, with this User-Agent."`
+	DryRun    bool   `yaml:"dry-run,omitempty" doc:"Ask the cache for the reply alone, with nothing changed."`
 }
 
-// Update changes an object on the API server, not through the cache.
+// Update changes an object, on the API server or through the cache.
 type Update struct {
-	Resource string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Name     string `yaml:"name" doc:"The object's name."`
-	Times    int    `yaml:"times,omitempty" max:"1000" doc:"How many changes to make; one if left out."`
+	Resource  string `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name      string `yaml:"name" doc:"The object's name."`
+	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
+	Times     int    `yaml:"times,omitempty" max:"1000" doc:"How many changes to make; one if left out."`
+	Labels    string `yaml:"labels,omitempty" doc:"Labels to set, as in app=web,tier=. A key with no = is removed."`
+	Fields    string `yaml:"fields,omitempty" doc:"Selectable fields to set, as in spec.nodeName=edge-2."`
+	Client    string `yaml:"client,omitempty" doc:"Send it through the cache, with this User-Agent."`
+	DryRun    bool   `yaml:"dry-run,omitempty" doc:"Ask the cache for the reply alone, with nothing changed."`
 }
 
-// Delete deletes an object on the API server, not through the cache.
+// Delete deletes an object, on the API server or through the cache.
 type Delete struct {
-	Resource string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Name     string `yaml:"name" doc:"The object's name."`
+	Resource  string `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name      string `yaml:"name" doc:"The object's name."`
+	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
+	Force     bool   `yaml:"force,omitempty" doc:"First remove its finalizers, on the API server."`
+	Client    string `yaml:"client,omitempty" doc:"Send it through the cache, with this User-Agent."`
+	DryRun    bool   `yaml:"dry-run,omitempty" doc:"Ask the cache for the reply alone, with nothing changed."`
 }
 
 // Get gets an object through the cache.
 type Get struct {
-	Resource string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Name     string `yaml:"name" doc:"The object's name."`
-	Client   string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
+	Resource  string `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name      string `yaml:"name" doc:"The object's name."`
+	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
+	Client    string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
+	Format    string `yaml:"format,omitempty" enum:"protobuf,metadata,table" doc:"What to ask for in place of plain JSON."`
+	Version   string `yaml:"resource-version,omitempty" enum:"any,not-older" doc:"Take any, or none before the last change."`
 }
 
 // List lists a resource through the cache.
 type List struct {
-	Resource string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Client   string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
-	PageSize int    `yaml:"page-size,omitempty" doc:"How many objects to ask for at a time; all if left out."`
+	Resource      string `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name          string `yaml:"name,omitempty" doc:"Only the object of this name."`
+	Namespace     string `yaml:"namespace,omitempty" doc:"The namespace, or * for all; default if left out."`
+	Selector      string `yaml:"selector,omitempty" doc:"A label selector."`
+	FieldSelector string `yaml:"field-selector,omitempty" doc:"A field selector."`
+	Client        string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
+	Format        string `yaml:"format,omitempty" enum:"protobuf,metadata,table" doc:"What to ask for in place of plain JSON."`
+	Version       string `yaml:"resource-version,omitempty" enum:"any,not-older,exact" doc:"As in get, or the last but one."`
+	PageSize      int    `yaml:"page-size,omitempty" doc:"How many objects to ask for at a time; all if left out."`
+	Pages         int    `yaml:"pages,omitempty" doc:"Give up after so many pages."`
 }
 
 // Patch changes an object through the cache.
 type Patch struct {
-	Resource string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Name     string `yaml:"name" doc:"The object's name."`
-	Client   string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
-	DryRun   bool   `yaml:"dry-run,omitempty" doc:"Ask for the reply alone, with nothing changed."`
+	Resource  string `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name      string `yaml:"name" doc:"The object's name."`
+	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
+	Labels    string `yaml:"labels,omitempty" doc:"Labels to set, as in app=web,tier=. A key with no = is removed."`
+	Status    bool   `yaml:"status,omitempty" doc:"Send it to the subresource status, of a Node or a Pod."`
+	Client    string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
+	Format    string `yaml:"format,omitempty" enum:"protobuf,metadata" doc:"What to ask for in place of plain JSON."`
+	DryRun    bool   `yaml:"dry-run,omitempty" doc:"Ask the cache for the reply alone, with nothing changed."`
 }
 
 // Watch starts an informer behind the cache, which runs to the end.
 type Watch struct {
-	Resource  string `yaml:"resource" enum:"nodes,configmaps" doc:"The resource. ConfigMaps are in the namespace default."`
-	Name      string `yaml:"name,omitempty" doc:"Only the object of this name."`
-	Client    string `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
-	Streaming bool   `yaml:"streaming,omitempty" doc:"Get the first list as watch events, with sendInitialEvents."`
+	Resource      string        `yaml:"resource" enum:"nodes,configmaps,pods,services,leases,roles,gateways" doc:"The resource."`
+	Name          string        `yaml:"name,omitempty" doc:"Only the object of this name."`
+	Namespace     string        `yaml:"namespace,omitempty" doc:"The namespace, or * for all; default if left out."`
+	Selector      string        `yaml:"selector,omitempty" doc:"A label selector."`
+	FieldSelector string        `yaml:"field-selector,omitempty" doc:"A field selector."`
+	Client        string        `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
+	Format        string        `yaml:"format,omitempty" enum:"protobuf,metadata" doc:"What to ask for in place of plain JSON."`
+	Streaming     bool          `yaml:"streaming,omitempty" doc:"Get the first list as watch events, with sendInitialEvents."`
+	From          string        `yaml:"from,omitempty" enum:"any,latest" doc:"Never list, but watch with resourceVersion 0 or none."`
+	Timeout       time.Duration `yaml:"timeout,omitempty" doc:"Have each watch end after so many whole seconds, and resume it."`
 }
 
 // AwaitWatch waits until every informer equals the API server.
@@ -101,46 +131,3 @@ func (AwaitOffline) Verb() string { return "await-offline" }
 
 // Verb implements harness.Step.
 func (AwaitOnline) Verb() string { return "await-online" }
-
-// Validate rejects a name that could not be sent.
-func (s Create) Validate() error { return checkName(s.Name) }
-
-// Validate rejects a name that could not be sent.
-func (s Update) Validate() error { return checkName(s.Name) }
-
-// Validate rejects a name that could not be sent.
-func (s Delete) Validate() error { return checkName(s.Name) }
-
-// Validate rejects a name that could not be sent.
-func (s Get) Validate() error { return errors.Join(checkName(s.Name), checkClient(s.Client)) }
-
-// Validate rejects a name that could not be sent.
-func (s List) Validate() error { return checkClient(s.Client) }
-
-// Validate rejects a name that could not be sent.
-func (s Patch) Validate() error { return errors.Join(checkName(s.Name), checkClient(s.Client)) }
-
-// Validate rejects a name that could not be sent.
-func (s Watch) Validate() error {
-	if s.Name == "" {
-		return checkClient(s.Client)
-	}
-	return errors.Join(checkName(s.Name), checkClient(s.Client))
-}
-
-func checkName(name string) error {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return fmt.Errorf("%q cannot name an object; use lower-case letters, digits, hyphens and dots, such as edge-1", name)
-	}
-	return nil
-}
-
-// A cache tells clients apart by the lower-cased start of their User-Agent, so two spellings must not mean one client.
-var validClient = regexp.MustCompile(`^([a-z][a-z0-9-]{0,62})?$`)
-
-func checkClient(client string) error {
-	if !validClient.MatchString(client) {
-		return fmt.Errorf("%q cannot name a client; use lower-case letters, digits and hyphens, such as kube-proxy", client)
-	}
-	return nil
-}

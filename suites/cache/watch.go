@@ -16,33 +16,36 @@ const (
 )
 
 func (d *driver) watch(ctx context.Context, s Watch) error {
-	if err := d.awaitOnlineUnlessFaulted(ctx); err != nil {
+	q := s.request()
+	if ready, err := d.prepareCall(ctx, q.scope); !ready {
 		return err
 	}
-	inf, err := d.startInformer(d.use(s.Client, s.Resource, s.Name), s.Streaming)
+	d.use(q.scope, q.Name == "")
+	inf, err := d.startInformer(s, q)
 	if err != nil {
 		return err
 	}
 	d.informers = append(d.informers, inf)
 	began := d.world.Now()
-	if newFacts(d.world.History()).offline(began, began) {
+	if s.From == "" && newFacts(d.world.History()).offline(began, began) {
 		return d.awaitOfflineSync(ctx, inf, began)
 	}
 	return d.world.Await(ctx, "the informer to sync", d.world.Timing("request"), func(context.Context) (string, bool) {
 		hindered := d.inForce(holdsUp) || d.inForce(cutsOff)
-		return "that it has not", inf.synced.Load() || hindered && d.world.Now()-began >= patience
+		synced := inf.synced.Load() && (s.From == "" || inf.watching.Load())
+		return "that it has not", synced || hindered && d.world.Now()-began >= patience
 	})
 }
 
 // awaitOfflineSync records whether an informer syncs from a cache that shows itself warm, by answering plain lists.
 func (d *driver) awaitOfflineSync(ctx context.Context, inf *informer, began time.Duration) error {
-	result, warm := startup{Scope: inf.scope, Streaming: inf.streaming, Began: began}, true
+	result, warm := startup{Scope: inf.scope, Streaming: inf.how.Streaming, Began: began}, true
 	period := d.world.Timing("sync")
 	err := d.world.Await(ctx, "the informer to sync offline", period+d.world.Timing("request"), func(ctx context.Context) (string, bool) {
 		if result.Synced = inf.synced.Load(); result.Synced {
 			return "", true
 		}
-		if warm = !d.inForce(holdsUp) && d.fetchList(ctx, inf.scope, 0).ok(); !warm {
+		if warm = !d.inForce(holdsUp) && d.fetchList(ctx, inf.request).ok(); !warm {
 			return "", true
 		}
 		result.Lists++
@@ -85,7 +88,7 @@ func (d *driver) converge(ctx context.Context, informers []*informer) ([]compari
 			if comparisons[i] == (comparison{Scope: inf.scope}) {
 				continue
 			}
-			all, lag := d.followers[inf.scope.Resource].current(ctx)
+			all, lag := d.followers[inf.Resource].current(ctx)
 			if lag != "" {
 				return "the suite's own watch: " + lag, false
 			}

@@ -21,7 +21,7 @@ func (p *Proxy) serveOffline(w http.ResponseWriter, r *http.Request, req request
 		return
 	}
 	if req.verb == verbOther {
-		writeJSON(w, http.StatusServiceUnavailable, unavailable(store.ErrUnknown))
+		refuse(w, store.ErrUnknown)
 		return
 	}
 	if req.query.Get("continue") != "" {
@@ -32,7 +32,7 @@ func (p *Proxy) serveOffline(w http.ResponseWriter, r *http.Request, req request
 	l, err := p.lookUp(r.Context(), req)
 	switch {
 	case err != nil:
-		writeJSON(w, http.StatusServiceUnavailable, unavailable(err))
+		refuse(w, err)
 	case req.verb == verbList:
 		writeList(w, req, l)
 	case len(l.Items) == 0:
@@ -42,7 +42,27 @@ func (p *Proxy) serveOffline(w http.ResponseWriter, r *http.Request, req request
 	}
 }
 
+// The cache holds no picture of one moment, and may hold none as new as a client asks for.
+var (
+	errNotExact = errors.New("the cache cannot list at an exact resource version")
+	errTooOld   = errors.New("the cache is not known to have reached that resource version")
+)
+
+// lookUp returns what a request asks for, if the cache has that in a version that will do.
 func (p *Proxy) lookUp(ctx context.Context, req request) (store.List, error) {
+	wanted, _ := store.ParseVersion(req.query.Get("resourceVersion")) // With none, any will do.
+	match := metav1.ResourceVersionMatch(req.query.Get("resourceVersionMatch"))
+	if match == metav1.ResourceVersionMatchExact || match == "" && wanted > 0 && req.query.Has("limit") {
+		return store.List{}, errNotExact
+	}
+	l, err := p.stored(ctx, req)
+	if err == nil && l.Version < wanted {
+		return store.List{}, errTooOld
+	}
+	return l, err
+}
+
+func (p *Proxy) stored(ctx context.Context, req request) (store.List, error) {
 	if req.name != "" {
 		return p.store.Get(ctx, req.collection, req.name)
 	}
@@ -75,8 +95,23 @@ func writeList(w http.ResponseWriter, req request, l store.List) {
 	writeJSON(w, http.StatusOK, list.Object)
 }
 
-func unavailable(cause error) metav1.Status {
-	return newStatus(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable, fmt.Sprintf("%v: %v", errOffline, cause))
+// refusal answers a version that cannot be served as the API server does, so that an informer asks again with none.
+func refusal(cause error) metav1.Status {
+	message := fmt.Sprintf("%v: %v", errOffline, cause)
+	switch {
+	case errors.Is(cause, errNotExact):
+		return newStatus(http.StatusGone, metav1.StatusReasonExpired, message)
+	case errors.Is(cause, errTooOld):
+		status := newStatus(http.StatusGatewayTimeout, metav1.StatusReasonTimeout, message)
+		status.Details = &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge}}}
+		return status
+	}
+	return newStatus(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable, message)
+}
+
+func refuse(w http.ResponseWriter, cause error) {
+	status := refusal(cause)
+	writeJSON(w, int(status.Code), status)
 }
 
 func newStatus(code int, reason metav1.StatusReason, message string) metav1.Status {

@@ -44,11 +44,16 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer cancel()
+	var inquiry *store.Inquiry
+	if req.verb == verbGet || req.verb == verbDelete {
+		inquiry = p.store.Inquire(req.collection, req.name)
+		defer inquiry.Close()
+	}
 
 	relay := httputil.ReverseProxy{
 		Transport:      p.upstream.transport,
 		Rewrite:        func(pr *httputil.ProxyRequest) { p.rewrite(pr, req) },
-		ModifyResponse: func(resp *http.Response) error { return p.intercept(resp, req) },
+		ModifyResponse: func(resp *http.Response) error { return p.intercept(resp, req, inquiry) },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if r.Method == http.MethodGet {
 				p.serveOffline(w, r, req)
@@ -71,8 +76,9 @@ func (p *Proxy) rewrite(pr *httputil.ProxyRequest, req request) {
 
 // intercept queues a reply for the disk before the client sees any of it. So an orderly exit can store all that was
 // delivered, and a reply that breaks off can still be answered from the cache.
-func (p *Proxy) intercept(resp *http.Response, req request) error {
-	if req.verb == verbOther || resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusCreated {
+func (p *Proxy) intercept(resp *http.Response, req request, inquiry *store.Inquiry) error {
+	success := http.StatusOK <= resp.StatusCode && resp.StatusCode <= http.StatusAccepted
+	if req.verb == verbOther || !success && resp.StatusCode != http.StatusNotFound {
 		return nil
 	}
 	body, err := io.ReadAll(resp.Body)
@@ -81,6 +87,11 @@ func (p *Proxy) intercept(resp *http.Response, req request) error {
 		return err
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	p.recordReply(req, body)
+	switch {
+	case inquiry != nil && showsAbsent(req, resp.StatusCode, body):
+		inquiry.Absent()
+	case success:
+		p.recordReply(req, body)
+	}
 	return nil
 }

@@ -1,11 +1,15 @@
 package proxy
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/aftershock/aftershock/images/edgecache/internal/defect"
 )
@@ -75,6 +79,62 @@ func TestDryRunIsNotStored(t *testing.T) {
 	}
 }
 
+func TestAnAbsenceWithNoVersionIsStored(t *testing.T) {
+	const held = `{"kind":"Pod","metadata":{"name":"a","namespace":"ns","resourceVersion":"2","finalizers":["x"]}}`
+	for name, c := range map[string]struct {
+		method, uri, reply string
+		want               int
+	}{
+		"a get finds nothing":      {http.MethodGet, "/a", "", http.StatusNotFound},
+		"in an old view":           {http.MethodGet, "/a?resourceVersion=0", "", http.StatusOK},
+		"no such subresource":      {http.MethodGet, "/a/status", "", http.StatusOK},
+		"a deletion":               {http.MethodDelete, "/a", `{"kind":"Status","status":"Success"}`, http.StatusNotFound},
+		"a dry run":                {http.MethodDelete, "/a?dryRun=All", `{"kind":"Status"}`, http.StatusOK},
+		"a finalizer keeps it yet": {http.MethodDelete, "/a", held, http.StatusOK},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.relay(http.MethodGet, podsPath, podList(1, "", pod("a", 1)))
+			if c.reply != "" {
+				r.replies.Store(podsPath+c.uri, c.reply)
+			}
+			r.do(c.method, podsPath+c.uri)
+			r.cut()
+			r.wantCode(podsPath+"/a", c.want)
+		})
+	}
+}
+
+func TestADryRunInADeletionsBodyIsSeen(t *testing.T) {
+	options, err := (&metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}).Marshal()
+	require.NoError(t, err)
+	envelope, err := (&runtime.Unknown{Raw: options}).Marshal()
+	require.NoError(t, err)
+	for body, want := range map[string]bool{`{}`: true, `{"dryRun":["All"]}`: false, "k8s\x00" + string(envelope): false} {
+		r := httptest.NewRequest(http.MethodDelete, podsPath+"/a", strings.NewReader(body))
+		require.Equal(t, want, deletesForReal(r), body)
+		again, err := io.ReadAll(r.Body)
+		require.NoError(t, err)
+		require.Equal(t, body, string(again))
+	}
+}
+
+func TestAVersionThatTheCacheCannotVouchForIsRefused(t *testing.T) {
+	r := newRig(t)
+	r.relay(http.MethodGet, podsPath, podList(5, "", pod("a", 1)))
+	r.cut()
+	for query, want := range map[string]int{
+		"?resourceVersion=0&limit=9":                    http.StatusOK,
+		"?resourceVersion=5":                            http.StatusOK,
+		"?resourceVersion=6":                            http.StatusGatewayTimeout,
+		"/a?resourceVersion=6":                          http.StatusGatewayTimeout,
+		"?resourceVersion=4&limit=9":                    http.StatusGone,
+		"?resourceVersion=4&resourceVersionMatch=Exact": http.StatusGone,
+	} {
+		r.wantCode(podsPath+query, want)
+	}
+}
+
 func TestUnknownAsEmpty(t *testing.T) {
 	r := newRig(t, defect.UnknownAsEmpty)
 	r.cut()
@@ -93,6 +153,7 @@ func TestParseRequest(t *testing.T) {
 		{uri: "/apis/apps/v1/namespaces/x/deployments/d", verb: verbGet, namespace: "x", name: "d"},
 		{uri: "/api/v1/nodes?watch=1&fieldSelector=metadata.name%3Dn", verb: verbWatch, name: "n"},
 		{uri: "/api/v1/nodes?fieldSelector=metadata.name%3Dn&labelSelector=a", verb: verbList},
+		{uri: "/api/v1/pods?fieldSelector=metadata.name%3Dn", verb: verbList},
 		{uri: "/api/v1/nodes", accept: "application/vnd.kubernetes.protobuf, */*", verb: verbList},
 		{uri: "/api/v1/nodes", accept: "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"},
 		{uri: "/api/v1/namespaces/x/pods/p/log"},

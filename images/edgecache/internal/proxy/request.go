@@ -21,6 +21,7 @@ const (
 	verbList
 	verbWatch
 	verbWrite // create, update or patch
+	verbDelete
 )
 
 // request is what a client's request means to the cache.
@@ -28,21 +29,23 @@ type request struct {
 	verb       verb
 	collection store.Collection
 	// name comes from the path, or from a field selector that names one object and nothing else.
-	name     string
-	selector store.Selector
-	query    url.Values
+	name        string
+	subresource string
+	selector    store.Selector
+	query       url.Values
 }
 
 func parseRequest(r *http.Request) request {
 	component, _, _ := strings.Cut(strings.ToLower(r.UserAgent()), "/")
 	req := request{collection: store.Collection{Component: component}, query: r.URL.Query()}
-	subresource, ok := req.parsePath(r.URL.Path)
-	if !ok || subresource != "" && subresource != "status" || !acceptsPlainJSON(r.Header.Get("Accept")) {
+	if !req.parsePath(r.URL.Path) || req.subresource != "" && req.subresource != "status" || !acceptsPlainJSON(r.Header.Get("Accept")) {
 		return request{}
 	}
 	switch {
 	case r.Method == http.MethodPost, r.Method == http.MethodPut, r.Method == http.MethodPatch:
 		req.verb = verbWrite
+	case r.Method == http.MethodDelete && req.name != "" && deletesForReal(r):
+		req.verb = verbDelete
 	case r.Method != http.MethodGet, r.Header.Get("Upgrade") != "":
 		return request{}
 	case req.name != "":
@@ -61,7 +64,7 @@ func parseRequest(r *http.Request) request {
 }
 
 // parsePath reads /api/VERSION or /apis/GROUP/VERSION, then [namespaces/NAMESPACE/]RESOURCE[/NAME[/SUBRESOURCE]].
-func (req *request) parsePath(path string) (subresource string, ok bool) {
+func (req *request) parsePath(path string) bool {
 	c := &req.collection
 	parts := strings.Split(strings.Trim(path, "/"), "/")
 	switch {
@@ -70,16 +73,16 @@ func (req *request) parsePath(path string) (subresource string, ok bool) {
 	case len(parts) > 3 && parts[0] == "apis":
 		c.Group, c.Version, parts = parts[1], parts[2], parts[3:]
 	default:
-		return "", false
+		return false
 	}
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
 		c.Namespace, parts = parts[1], parts[2:]
 	}
 	c.Resource = parts[0]
 	if len(parts) > 1 {
-		req.name, subresource = parts[1], strings.Join(parts[2:], "/")
+		req.name, req.subresource = parts[1], strings.Join(parts[2:], "/")
 	}
-	return subresource, c.Resource != "watch"
+	return c.Resource != "watch"
 }
 
 func (req *request) parseSelectors() bool {
@@ -91,7 +94,10 @@ func (req *request) parseSelectors() bool {
 	if err != nil {
 		return false
 	}
-	if name, ok := byField.RequiresExactMatch("metadata.name"); ok && len(byField.Requirements()) == 1 && byLabel.Empty() {
+	// With no namespace, a name may be that of several objects, unless the resource is known to have no namespaces.
+	unique := req.collection.Namespace != "" || req.collection.Group == "" && req.collection.Resource == "nodes"
+	name, named := byField.RequiresExactMatch("metadata.name")
+	if named && unique && len(byField.Requirements()) == 1 && byLabel.Empty() {
 		req.name = name
 		return name != ""
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -74,7 +75,8 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	reply, ok := r.replies.Load(strings.TrimSuffix(req.URL.Path+"?"+query.Encode(), "?"))
 	if !ok {
-		http.NotFound(w, req)
+		w.WriteHeader(http.StatusNotFound)
+		_, _ = fmt.Fprintf(w, `{"kind":"Status","details":{"name":%q}}`, path.Base(req.URL.Path))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

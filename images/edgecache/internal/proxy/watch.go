@@ -192,7 +192,8 @@ func (wr *watcher) continueOffline(ctx context.Context) bool {
 	}
 	l, err := wr.lookUp(ctx, wr.req)
 	if err != nil {
-		_ = wr.fail(http.StatusServiceUnavailable, unavailable(err))
+		status := refusal(err)
+		_ = wr.fail(int(status.Code), status)
 		return false
 	}
 	wr.start()

@@ -20,11 +20,12 @@ const maxQueued = 1024
 
 // Store is a cache directory. It is safe for concurrent use.
 type Store struct {
-	disk    disk
-	locks   locks
-	memory  memory
-	queued  chan struct{}
-	defects defect.Set
+	disk      disk
+	locks     locks
+	memory    memory
+	inquiries inquiries
+	queued    chan struct{}
+	defects   defect.Set
 }
 
 // List is all that a selector matched in a collection at one version.
@@ -38,10 +39,11 @@ type List struct {
 // Open returns the store in the directory root, and finishes or undoes whatever an earlier process left half done.
 func Open(fsys FS, root string, defects defect.Set) (*Store, error) {
 	s := &Store{
-		disk:    disk{fs: fsys, root: root, defects: defects},
-		memory:  memory{entries: map[string]Entry{}},
-		queued:  make(chan struct{}, maxQueued),
-		defects: defects,
+		disk:      disk{fs: fsys, root: root, defects: defects},
+		memory:    memory{entries: map[string]Entry{}},
+		inquiries: inquiries{overtaken: map[*Inquiry]bool{}},
+		queued:    make(chan struct{}, maxQueued),
+		defects:   defects,
 	}
 	err := s.disk.makeDir(".")
 	if err == nil {

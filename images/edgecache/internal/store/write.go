@@ -11,6 +11,7 @@ import (
 // Put queues the storing of one entry, which has no effect if the store knows something newer.
 func (s *Store) Put(c Collection, e Entry) {
 	file := c.file(e)
+	s.inquiries.overtake(c, e)
 	if s.defects.On(defect.SwallowWriteConflict) && s.locks.beingReplaced(file) {
 		s.memory.put(file, e)
 		return
@@ -39,6 +40,7 @@ func (s *Store) put(file string, e Entry) error {
 // PutList queues the storing of a whole list. With no filter it replaces the collection, but for objects and deletions
 // that are newer than the list. With one it only adds its items, and a note of which they were.
 func (s *Store) PutList(c Collection, selector Selector, l List) {
+	s.inquiries.overtake(c, l.Items...)
 	if selector.key == "" {
 		s.background(c.dir(), true, func() error { return s.replace(c, l) })
 	} else {
