@@ -35,12 +35,13 @@ func (s *statuses) RoundTrip(req *http.Request) (*http.Response, error) {
 
 type fakeNode struct {
 	harness.Node
-	cache *statuses
+	cache     *statuses
+	transport http.RoundTripper
 }
 
 func (fakeNode) Running() bool                { return true }
 func (fakeNode) Disks() []string              { return nil }
-func (n fakeNode) Client(string) *http.Client { return &http.Client{Transport: n.cache} }
+func (n fakeNode) Client(string) *http.Client { return &http.Client{Transport: n.transport} }
 
 // A fakeWorld gives each wait a hundred looks, and its clock gains a minute whenever it is read.
 type fakeWorld struct {
@@ -80,6 +81,7 @@ func (w *fakeWorld) Await(ctx context.Context, want string, _ time.Duration, loo
 
 func drive(fault string, answers ...int) (*driver, *fakeWorld) {
 	w := &fakeWorld{node: fakeNode{cache: &statuses{next: answers}}}
+	w.node.transport = w.node.cache
 	if fault != "" {
 		w.faults = []history.Span{{Verb: fault}}
 	}

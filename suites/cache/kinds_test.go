@@ -19,7 +19,7 @@ func TestSignatures(t *testing.T) {
 		return r
 	}
 	differs := func(have, want []object) *story { return begin().add(comparison{Difference: difference(have, want)}) }
-	forged := object{Name: "a", UID: a1.UID, Version: 1}
+	forged := object{Name: "a", UID: a1.UID, Version: 1, Digest: "forged"}
 	for want, s := range map[string]*story{
 		"offline-is-fresh/old version served":      begin().changes(a3).stale(),
 		"offline-is-fresh/object missing":          warm().cut().miss("a"),

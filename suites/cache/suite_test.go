@@ -47,6 +47,22 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	require.ErrorContains(t, Get{Name: "../secrets"}.Validate(), "cannot name an object")
 	require.ErrorContains(t, Watch{Client: "Kubelet/v1"}.Validate(), "cannot name a client")
 	require.NoError(t, Watch{}.Validate())
+	require.NoError(t, Get{Resource: roles, Name: "system:a", Client: "kubelet/v1.34.1 (linux/arm64)"}.Validate())
+	for want, s := range map[string]interface{ Validate() error }{
+		"cannot name an object":       Get{Resource: nodes, Name: "system:a"},
+		"are in no namespace":         List{Resource: nodes, Namespace: allNamespaces},
+		"cannot name a namespace":     List{Resource: pods, Name: "a", Namespace: allNamespaces},
+		"is no label selector":        List{Resource: pods, Selector: "a in b"},
+		"is no field selector":        Watch{Resource: pods, FieldSelector: "a"},
+		"spec.nodeName, status.phase": List{Resource: pods, FieldSelector: "spec.hostname=a"},
+		"are no labels":               Update{Resource: pods, Name: "a", Labels: "a=b c"},
+		"give it a client":            Delete{Resource: pods, Name: "a", DryRun: true},
+		"have no status":              Patch{Resource: configMaps, Name: "a", Status: true},
+		"leave out from or streaming": Watch{Resource: pods, From: matchAny, Streaming: true},
+		"give whole seconds":          Watch{Resource: pods, Timeout: 1},
+	} {
+		require.ErrorContains(t, s.Validate(), want)
+	}
 	_, err := readConditions("Ready")
 	require.ErrorContains(t, err, "Ready=True")
 }

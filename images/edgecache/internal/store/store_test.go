@@ -245,3 +245,16 @@ func TestEventDuringAReplacement(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAbsenceCountsOnlyAgainstWhatCameBeforeItsInquiry(t *testing.T) {
+	for meanwhile, want := range map[string]string{"b@5": "", "a@5": "a@5"} {
+		s := open(t, newDir())
+		s.store(nodes, "a@1")
+		q := s.Inquire(nodes, "a")
+		s.store(nodes, meanwhile)
+		q.Absent()
+		q.Close()
+		require.Equal(t, want, describe(s.Get(t.Context(), nodes, "a")))
+		require.Equal(t, want, describe(s.restart().Get(t.Context(), nodes, "a")))
+	}
+}
