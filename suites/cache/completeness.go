@@ -5,6 +5,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 func listIsComplete(h *history.History) (j harness.Judgement) {
@@ -114,7 +115,7 @@ func (f *facts) storedLists() ledgers[scope, storedList] {
 			e, r := lists[i], lists[i].Value
 			// The list may itself have come from the cache, so it vouches only for what its version covers.
 			picture := min(r.Began, f.outdated(view.Resource, r.Version))
-			underWay := len(upTo(begun[view], e.At)) > len(upTo(ended[view], e.At))
+			underWay := len(timeline.UpTo(begun[view], e.At)) > len(timeline.UpTo(ended[view], e.At))
 			if due := f.storedBy(r.Scope, r.Began, e.At); due != history.Never && r.wholeList() {
 				all.add(r.Scope, storedList{r.Began, picture, underWay || oldestLater < picture}, due, uint64(picture))
 			}

@@ -31,7 +31,7 @@ func (d *driver) confirm(ctx context.Context) (err error) {
 		}
 	}()
 	var kill harness.Step = step.Crash{Node: role}
-	if lost && f.bitten(step.LosesUnsynced).overlap(0, history.Never) {
+	if lost && f.bitten(step.LosesUnsynced).Overlap(0, history.Never) {
 		kill = step.PowerCut{Node: role}
 	}
 	settle := d.world.Timing("settle")

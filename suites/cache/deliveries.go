@@ -55,7 +55,7 @@ func (f *facts) removals(seen []sighting) []delivery {
 		r := e.Value
 		d := delivery{Event: e.Event, scope: r.Scope, from: r.Scope, unit: r.Scope, began: r.Began}
 		switch {
-		case !f.detailed || f.cuts.overlap(r.Began, e.At):
+		case !f.detailed || f.cuts.Overlap(r.Began, e.At):
 			continue
 		case r.Gone:
 			d.gone = deletedThroughCache

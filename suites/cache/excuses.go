@@ -8,6 +8,7 @@ import (
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 const (
@@ -22,9 +23,9 @@ const (
 // excuses are the times at which faults did things to the cache.
 type excuses struct {
 	faults                []history.Span
-	cuts, kills, restores periods
+	cuts, kills, restores timeline.Periods
 	// fullDisks need no bite, since a cache may ask how much room there is, and not try.
-	fullDisks periods
+	fullDisks timeline.Periods
 	// A hold is no failure: a slow disk loses nothing.
 	failures, damage, rollbacks harm
 	// snapshot is when etcd was first saved.
@@ -34,14 +35,14 @@ type excuses struct {
 }
 
 // bitten returns the times of the faults with one of these effects that bit.
-func (f *facts) bitten(effects step.Effect) periods {
-	return periodsOf(f.faults, func(s history.Span) bool { return s.Bit && harness.Has(s, effects) })
+func (f *facts) bitten(effects step.Effect) timeline.Periods {
+	return timeline.Of(f.faults, func(s history.Span) bool { return s.Bit && harness.Has(s, effects) })
 }
 
 func (f *facts) findExcuses(h *history.History) {
 	f.faults = h.Faults()
-	f.cuts, f.restores = periodsOf(f.faults, cutsOff), f.bitten(step.RewindsCluster)
-	f.fullDisks = periodsOf(f.faults, func(s history.Span) bool { return harness.Has(s, step.FillsDisk) })
+	f.cuts, f.restores = timeline.Of(f.faults, cutsOff), f.bitten(step.RewindsCluster)
+	f.fullDisks = timeline.Of(f.faults, func(s history.Span) bool { return harness.Has(s, step.FillsDisk) })
 	for _, s := range slices.Backward(history.All[history.Step](h)) {
 		if s.Value.Verb == (step.SnapshotEtcd{}).Verb() {
 			f.snapshot = s.At
@@ -78,11 +79,12 @@ func (f *facts) findKills(exits []history.Entry[history.Exit]) {
 	kills, held := f.bitten(step.Kills), f.bitten(step.HoldsDisk)
 	for _, e := range exits {
 		troubled := f.diskFailed(scope{}, f.startBefore(e.At), e.At) || f.tampered(scope{}, 0, e.At)
-		if e.Value.Status == killedStatus || held.overlap(e.At, e.At) || e.Value.Status != 0 && troubled {
-			kills = append(kills, period{e.At, e.At})
+		if e.Value.Status == killedStatus || held.Overlap(e.At, e.At) || e.Value.Status != 0 && troubled {
+			kills = append(kills, timeline.Period{From: e.At, To: e.At})
 		}
 	}
-	f.kills = kills.indexed()
+	kills.Index()
+	f.kills = kills
 }
 
 func (f *facts) findDepartures() {
@@ -133,8 +135,8 @@ func (f *facts) lostIndex(of scope, a, b time.Duration) bool {
 	return f.tampered(of.named("%"), a, b) // No object has that name.
 }
 
-func (f *facts) killed(a, b time.Duration) bool   { return f.kills.overlap(a, b) }
-func (f *facts) restored(a, b time.Duration) bool { return f.restores.overlap(a, b) }
+func (f *facts) killed(a, b time.Duration) bool   { return f.kills.Overlap(a, b) }
+func (f *facts) restored(a, b time.Duration) bool { return f.restores.Overlap(a, b) }
 
 // rewound reports whether an object's versions no longer tell new from old: etcd had been restored by then, and the
 // object was changed after the snapshot.
@@ -146,8 +148,8 @@ func (f *facts) rewound(one scope, by time.Duration) bool {
 // departed reports whether, by some time, a later version of an object had left one of its client's selectors. A cache
 // cannot tell that from a deletion.
 func (f *facts) departed(one scope, version uint64, by time.Duration) bool {
-	past := upTo(f.departures[one], by)
-	return len(past) > 0 && past[len(past)-1].Value.Object.Version > version
+	last, _ := timeline.Last(f.departures[one], by)
+	return last.Value.Object.Version > version
 }
 
 // storedBy returns when the cache must have stored news of a scope that was asked for and arrived at these times: at
@@ -162,7 +164,7 @@ func (f *facts) storedBy(of scope, began, arrived time.Duration) time.Duration {
 		began = max(began, f.quiets[next-1].Value.Since)
 	}
 	due := f.quiets[next].At
-	if f.diskFailed(of, began, due) || f.fullDisks.overlap(began, arrived) || f.tampered(of, began, due) {
+	if f.diskFailed(of, began, due) || f.fullDisks.Overlap(began, arrived) || f.tampered(of, began, due) {
 		return history.Never
 	}
 	return due

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 // facts is a history, arranged for the invariants.
@@ -57,32 +58,26 @@ func newFacts(h *history.History) *facts {
 
 // startBefore returns when the process that ran at some time was started.
 func (f *facts) startBefore(at time.Duration) time.Duration {
-	if past := upTo(f.starts, at); len(past) > 0 {
-		return past[len(past)-1].At
-	}
-	return 0
+	start, _ := timeline.Last(f.starts, at)
+	return start.At
 }
 
 // startFrom returns the first start of the cache's program at or after a time.
 func (f *facts) startFrom(at time.Duration) (history.Event, bool) {
-	if later := f.starts[len(upTo(f.starts, at-1)):]; len(later) > 0 {
+	if later := timeline.From(f.starts, at); len(later) > 0 {
 		return later[0].Event, true
 	}
 	return history.Event{}, false
 }
 
 // cutOff reports whether one fault kept the cache from the API server all the way from a to b.
-func (f *facts) cutOff(a, b time.Duration) bool { return f.cuts.cover(a, b) }
+func (f *facts) cutOff(a, b time.Duration) bool { return f.cuts.Cover(a, b) }
 
 // offline reports whether, all the way from a to b, one process of the cache was cut off and knew it.
 func (f *facts) offline(a, b time.Duration) bool {
-	past := upTo(f.notices, a)
-	if len(past) == 0 {
-		return false
-	}
-	noticed := past[len(past)-1].At
-	start, restarted := f.startFrom(noticed)
-	return f.cutOff(noticed, b) && (!restarted || start.At > b)
+	notice, noticed := timeline.Last(f.notices, a)
+	start, restarted := f.startFrom(notice.At)
+	return noticed && f.cutOff(notice.At, b) && (!restarted || start.At > b)
 }
 
 // A read is a get or a list, of a step or of the audit, that the cache had to answer on its own.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 // The invariants in this file report an object once, however many reads show the same loss.
@@ -88,7 +89,7 @@ func deletedStaysDeleted(h *history.History) (j harness.Judgement) {
 		for _, b := range []ban{{one: s.one, uid: s.got.UID}, {one: s.one, within: s.Value.Scope}, {one: s.one}} {
 			p, ok := bans[b].top(s.Value.Began, func(p *promise) bool {
 				// News with no version cannot be weighed against a reply that may have been on its way.
-				return f.void(p, s.At) || p.object.Version == 0 && relayed[s.one].overlap(p.began, s.At)
+				return f.void(p, s.At) || p.object.Version == 0 && relayed[s.one].Overlap(p.began, s.At)
 			})
 			if ok && s.found && !reported[s.one] && f.forbids(p, s.got) {
 				reported[s.one] = true
@@ -111,15 +112,15 @@ func (f *facts) forbids(p *promise, served object) bool {
 }
 
 // relayed returns the moments at which each object was delivered and may have come from the API server.
-func (f *facts) relayed() map[scope]periods {
-	moments := map[scope]periods{}
+func (f *facts) relayed() map[scope]timeline.Periods {
+	moments := map[scope]timeline.Periods{}
 	for _, d := range f.versions() {
 		if !f.cutOff(d.began, d.At) {
-			moments[d.scope] = append(moments[d.scope], period{d.At, d.At})
+			moments[d.scope] = append(moments[d.scope], timeline.Period{From: d.At, To: d.At})
 		}
 	}
 	for _, times := range moments {
-		times.indexed()
+		times.Index()
 	}
 	return moments
 }

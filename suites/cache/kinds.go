@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 // This file has the words of signatures. Users keep them in target files, so they must not change.
@@ -108,8 +110,8 @@ const nearLists = 200
 
 // onlineLists returns the lists of an object's view that arrived from a to b and may have come from the API server.
 func (f *facts) onlineLists(one scope, a, b time.Duration) (lists []reply) {
-	past := upTo(f.lists[one.view()], b)
-	for _, e := range past[max(len(upTo(past, a-1)), len(past)-nearLists):] {
+	past := timeline.UpTo(f.lists[one.view()], b)
+	for _, e := range past[max(len(timeline.UpTo(past, a-1)), len(past)-nearLists):] {
 		if !f.cutOff(e.Value.Began, e.At) {
 			lists = append(lists, e.Value)
 		}

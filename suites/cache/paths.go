@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 // anyFile is a path that names nothing, and so stands for all.
@@ -82,7 +83,7 @@ func stems(base string) (all []string) {
 }
 
 // harm is when faults touched files, by their owners. Each is also filed with anyone in place of each of its parts.
-type harm map[owner]periods
+type harm map[owner]timeline.Periods
 
 const anyone = "%anyone"
 
@@ -94,12 +95,12 @@ func (v vocabulary) harm(spans []history.Span) harm {
 		}
 		for _, file := range s.Paths {
 			for _, key := range mixtures(v.ownerOf(file), owner{anyone, anyone, anyone}) {
-				h[key] = append(h[key], period{s.From, s.To})
+				h[key] = append(h[key], timeline.Period{From: s.From, To: s.To})
 			}
 		}
 	}
 	for _, times := range h {
-		times.indexed()
+		times.Index()
 	}
 	return h
 }
@@ -117,7 +118,7 @@ func (h harm) hit(s scope, a, b time.Duration) bool {
 		}
 	}
 	for _, key := range mixtures(wanted, owner{}) {
-		if h[key].overlap(a, b) {
+		if h[key].Overlap(a, b) {
 			return true
 		}
 	}

@@ -4,49 +4,8 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
-	"sort"
 	"time"
-
-	"github.com/aftershock/aftershock/harness/history"
 )
-
-// The types in this file answer questions about a run in logarithmic time, so that judging one takes n log n.
-
-// upTo returns those of some entries, which are in order, that had happened by a time.
-func upTo[T history.Record](entries []history.Entry[T], at time.Duration) []history.Entry[T] {
-	return entries[:sort.Search(len(entries), func(i int) bool { return entries[i].At > at })]
-}
-
-// periods are stretches of time, in order of their starts. Each end is the latest so far.
-type periods []period
-
-type period struct{ from, to time.Duration }
-
-func periodsOf(spans []history.Span, keep func(history.Span) bool) (all periods) {
-	for _, s := range spans {
-		if s.From != history.Never && keep(s) {
-			all = append(all, period{s.From, s.To})
-		}
-	}
-	return all.indexed()
-}
-
-func (ps periods) indexed() periods {
-	slices.SortFunc(ps, func(a, b period) int { return cmp.Compare(a.from, b.from) })
-	for i := 1; i < len(ps); i++ {
-		ps[i].to = max(ps[i].to, ps[i-1].to)
-	}
-	return ps
-}
-
-// overlap reports whether one of them includes some time from a to b.
-func (ps periods) overlap(a, b time.Duration) bool {
-	begun := sort.Search(len(ps), func(i int) bool { return ps[i].from > b })
-	return begun > 0 && a <= ps[begun-1].to
-}
-
-// cover reports whether one of them lasts all the way from a to b.
-func (ps periods) cover(a, b time.Duration) bool { return ps.overlap(b, a) }
 
 // A ledger holds claims, each of which falls due at some time and may later become void for good.
 type ledger[T any] struct {
