@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,27 +14,25 @@ import (
 // conflictIsContained checks, at each quiet with a conflict, that the gateway
 // shows the edits that were made to other consumers after the conflict arose.
 func conflictIsContained(h *history.History) (j harness.Judgement) {
-	edits := effectiveEdits(h)
+	known := newFacts(h)
+	edits, lastEdit := known.edits, map[ref]history.Entry[edit]{}
 	for _, q := range quiets(h, gateway) {
-		v := q.Value.View
-		lastEdit := map[ref]history.Entry[edit]{}
-		for _, e := range edits {
-			if e.At <= q.At {
-				lastEdit[e.Value.Consumer] = e
-			}
+		for ; len(edits) > 0 && edits[0].At <= q.At; edits = edits[1:] {
+			lastEdit[edits[0].Value.Consumer] = edits[0]
 		}
-		arose, stands := oldestConflict(v, lastEdit)
+		v, claims := q.Value.View, q.Value.View.claims()
+		arose, stands := oldestConflict(claims, lastEdit)
 		if !stands {
 			continue
 		}
 		for _, a := range v.Answers {
-			change, arrived, unrelated := changeBehind(a, v, lastEdit, arose.At)
+			change, arrived, unrelated := changeBehind(a, claims, lastEdit, arose.At)
 			if !unrelated || a.unavailable() {
 				continue
 			}
 			j.Evidence++
 			if !arrived {
-				report(&j, h, q, flaw{
+				known.report(&j, q, flaw{
 					kind:    "change blocked",
 					summary: fmt.Sprintf("a change to %s never arrived while %s was in a conflict: the %s", change.Value.Consumer, arose.Value.Consumer, a),
 					answers: []answer{a},
@@ -45,13 +44,17 @@ func conflictIsContained(h *history.History) (j harness.Judgement) {
 }
 
 // oldestConflict returns the edit from which some two valid consumers have collided.
-func oldestConflict(v view, lastEdit map[ref]history.Entry[edit]) (arose history.Entry[edit], stands bool) {
-	for _, a := range v.Consumers {
-		for _, b := range v.Consumers {
-			second := lastEdit[b.Ref]
-			if !a.Invalid && !b.Invalid && a.collidesWith(b) && lastEdit[a.Ref].At <= second.At && (!stands || second.At < arose.At) {
-				arose, stands = second, true
+func oldestConflict(cs claims, lastEdit map[ref]history.Entry[edit]) (arose history.Entry[edit], stands bool) {
+	for _, claimants := range cs {
+		var edits []history.Entry[edit]
+		for _, c := range claimants {
+			if !c.Invalid {
+				edits = append(edits, lastEdit[c.Ref])
 			}
+		}
+		slices.SortFunc(edits, func(a, b history.Entry[edit]) int { return cmp.Compare(a.At, b.At) })
+		if len(edits) > 1 && (!stands || edits[1].At < arose.At) {
+			arose, stands = edits[1], true
 		}
 	}
 	return arose, stands
@@ -59,10 +62,11 @@ func oldestConflict(v view, lastEdit map[ref]history.Entry[edit]) (arose history
 
 // changeBehind finds the edit, made after the given time to a consumer in no
 // conflict, that an answer should reflect, and says whether it does.
-func changeBehind(a answer, v view, lastEdit map[ref]history.Entry[edit], after time.Duration) (change history.Entry[edit], arrived, found bool) {
-	holders, rivals := v.claimants(a.Credential)
+func changeBehind(a answer, cs claims, lastEdit map[ref]history.Entry[edit], after time.Duration) (change history.Entry[edit], arrived, found bool) {
+	holders, rivals := cs.claimants(a.Credential)
+	shared := func(cr credential) bool { return len(cs[cr]) > 1 }
 	switch claimants := slices.Concat(holders, rivals); {
-	case len(claimants) == 1 && !slices.ContainsFunc(v.Consumers, claimants[0].collidesWith):
+	case len(claimants) == 1 && !slices.ContainsFunc(claimants[0].Credentials, shared):
 		change = lastEdit[claimants[0].Ref]
 		return change, a.serves(claimants[0].Ref), change.At > after
 	case len(claimants) == 0 && a.Status == http.StatusOK:
@@ -71,8 +75,4 @@ func changeBehind(a answer, v view, lastEdit map[ref]history.Entry[edit], after 
 		return change, false, change.At > after
 	}
 	return change, false, false
-}
-
-func effectiveEdits(h *history.History) []history.Entry[edit] {
-	return slices.DeleteFunc(history.All[edit](h), func(e history.Entry[edit]) bool { return e.Value.Failed })
 }

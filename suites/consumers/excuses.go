@@ -6,6 +6,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/suites/internal/faults"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 // A part is what a rule judges.
@@ -41,11 +42,27 @@ func (v view) excusedBy(inForce []history.Span, leader string) bool {
 // quiets returns the quiets at which no fault excuses a part. The audit's needs no excuse,
 // since every fault has healed by then.
 func quiets(h *history.History, judged part) []history.Entry[quiet] {
-	all := h.Faults()
+	// Faults that are alike in all that reach looks at go together, under any one of them.
+	type likeness struct {
+		node    string
+		catches bool
+	}
+	sample, times := map[likeness]history.Span{}, map[likeness]timeline.Periods{}
+	for _, f := range h.Faults() {
+		if like := (likeness{f.Node, faults.Catches(f)}); f.Bit {
+			sample[like], times[like] = f, append(times[like], timeline.Period{From: f.From, To: f.To})
+		}
+	}
+	for _, periods := range times {
+		periods.Index()
+	}
 	return slices.DeleteFunc(history.All[quiet](h), func(q history.Entry[quiet]) bool {
-		during := slices.DeleteFunc(slices.Clone(all), func(f history.Span) bool {
-			return !f.Overlaps(q.Value.Since+time.Nanosecond, q.At)
-		})
+		var during []history.Span
+		for like, periods := range times {
+			if periods.Overlap(q.Value.Since+time.Nanosecond, q.At) {
+				during = append(during, sample[like])
+			}
+		}
 		return !q.Value.Audit && reach(during, q.Value.Leader) >= judged
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/suites/internal/faults"
+	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
 // A claim is a consumer's wish for a credential.
@@ -20,78 +21,108 @@ type claim struct {
 // A tenure is a time for which a claim stood and the holder's credentials were left alone.
 type tenure struct{ from, to time.Duration }
 
+// upsets are what may cost a holder its key with nobody to blame.
+type upsets struct {
+	// exits are those of the gateway that no fault forced, and restarts those that one did.
+	exits    []history.Entry[history.Exit]
+	restarts timeline.Periods
+	// restores are those of etcd. The event of each is that of its snapshot.
+	restores []history.Span
+}
+
+func findUpsets(h *history.History) (u upsets) {
+	u.exits = slices.DeleteFunc(history.All[history.Exit](h), func(e history.Entry[history.Exit]) bool {
+		return e.Lane != roleGateway || e.Value.Forced
+	})
+	u.restarts = timeline.Of(faults.Bites(h), func(f history.Span) bool {
+		return f.Node == roleGateway && harness.Has(f, step.Restarts)
+	})
+	snapshots := where(history.All[history.Step](h), func(s history.Step) bool { return s.Verb == step.SnapshotEtcd{}.Verb() })
+	for _, f := range h.Faults() {
+		if harness.Has(f, step.RewindsCluster) {
+			snapshot, _ := timeline.Last(snapshots, f.From)
+			f.Event = snapshot.Event
+			u.restores = append(u.restores, f)
+		}
+	}
+	return u
+}
+
 // holderKeepsKey checks that once the gateway has served a key as a consumer, it
 // goes on doing so for the rest of that tenure.
 func holderKeepsKey(h *history.History) (j harness.Judgement) {
-	edits, answers := effectiveEdits(h), history.All[answer](h)
-	var claims []claim
-	for _, e := range edits {
-		for _, cr := range e.Value.Credentials {
-			if c := (claim{e.Value.Consumer, cr}); !slices.Contains(claims, c) {
-				claims = append(claims, c)
-				other := func(a history.Entry[answer]) bool { return a.Value.Credential != cr }
-				c.judge(h, &j, c.tenures(edits), slices.DeleteFunc(slices.Clone(answers), other))
-			}
-		}
+	known, u := newFacts(h), findUpsets(h)
+	order, tenures := findTenures(known.edits)
+	for _, c := range order {
+		c.judge(&j, tenures[c], known, u)
 	}
 	return j
 }
 
-func (c claim) tenures(edits []history.Entry[edit]) (all []tenure) {
-	var last edit
+// findTenures returns the claims that have any, in order of their first.
+func findTenures(edits []history.Entry[edit]) (order []claim, tenures map[claim][]tenure) {
+	tenures = map[claim][]tenure{}
+	previous := map[ref]edit{}
 	for _, e := range edits {
-		same := e.Value.Invalid == last.Invalid && slices.Equal(e.Value.Credentials, last.Credentials)
-		if e.Value.Consumer != c.holder || same {
+		holder := e.Value.Consumer
+		last := previous[holder]
+		if e.Value.Invalid == last.Invalid && slices.Equal(e.Value.Credentials, last.Credentials) {
 			continue
 		}
-		if last = e.Value; len(all) > 0 {
-			all[len(all)-1].to = min(all[len(all)-1].to, e.At)
+		previous[holder] = e.Value
+		for _, cr := range last.Credentials {
+			if all := tenures[claim{holder, cr}]; len(all) > 0 {
+				all[len(all)-1].to = min(all[len(all)-1].to, e.At)
+			}
 		}
-		if !last.Invalid && slices.Contains(last.Credentials, c.credential) {
-			all = append(all, tenure{e.At, history.Never})
+		for i, cr := range e.Value.Credentials {
+			if c := (claim{holder, cr}); !e.Value.Invalid && !slices.Contains(e.Value.Credentials[:i], cr) {
+				if tenures[c] == nil {
+					order = append(order, c)
+				}
+				tenures[c] = append(tenures[c], tenure{e.At, history.Never})
+			}
 		}
 	}
-	return all
+	return order, tenures
 }
 
 // judge follows the answers for a claim's credential through its tenures. A gateway that lags may serve one tenure
 // during the next, and then rightly the gap between them. So a later tenure counts only once the gateway has shown the
 // one before it and then that gap.
-func (c claim) judge(h *history.History, j *harness.Judgement, tenures []tenure, answers []history.Entry[answer]) {
-	serves := func(a history.Entry[answer]) bool { return a.Value.serves(c.holder) }
+func (c claim) judge(j *harness.Judgement, tenures []tenure, known *facts, u upsets) {
+	answers := known.answersTo[c.credential]
 	var shown time.Duration
 	for n, t := range tenures {
-		first := slices.IndexFunc(answers, func(a history.Entry[answer]) bool {
-			return serves(a) && a.At >= max(t.from, shown)
-		})
-		if first < 0 || answers[first].At >= t.to {
+		served := timeline.From(known.repeats[answer{c.credential, http.StatusOK, c.holder.Name}], max(t.from, shown))
+		if len(served) == 0 || served[0].At >= t.to {
 			return
 		}
 		j.Evidence++
-		held := answers[first]
-		undone := undoneAt(h, t.from, held.At)
-		for i := first + 1; i < len(answers) && answers[i].At < min(t.to, undone); i++ {
-			if a := answers[i]; !serves(a) && !downByFault(h, answers[i-1:]) {
-				j.ViolateAs(c.kindOfLoss(h, a), []history.Event{held.Event, a.Event},
+		held := served[0]
+		undone := u.undoneAt(t.from, held.At)
+		for i := len(timeline.UpTo(answers, held.At)); i < len(answers) && answers[i].At < min(t.to, undone); i++ {
+			if a := answers[i]; !a.Value.serves(c.holder) && !u.downByFault(known, answers[i-1:]) {
+				j.ViolateAs(c.kindOfLoss(known, a), []history.Event{held.Event, a.Event},
 					"%s was not touched, yet its %s", c.holder, a.Value)
 				return
 			}
 		}
-		gap := slices.IndexFunc(answers, func(a history.Entry[answer]) bool {
-			return a.At >= t.to && !serves(a) && !a.Value.unavailable()
+		later := timeline.From(answers, t.to)
+		gap := slices.IndexFunc(later, func(a history.Entry[answer]) bool {
+			return !a.Value.serves(c.holder) && !a.Value.unavailable()
 		})
-		if gap < 0 || n+1 == len(tenures) || undoneAt(h, 0, history.Never) != history.Never {
+		if gap < 0 || n+1 == len(tenures) || u.undoneAt(0, history.Never) != history.Never {
 			return
 		}
-		shown = answers[gap].At
+		shown = later[gap].At
 	}
 }
 
 // undoneAt returns when etcd was first taken back to before a key was served, after it had been claimed.
-func undoneAt(h *history.History, claimed, served time.Duration) time.Duration {
-	for _, f := range h.Faults() {
-		snapshot := latest(h, f.From, func(s history.Step) bool { return s.Verb == step.SnapshotEtcd{}.Verb() })
-		if harness.Has(f, step.RewindsCluster) && f.To >= claimed && (len(snapshot) == 0 || snapshot[0].At <= served) {
+func (u upsets) undoneAt(claimed, served time.Duration) time.Duration {
+	for _, f := range u.restores {
+		if f.To >= claimed && f.Event.At <= served {
 			return f.From
 		}
 	}
@@ -101,7 +132,7 @@ func undoneAt(h *history.History, claimed, served time.Duration) time.Duration {
 // downByFault excuses the second of some answers if it is a 5xx or no reply, from a gateway that a fault restarted and
 // that has not yet said yes or no to any key. No reply is also excused if the gateway did not exit, as a starved one
 // may give none. One that stays so is judged once quiet.
-func downByFault(h *history.History, answers []history.Entry[answer]) bool {
+func (u upsets) downByFault(known *facts, answers []history.Entry[answer]) bool {
 	a, until := answers[1], history.Never
 	if len(answers) > 2 {
 		until = answers[2].At
@@ -109,18 +140,12 @@ func downByFault(h *history.History, answers []history.Entry[answer]) bool {
 	if !a.Value.unavailable() {
 		return false
 	}
-	exited := slices.ContainsFunc(history.All[history.Exit](h), func(e history.Entry[history.Exit]) bool {
-		return e.Lane == roleGateway && !e.Value.Forced && answers[0].At < e.At && e.At < until
-	})
-	decided := latest(h, a.At, func(b answer) bool {
-		return b.Status == http.StatusOK || b.Status == http.StatusUnauthorized
-	})
-	return a.Value.Status == 0 && !exited || slices.ContainsFunc(faults.Bites(h), func(f history.Span) bool {
-		return f.Node == roleGateway && harness.Has(f, step.Restarts) && f.From <= a.At && decided[0].At <= f.To
-	})
+	exit, _ := timeline.Last(u.exits, until-1)
+	decided, _ := timeline.Last(known.decisions, a.At)
+	return a.Value.Status == 0 && exit.At <= answers[0].At || u.restarts.Overlap(decided.At, a.At)
 }
 
-func (c claim) kindOfLoss(h *history.History, a history.Entry[answer]) string {
+func (c claim) kindOfLoss(known *facts, a history.Entry[answer]) string {
 	switch {
 	case a.Value.unavailable():
 		return "gateway unavailable"
@@ -128,9 +153,9 @@ func (c claim) kindOfLoss(h *history.History, a history.Entry[answer]) string {
 		return "key refused"
 	}
 	rival := ref{c.holder.Namespace, a.Value.Name}
-	edited := latest(h, a.At, func(e edit) bool { return e.Consumer == rival && !e.Failed })
+	edited := lastEvent(known.editsOf[rival], a.At, nil)
 	// A rival that was rejected since its last edit did not get the key by that edit.
-	rejected := latest(h, a.At, func(o consumer) bool { return o.Ref == rival && o.Verdict == conflict })
+	rejected := lastEvent(known.conflicts[rival], a.At, nil)
 	if len(rejected) > 0 && len(edited) > 0 && rejected[0].At > edited[0].At {
 		return "key taken by a rejected rival"
 	}

@@ -19,17 +19,25 @@ func keysStaySecret(h *history.History) (j harness.Judgement) {
 	// Longest first, since one word can be the end of another.
 	slices.SortStableFunc(credentials, func(a, b credential) int { return len(b.Word) - len(a.Word) })
 
+	// A replacer looks for all of its strings in one pass.
+	var secrets []string
+	for _, c := range credentials {
+		secrets = append(secrets, c.key(), "", c.secret(), "")
+	}
+	censor := strings.NewReplacer(secrets...)
+
 	leaky := map[string]bool{}
 	search := func(kind, place, text string, e history.Event) {
 		j.Evidence++
+		if leaky[place] || censor.Replace(text) == text {
+			return
+		}
 		i := slices.IndexFunc(credentials, func(c credential) bool {
 			return strings.Contains(text, c.key()) || strings.Contains(text, c.secret())
 		})
-		if i >= 0 && !leaky[place] {
-			leaky[place] = true
-			e.Text = text
-			j.ViolateAs(kind, []history.Event{e}, "%s gives away the key %q", place, credentials[i].Word)
-		}
+		leaky[place] = true
+		e.Text = text
+		j.ViolateAs(kind, []history.Event{e}, "%s gives away the key %q", place, credentials[i].Word)
 	}
 	for _, c := range history.All[consumer](h) {
 		if c.Value.Status != "" {

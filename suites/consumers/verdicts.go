@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -50,11 +49,25 @@ func kindOfVerdict(c consumer) string {
 	return "wrong reason"
 }
 
-// claimants returns the consumers with a credential that are accepted, and the valid ones that are not.
-func (v view) claimants(cr credential) (holders, rivals []consumer) {
+// claims has the consumers of a view by their credentials.
+type claims map[credential][]consumer
+
+func (v view) claims() claims {
+	all := claims{}
 	for _, c := range v.Consumers {
+		for i, cr := range c.Credentials {
+			if !slices.Contains(c.Credentials[:i], cr) {
+				all[cr] = append(all[cr], c)
+			}
+		}
+	}
+	return all
+}
+
+// claimants returns the consumers with a credential that are accepted, and the valid ones that are not.
+func (cs claims) claimants(cr credential) (holders, rivals []consumer) {
+	for _, c := range cs[cr] {
 		switch {
-		case !slices.Contains(c.Credentials, cr):
 		case c.Verdict == accepted:
 			holders = append(holders, c)
 		case !c.Invalid:
@@ -65,8 +78,9 @@ func (v view) claimants(cr credential) (holders, rivals []consumer) {
 }
 
 func secondConsumerRejected(v view) (checked int, flaws []flaw) {
+	claims := v.claims()
 	for _, a := range v.Answers {
-		holders, rivals := v.claimants(a.Credential)
+		holders, rivals := claims.claimants(a.Credential)
 		if len(holders) == 0 {
 			continue
 		}
@@ -93,12 +107,18 @@ func secondConsumerRejected(v view) (checked int, flaws []flaw) {
 }
 
 func noFalseConflict(v view) (checked int, flaws []flaw) {
+	held := map[credential]bool{}
+	for _, c := range v.Consumers {
+		for _, cr := range c.Credentials {
+			held[cr] = held[cr] || c.Verdict == accepted
+		}
+	}
 	for _, c := range v.Consumers {
 		if c.Invalid && c.Verdict != conflict {
 			continue
 		}
 		checked++
-		blocked := slices.ContainsFunc(v.Consumers, func(o consumer) bool { return o.Verdict == accepted && c.collidesWith(o) })
+		blocked := slices.ContainsFunc(c.Credentials, func(cr credential) bool { return held[cr] })
 		if c.Verdict != accepted && !blocked {
 			flaws = append(flaws, flaw{
 				kind:      kindOfVerdict(c),
@@ -111,11 +131,12 @@ func noFalseConflict(v view) (checked int, flaws []flaw) {
 }
 
 func statusMatchesGateway(v view) (checked int, flaws []flaw) {
+	claims := v.claims()
 	for _, a := range v.Answers {
 		if a.Credential != unissued {
 			checked++
 		}
-		holders, rivals := v.claimants(a.Credential)
+		holders, rivals := claims.claimants(a.Credential)
 		if len(holders) == 0 && a.Status != http.StatusUnauthorized {
 			summary := fmt.Sprintf("the %s, though no accepted consumer has it", a)
 			flaws = append(flaws, flaw{kindOfAnswer(a, v.kindOfSurplus(a)), summary, rivals, []answer{a}})
@@ -153,11 +174,12 @@ func (v view) kindOfSurplus(a answer) string {
 // onceQuiet makes an invariant of a rule. A flaw that lasts through several quiets is reported once.
 func onceQuiet(r rule, judged part) func(*history.History) harness.Judgement {
 	return func(h *history.History) (j harness.Judgement) {
+		known := newFacts(h)
 		for _, q := range quiets(h, judged) {
 			checked, flaws := r(q.Value.View)
 			j.Evidence += checked
 			for _, f := range flaws {
-				report(&j, h, q, f)
+				known.report(&j, q, f)
 			}
 		}
 		return j
@@ -166,32 +188,23 @@ func onceQuiet(r rule, judged part) func(*history.History) harness.Judgement {
 
 // report adds a flaw, proved by the given events, by those at which each of its
 // parts was last seen to change, and by the quiet.
-func report(j *harness.Judgement, h *history.History, q history.Entry[quiet], f flaw, proof ...history.Event) {
-	if slices.ContainsFunc(j.Violations, func(v harness.Violation) bool { return v.Summary == f.summary }) {
+func (known *facts) report(j *harness.Judgement, q history.Entry[quiet], f flaw, proof ...history.Event) {
+	if known.reported[f.summary] {
 		return
 	}
+	known.reported[f.summary] = true
 	for _, c := range f.consumers {
-		proof = append(proof, latest(h, q.At, c.equal)...)
+		proof = append(proof, lastEvent(known.statesOf[c.Ref], q.At, c.equal)...)
 	}
 	for _, a := range f.answers {
-		proof = append(proof, latest(h, q.At, func(o answer) bool { return o == a })...)
+		proof = append(proof, lastEvent(known.repeats[a], q.At, nil)...)
 		// A consumer that is served though it is gone has only its deletion to show.
 		served := ref{a.Credential.Namespace, a.Name}
 		if !slices.ContainsFunc(q.Value.View.Consumers, func(c consumer) bool { return c.Ref == served }) {
-			proof = append(proof, latest(h, q.At, func(e edit) bool { return e.Delete && !e.Failed && e.Consumer == served })...)
+			proof = append(proof, lastEvent(known.deletions[served], q.At, nil)...)
 		}
 	}
 	slices.SortStableFunc(proof, func(a, b history.Event) int { return cmp.Compare(a.At, b.At) })
 	proof = slices.CompactFunc(proof, func(a, b history.Event) bool { return a.At == b.At && a.Text == b.Text })
 	j.ViolateAs(f.kind, append(proof, q.Event), "%s", f.summary)
-}
-
-// latest returns the last matching event up to a time, if there is one.
-func latest[T history.Record](h *history.History, until time.Duration, match func(T) bool) []history.Event {
-	for _, e := range slices.Backward(history.All[T](h)) {
-		if e.At <= until && match(e.Value) {
-			return []history.Event{e.Event}
-		}
-	}
-	return nil
 }
