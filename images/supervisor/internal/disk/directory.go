@@ -63,7 +63,7 @@ func (e entry) checkName() error {
 		return syscall.ENOENT
 	case len(e.name) > MaxName:
 		return syscall.ENAMETOOLONG
-	case e.dir.isRoot() && e.name == stagingName:
+	case strings.HasPrefix(e.name, reservedStart):
 		return syscall.EPERM
 	}
 	return nil

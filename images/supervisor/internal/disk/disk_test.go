@@ -289,3 +289,20 @@ func BenchmarkAppendAndSync(b *testing.B) {
 		require.NoError(b, s.Sync(log))
 	}
 }
+
+func TestTheLongestNamesNeedNoSuchNamesOfTheBackingDirectory(t *testing.T) {
+	dir, file, moved := strings.Repeat("d", disk.MaxName), strings.Repeat("f", disk.MaxName), strings.Repeat("m", 252)
+	s := play(t, "mkdir "+dir+"; write "+dir+"/"+file+" x; sync; ln "+dir+"/"+file+" g; mv g "+moved+"; sync")
+	require.NoError(t, fs.WalkDir(os.DirFS(s.dir), ".", func(_ string, e fs.DirEntry, err error) error {
+		assert.Less(t, len(e.Name()), 240)
+		return err
+	}))
+	s = s.reopened()
+	require.Len(t, s.List(s.Root()), 2)
+	require.Same(t, s.find(moved), s.find(dir+"/"+file))
+	assert.EqualValues(t, 1, s.Stat(s.find(moved)).Size)
+	require.NoError(t, s.do("rm "+moved))
+	require.NoError(t, s.do("sync"))
+	s = s.reopened()
+	require.Len(t, s.List(s.Root()), 1)
+}

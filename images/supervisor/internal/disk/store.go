@@ -16,7 +16,7 @@ import (
 )
 
 // stagingName is where a node is put together, so that it gets its name only once it is whole.
-const stagingName = ".aftershock-staging"
+const stagingName = reservedStart + "staging"
 
 // store is the backing directory. Nothing else changes it, so no path given to
 // it passes through a symbolic link. It never syncs: the host keeps its power.
@@ -66,7 +66,7 @@ func (s *store) clearStaging() error {
 
 // with opens path for the length of use.
 func (s *store) with(path string, flags int, use func(*os.File) error) error {
-	fd, err := unix.Openat(s.fd, path, flags|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0o600)
+	fd, err := unix.Openat(s.fd, s.at(path), flags|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return pathError("open", path, err)
 	}
@@ -76,7 +76,7 @@ func (s *store) with(path string, flags int, use func(*os.File) error) error {
 
 func (s *store) stat(path string) (Attr, fileID, error) {
 	var st unix.Stat_t
-	if err := unix.Fstatat(s.fd, path, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+	if err := unix.Fstatat(s.fd, s.at(path), &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return Attr{}, fileID{}, pathError("stat", path, err)
 	}
 	return Attr{
@@ -87,7 +87,9 @@ func (s *store) stat(path string) (Attr, fileID, error) {
 
 func (s *store) list(path string) (names []string, err error) {
 	err = s.with(path, unix.O_RDONLY|unix.O_DIRECTORY, func(f *os.File) error {
-		names, err = f.Readdirnames(0)
+		if names, err = f.Readdirnames(0); err == nil {
+			names, err = s.unalias(names)
+		}
 		return err
 	})
 	slices.Sort(names)
@@ -96,7 +98,7 @@ func (s *store) list(path string) (names []string, err error) {
 
 func (s *store) readlink(path string) (string, error) {
 	buf := make([]byte, unix.PathMax)
-	n, err := unix.Readlinkat(s.fd, path, buf)
+	n, err := unix.Readlinkat(s.fd, s.at(path), buf)
 	return string(buf[:max(n, 0)]), pathError("readlink", path, err)
 }
 
@@ -153,16 +155,16 @@ func (s *store) rewrite(path string, floor int64, data pages, size int64) error 
 
 func (s *store) setAttr(path string, attr Attr) error {
 	// The owner goes first, since changing it clears the set-id bits.
-	if err := unix.Fchownat(s.fd, path, int(attr.UID), int(attr.GID), unix.AT_SYMLINK_NOFOLLOW); err != nil {
+	if err := unix.Fchownat(s.fd, s.at(path), int(attr.UID), int(attr.GID), unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return pathError("chown", path, err)
 	}
 	if attr.Type() != unix.S_IFLNK {
-		if err := unix.Fchmodat(s.fd, path, attr.Mode&^unix.S_IFMT, 0); err != nil {
+		if err := unix.Fchmodat(s.fd, s.at(path), attr.Mode&^unix.S_IFMT, 0); err != nil {
 			return pathError("chmod", path, err)
 		}
 	}
 	times := []unix.Timespec{unix.NsecToTimespec(attr.Atime.UnixNano()), unix.NsecToTimespec(attr.Mtime.UnixNano())}
-	return pathError("set times", path, unix.UtimesNanoAt(s.fd, path, times, unix.AT_SYMLINK_NOFOLLOW))
+	return pathError("set times", path, unix.UtimesNanoAt(s.fd, s.at(path), times, unix.AT_SYMLINK_NOFOLLOW))
 }
 
 // create makes a node of any type appear at path in one step.
@@ -194,7 +196,10 @@ func (s *store) create(path string, attr Attr, extended xattrs, target string, d
 }
 
 func (s *store) link(from, to string) error {
-	return pathError("link", to, unix.Linkat(s.fd, from, s.fd, to, 0))
+	if err := s.spell(to); err != nil {
+		return err
+	}
+	return pathError("link", to, unix.Linkat(s.fd, s.at(from), s.fd, s.at(to), 0))
 }
 
 func (s *store) remove(path string, isDir bool) error {
@@ -202,11 +207,14 @@ func (s *store) remove(path string, isDir bool) error {
 	if isDir {
 		flags = unix.AT_REMOVEDIR
 	}
-	return pathError("remove", path, unix.Unlinkat(s.fd, path, flags))
+	return pathError("remove", path, unix.Unlinkat(s.fd, s.at(path), flags))
 }
 
 func (s *store) rename(from, to string) error {
-	err := unix.Renameat(s.fd, from, s.fd, to)
+	if err := s.spell(to); err != nil {
+		return err
+	}
+	err := unix.Renameat(s.fd, s.at(from), s.fd, s.at(to))
 	if errors.Is(err, unix.EXDEV) {
 		return s.moveByEntry(from, to)
 	}
@@ -214,7 +222,7 @@ func (s *store) rename(from, to string) error {
 }
 
 func (s *store) exchange(a, b string) error {
-	err := unix.Renameat2(s.fd, a, s.fd, b, unix.RENAME_EXCHANGE)
+	err := unix.Renameat2(s.fd, s.at(a), s.fd, s.at(b), unix.RENAME_EXCHANGE)
 	if !errors.Is(err, unix.EXDEV) && !errors.Is(err, unix.EINVAL) {
 		return pathError("exchange", a, err)
 	}
@@ -236,7 +244,7 @@ func (s *store) moveByEntry(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if err := unix.Mkdirat(s.fd, to, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := unix.Mkdirat(s.fd, s.at(to), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return pathError("mkdir", to, err)
 	}
 	for _, name := range names {

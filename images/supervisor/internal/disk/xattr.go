@@ -114,7 +114,9 @@ func (d *Disk) storeXattrs(n *Node) error {
 }
 
 // reach returns a path for the calls that take no directory's descriptor.
-func (s *store) reach(path string) string { return fmt.Sprintf("/proc/self/fd/%d/%s", s.fd, path) }
+func (s *store) reach(path string) string {
+	return fmt.Sprintf("/proc/self/fd/%d/%s", s.fd, s.at(path))
+}
 
 // xattrs returns the attributes of users that path has.
 func (s *store) xattrs(path string) (xattrs, error) {
