@@ -132,6 +132,13 @@ func TestSignaturesOfWhatClientsAskFor(t *testing.T) {
 	}
 }
 
+func TestAnEmptyListHasSignaturesOfItsOwn(t *testing.T) {
+	require.Equal(t, []string{
+		"memory-matches-disk/empty list beside a get", "offline-is-fresh/missing from an empty list",
+		"list-is-complete/empty list",
+	}, warm().audit().get(a1).list(0).signatures())
+}
+
 func TestAFileBelongsToAnObjectOnlyIfItsPathLeavesNoDoubt(t *testing.T) {
 	s := today().add(reply{Scope: kubelet})
 	for _, key := range []string{"a.tmp", "tmp_a", "edge", "edge/b", "kubelet"} {

@@ -31,7 +31,7 @@ func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 			continue
 		}
 		var events []history.Event
-		var newer, differs, older bool
+		var newer, differs, older, empty bool
 		for _, r := range slices.Concat(audited[one], audited[one.view()]) {
 			served, found := r.served[one.Name]
 			if !r.Value.Scope.spans(one.Name) || !found && r.Value.Scope.filtered() {
@@ -40,6 +40,7 @@ func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 			newer = newer || served.Version > want.Version
 			differs = differs || served.Version != want.Version
 			older = older || r.Value.Stage == afterRestart && r.Value.Verb == verbGet && served.Version < want.Version
+			empty = empty || r.emptyList()
 			events = append(events, r.Event)
 		}
 		if len(events) > 1 {
@@ -51,6 +52,8 @@ func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 			j.ViolateAs("get goes back after a restart", events, "%s went back in time while cut off", one)
 		case newer:
 			j.ViolateAs("get is behind the disk", events, "%s has more than one version while cut off", one)
+		case differs && empty:
+			j.ViolateAs("empty list beside a get", events, "%s is served by a get and by no list while cut off", one)
 		case differs:
 			j.ViolateAs("list is behind a get", events, "%s has more than one version while cut off", one)
 		}

@@ -33,23 +33,32 @@ func (f *facts) lossKind(d delivery, kept time.Duration, s sighting) string {
 		_, listed := l.find(d.scope.Name)
 		return f.detailed && !s.found && !listed
 	}
+	emptiedByName := after(func(l reply) bool { return leavesOut(l) && l.Scope.Name != "" && len(l.Objects) == 0 })
+	emptiedBySelector := after(func(l reply) bool { return leavesOut(l) && l.Scope.filtered() && !l.Streamed })
 	switch {
 	case f.undone(d.scope, since, s.At):
 		return lostInPowerCut
+	case s.emptyList() && !emptiedByName && !emptiedBySelector:
+		return "missing from an empty list"
 	case after(func(l reply) bool { return l.Scope.spans(d.scope.Name) && l.Version < d.object.Version }):
 		return "undone by a late list"
 	case !s.found && f.paged(d.scope, s.At):
 		return "lost from a list in pages"
 	case !s.found && f.diskFailed(d.scope, since, s.At):
 		return "lost after a disk error"
-	case after(func(l reply) bool { return leavesOut(l) && l.Scope.Name != "" && len(l.Objects) == 0 }):
+	case emptiedByName:
 		return "lost after an empty list by name"
-	case after(func(l reply) bool { return leavesOut(l) && l.Scope.filtered() && !l.Streamed }):
+	case emptiedBySelector:
 		return "lost after a list with a selector"
 	case !s.found && f.departed(d.scope, d.object.Version-1, s.At):
 		return "lost on leaving a selector"
 	}
 	return ""
+}
+
+// emptyList reports whether a read says that a whole collection is empty.
+func (r *read) emptyList() bool {
+	return r.Value.wholeList() && len(r.served) == 0 && r.Value.Scope == r.Value.Scope.collection()
 }
 
 // peculiarity names what may have kept a delivery from being stored at all, as the end of a signature.
