@@ -54,3 +54,5 @@ defects:
   partial-replace: A write error in a list replacement is skipped, and the backup dropped.
   unknown-as-empty: A list that is not in the cache is served as empty.
   no-initial-events-offline: An offline watch ignores sendInitialEvents.
+  selector-ignored-offline: An offline list is answered with the whole collection, whatever its selector.
+  online-get-from-cache: A get of a cached object is answered from the cache while online too.

@@ -21,11 +21,13 @@ const (
 	PartialReplace         Name = "partial-replace"
 	UnknownAsEmpty         Name = "unknown-as-empty"
 	NoInitialEventsOffline Name = "no-initial-events-offline"
+	SelectorIgnoredOffline Name = "selector-ignored-offline"
+	OnlineGetFromCache     Name = "online-get-from-cache"
 )
 
 var known = []Name{
 	SwallowWriteConflict, DropConflictingEvent, StaleListOverwrites, NoFsync, DryRunCached,
-	WatchGapIgnored, PartialReplace, UnknownAsEmpty, NoInitialEventsOffline,
+	WatchGapIgnored, PartialReplace, UnknownAsEmpty, NoInitialEventsOffline, SelectorIgnoredOffline, OnlineGetFromCache,
 }
 
 // Set is the bugs that are switched on. It is a flag.Value.

@@ -66,6 +66,9 @@ func (p *Proxy) stored(ctx context.Context, req request) (store.List, error) {
 	if req.name != "" {
 		return p.store.Get(ctx, req.collection, req.name)
 	}
+	if p.defects.On(defect.SelectorIgnoredOffline) {
+		req.selector = store.Selector{}
+	}
 	l, err := p.store.List(ctx, req.collection, req.selector)
 	if errors.Is(err, store.ErrUnknown) && p.defects.On(defect.UnknownAsEmpty) {
 		return store.List{}, nil

@@ -38,6 +38,12 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.serveWatch(w, r, req)
 		return
 	}
+	if req.verb == verbGet && p.defects.On(defect.OnlineGetFromCache) {
+		if l, err := p.lookUp(r.Context(), req); err == nil && len(l.Items) > 0 {
+			writeJSON(w, http.StatusOK, l.Items[0].JSON())
+			return
+		}
+	}
 	ctx, cancel, err := p.upstream.whileOnline(r.Context())
 	if err != nil {
 		p.serveOffline(w, r, req)
