@@ -56,7 +56,7 @@ soak-report: build ## Merge the soaks under runs/; SUMMARY=FILE also writes Mark
 	bin/aftershock report runs --max-inconclusive "$${MAX_INCONCLUSIVE:-2}" --junit runs/junit.xml $${SUMMARY:+--markdown "$$SUMMARY"}
 
 bench: images ## Measure speed and memory against their baselines; BENCH=World picks one
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./harness/internal/worldtest ./bench
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./harness/internal/worldtest ./bench ./suites/...
 
 bench-find: images ## Count the soak runs to the first finding of each defect
 	scripts/bench-find.sh $(DEFECTS)

@@ -65,13 +65,15 @@ func (s *story) signatures() (all []string) {
 func TestWhatACorrectCacheMayAnswer(t *testing.T) {
 	other := at("other/a", 4)
 	for name, s := range map[string]*story{
-		"a selector from a whole list":  today().list(3, a1, b2, w3).goOffline().listOf(web, 3, w3),
-		"an object has left":            today().listOf(web, 3, w3).leaves().goOffline().listOf(web, 3).miss("w"),
-		"it left unseen":                today().listOf(web, 3, w3).holds(w4).goOffline().listOf(web, 3, w3),
-		"a get outlives a selector":     today().listOf(web, 3, w3).holds(w4).listOf(web, 4).audit().get(w3).listOf(web, 4),
-		"it came in unseen":             today().listOf(web, 3, w3).holds(labelled(at("a", 4), "app=web")).goOffline().listOf(web, 3, w3),
-		"one namespace of all":          today().holds(other).listOf(anywhere, 4, a1, b2, w3, other).goOffline().list(4, a1, b2, w3),
-		"a name that was absent":        today().miss("c").holds(at("c", 4)).goOffline().listOf(kubelet.named("c"), 0),
+		"a selector from a whole list": today().list(3, a1, b2, w3).goOffline().listOf(web, 3, w3),
+		"an object has left":           today().listOf(web, 3, w3).leaves().goOffline().listOf(web, 3).miss("w"),
+		"it left unseen":               today().listOf(web, 3, w3).holds(w4).goOffline().listOf(web, 3, w3),
+		"a get outlives a selector":    today().listOf(web, 3, w3).holds(w4).listOf(web, 4).audit().get(w3).listOf(web, 4),
+		"it came in unseen":            today().listOf(web, 3, w3).holds(labelled(at("a", 4), "app=web")).goOffline().listOf(web, 3, w3),
+		"one namespace of all":         today().holds(other).listOf(anywhere, 4, a1, b2, w3, other).goOffline().list(4, a1, b2, w3),
+		"a name that was absent":       today().miss("c").holds(at("c", 4)).goOffline().listOf(kubelet.named("c"), 0),
+		"a namesake came unseen": today().deletes(w4).watched(kubelet, 0, "DELETED", w4).
+			holds(object{Name: "w", UID: "another", Version: 5}).goOffline().listOf(kubelet.named("w"), 4),
 		"metadata is refused":           today().listOf(partial, 3, w3.metadata()).goOffline().add(reply{Scope: partial.named("w"), Verb: verbGet, Began: time.Hour, Status: 503}),
 		"metadata binds no whole read":  today().listOf(partial, 3, w3.metadata()).goOffline().miss("w"),
 		"a first page":                  today().list(3, a1, b2, w3).goOffline().answer(reply{Scope: kubelet, Verb: verbList, Version: 3, Objects: []object{a1}, Abandoned: true}),

@@ -73,6 +73,11 @@ func (f *facts) firstChances() chances {
 			note(r.Scope, f.outdated(r.Scope.Resource, r.Version))
 		}
 	}
+	for _, e := range f.events {
+		if f.detailed {
+			note(e.Value.Scope, e.Value.Opened)
+		}
+	}
 	return first
 }
 
