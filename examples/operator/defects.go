@@ -14,6 +14,8 @@ type defects struct {
 	unreadyMeansLeftover   bool
 	cleanupAssumesVolume   bool
 	statusStampedEachPass  bool
+	cleanupGoesByName      bool
+	secretsNotWatched      bool
 }
 
 func (d *defects) set(list string) error {
@@ -25,6 +27,8 @@ func (d *defects) set(list string) error {
 		"unready-means-leftover":    &d.unreadyMeansLeftover,
 		"cleanup-assumes-volume":    &d.cleanupAssumesVolume,
 		"status-stamped-each-pass":  &d.statusStampedEachPass,
+		"cleanup-goes-by-name":      &d.cleanupGoesByName,
+		"secrets-not-watched":       &d.secretsNotWatched,
 	}
 	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 		on, ok := switches[name]

@@ -34,7 +34,7 @@ kind: ClusterRole
 metadata: {name: database-operator}
 rules:
   - {apiGroups: [example.aftershock.test], resources: [databases, databases/status], verbs: [get, list, watch, update]}
-  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -90,7 +90,11 @@ func run(listen string, webhook bool, on defects) error {
 		}
 	}
 	r := &reconciler{live: live, cache: mgr.GetCache(), defects: on}
-	if err := builder.ControllerManagedBy(mgr).For(&Database{}).Owns(&corev1.ConfigMap{}).Owns(&corev1.Secret{}).Complete(r); err != nil {
+	controller := builder.ControllerManagedBy(mgr).For(&Database{}).Owns(&corev1.ConfigMap{})
+	if !on.secretsNotWatched {
+		controller = controller.Owns(&corev1.Secret{})
+	}
+	if err := controller.Complete(r); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,6 +34,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.cache.Get(ctx, request.NamespacedName, &cached); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	if r.defects.cleanupGoesByName && cached.DeletionTimestamp != nil {
+		return reconcile.Result{}, r.cleanUp(ctx, &cached)
+	}
 	if err := r.live.Get(ctx, request.NamespacedName, &db); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
@@ -58,7 +62,7 @@ func (r *reconciler) provide(ctx context.Context, db *Database) error {
 	}
 	if fresh || !r.defects.configOnlyWithPassword {
 		config := &corev1.ConfigMap{ObjectMeta: childOf(db, "-config"), Data: map[string]string{"password-from": db.Name + "-password"}}
-		if _, err := r.ensure(ctx, config); err != nil {
+		if err := r.keep(ctx, config); err != nil {
 			return err
 		}
 	}
@@ -89,7 +93,11 @@ func (r *reconciler) password(ctx context.Context, db *Database) (bool, error) {
 			return false, err
 		}
 	}
-	return r.ensure(ctx, secret)
+	err := r.live.Get(ctx, client.ObjectKeyFromObject(secret), &corev1.Secret{})
+	if !apierrors.IsNotFound(err) {
+		return false, err
+	}
+	return true, r.live.Create(ctx, secret)
 }
 
 // volume returns the name of the database's one volume, which the API server makes up.
@@ -129,6 +137,12 @@ func volumesOf(ctx context.Context, from client.Reader, db *Database) ([]corev1.
 	return list.Items, err
 }
 
+func (r *reconciler) volumesByName(ctx context.Context, db *Database) ([]corev1.ConfigMap, error) {
+	var list corev1.ConfigMapList
+	err := r.live.List(ctx, &list, client.InNamespace(db.Namespace))
+	return slices.DeleteFunc(list.Items, func(c corev1.ConfigMap) bool { return c.GenerateName != db.Name+"-volume-" }), err
+}
+
 func (r *reconciler) backup(ctx context.Context, db *Database) error {
 	plan := &corev1.ConfigMap{ObjectMeta: childOf(db, "-backup"), Data: map[string]string{"schedule": "daily"}}
 	switch backup := db.Spec.Backup; {
@@ -137,8 +151,7 @@ func (r *reconciler) backup(ctx context.Context, db *Database) error {
 	case backup == nil || !backup.Enabled:
 		return r.remove(ctx, plan)
 	default:
-		_, err := r.ensure(ctx, plan)
-		return err
+		return r.keep(ctx, plan)
 	}
 }
 
@@ -148,6 +161,9 @@ func (r *reconciler) cleanUp(ctx context.Context, db *Database) error {
 		return nil
 	}
 	volumes, err := volumesOf(ctx, r.live, db)
+	if r.defects.cleanupGoesByName {
+		volumes, err = r.volumesByName(ctx, db)
+	}
 	if err != nil {
 		return err
 	}
@@ -167,13 +183,17 @@ func childOf(db *Database, suffix string) metav1.ObjectMeta {
 	}
 }
 
-// ensure creates a child that is missing, and reports whether it did.
-func (r *reconciler) ensure(ctx context.Context, child client.Object) (bool, error) {
-	err := r.live.Get(ctx, client.ObjectKeyFromObject(child), child.DeepCopyObject().(client.Object))
-	if !apierrors.IsNotFound(err) {
-		return false, err
+// keep creates a child that is missing, and puts back the data of one that has been edited.
+func (r *reconciler) keep(ctx context.Context, want *corev1.ConfigMap) error {
+	var got corev1.ConfigMap
+	switch err := r.live.Get(ctx, client.ObjectKeyFromObject(want), &got); {
+	case apierrors.IsNotFound(err):
+		return r.live.Create(ctx, want)
+	case err != nil || maps.Equal(got.Data, want.Data):
+		return err
 	}
-	return true, r.live.Create(ctx, child)
+	got.Data = want.Data
+	return r.live.Update(ctx, &got)
 }
 
 // remove deletes a child that is there, and never a later one of its name.

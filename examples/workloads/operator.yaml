@@ -1,7 +1,7 @@
 version: 1
 name: databases
 suite: operator
-summary: One database ends its backups in two steps, and another comes and goes.
+summary: One database ends its backups in two steps, and another comes, goes and comes back.
 steps:
   - apply:
       object:
@@ -23,3 +23,10 @@ steps:
   - await: {kind: Database, name: scratch, condition: Ready}
   - delete: {kind: Database, name: scratch}
   - await: {kind: Database, name: scratch, gone: true}
+  - apply:
+      object:
+        apiVersion: example.aftershock.test/v1
+        kind: Database
+        metadata: {name: scratch}
+        spec: {}
+  - await: {kind: Database, name: scratch, condition: Ready}

@@ -136,6 +136,8 @@ type Request struct {
 	Name        string `json:"name,omitempty"`
 	UserAgent   string `json:"userAgent,omitempty"`
 	DryRun      bool   `json:"dryRun,omitempty"`
+	// AnyVersion is set for a read that accepts any state, however old.
+	AnyVersion bool `json:"anyVersion,omitempty"`
 	// Status is 0 when there was no reply.
 	Status int `json:"status"`
 	// ResourceVersion is that of the reply to a write.

@@ -19,6 +19,10 @@ const (
 	// RefusesRequests answers with an error, and LosesReplies lets a request take effect with no answer.
 	RefusesRequests
 	LosesReplies
+	// ServesPast answers a read that accepts an old version with a state older than one that its client has seen.
+	ServesPast
+	// RevokesAccess refuses every try of a request while it is in force.
+	RevokesAccess
 
 	// Restarts ends a node's program, which loses its memory. Kills also gives it no chance to finish its work.
 	Restarts
@@ -45,6 +49,9 @@ const (
 	RestartsAPIServer
 	// RewindsCluster takes the cluster's objects and their versions back in time.
 	RewindsCluster
+	// DeletesObjects and EditsObjects change the cluster behind a controller's back. The fault's paths name the objects.
+	DeletesObjects
+	EditsObjects
 
 	// SkewsClock leaves a node's wall clock wrong while it is in force. SkipsTime lets time pass in which nothing runs.
 	SkewsClock

@@ -1,5 +1,10 @@
 package step
 
+import (
+	"errors"
+	"time"
+)
+
 // A RequestMatch picks requests on a link. A field that is left out matches anything.
 type RequestMatch struct {
 	Link        string `yaml:"link" refers:"link" doc:"The link."`
@@ -37,8 +42,17 @@ type HoldRequest struct {
 type FailRequest struct {
 	Name         string `yaml:"name,omitempty" names:"trap" doc:"A name for await-hit and release to use."`
 	RequestMatch `yaml:",inline"`
-	Status       int `yaml:"status" min:"400" max:"599" doc:"The HTTP status."`
-	Times        int `yaml:"times,omitempty" doc:"How many matches in a row fail; one if left out."`
+	Status       int           `yaml:"status" min:"400" max:"599" doc:"The HTTP status."`
+	Times        int           `yaml:"times,omitempty" doc:"How many matches in a row fail; one if left out."`
+	RetryAfter   time.Duration `yaml:"retry-after,omitempty" max:"1m" doc:"Send this as Retry-After. client-go then tries again unseen."`
+}
+
+// Validate rejects a delay that the header cannot state.
+func (f FailRequest) Validate() error {
+	if f.RetryAfter%time.Second != 0 {
+		return errors.New("retry-after counts whole seconds; give one such as 1s")
+	}
+	return nil
 }
 
 // DropReply lets a request take effect and loses its reply.
@@ -51,6 +65,7 @@ type DropReply struct {
 type HoldEvent struct {
 	Name       string `yaml:"name" names:"trap" doc:"A name for await-hit and release to use."`
 	EventMatch `yaml:",inline"`
+	For        time.Duration `yaml:"for,omitempty" max:"1m" doc:"Let go this long after the catch; await-hit waits for that."`
 }
 
 // EndWatch ends open watches with 410 Gone, so that their clients must list

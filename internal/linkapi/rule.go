@@ -30,6 +30,9 @@ const (
 // NoSubresource, as Match.Subresource, matches only requests for the object itself.
 const NoSubresource = "-"
 
+// AnyResource, as Match.Resource, matches every request for a resource, and so not discovery.
+const AnyResource = "*"
+
 // Match selects requests or watch events. Every field that is set must fit.
 type Match struct {
 	Verb Verb `json:"verb,omitempty"`

@@ -284,7 +284,7 @@ func (e *expectation) losses(s state) map[id][]life {
 
 // extraLosses returns the losses of what every baseline kept, where they outnumber the
 // baselines' own. It also counts the objects, or groups of them, that those kept.
-func (e *expectation) extraLosses(s state) (extra map[id][]life, kept int) {
+func (e *expectation) extraLosses(s state, drift drift) (extra map[id][]life, kept int) {
 	keptIn, allowed := map[id]int{}, map[id]int{}
 	for _, b := range e.baselines {
 		for name, objects := range e.groups(b) {
@@ -299,6 +299,11 @@ func (e *expectation) extraLosses(s state) (extra map[id][]life, kept int) {
 		}
 	}
 	extra = e.losses(s)
+	for name, losses := range extra {
+		if extra[name] = slices.DeleteFunc(losses, drift.deleted); len(extra[name]) == 0 {
+			delete(extra, name)
+		}
+	}
 	maps.DeleteFunc(extra, func(name id, losses []life) bool {
 		// What was there before the run is in no state unless it changes.
 		wasKept := keptIn[name] == len(e.baselines) || losses[0].Given && allowed[name] == 0

@@ -50,13 +50,13 @@ func sameEndState(h *history.History) (j harness.Judgement) {
 
 func noExtraDestruction(h *history.History) (j harness.Judgement) {
 	baselines, lives, hidden := history.All[baseline](h), history.All[life](h), masksOf(h)
-	reported := map[id]bool{}
+	reported, drift := map[id]bool{}, driftOf(h)
 	for _, s := range history.All[state](h) {
 		e := expect(hidden.states(statesAt(baselines, s.Value.Settle)))
 		if e == nil {
 			continue
 		}
-		extra, kept := e.extraLosses(hidden.state(s.Value))
+		extra, kept := e.extraLosses(hidden.state(s.Value), drift)
 		j.Evidence += kept
 		for _, name := range sortedIDs(extra) {
 			if reported[name] {
@@ -73,7 +73,7 @@ func noExtraDestruction(h *history.History) (j harness.Judgement) {
 				"%s was deleted where the run with no fault kept it", name)
 		}
 		for _, o := range hidden.state(s.Value).Objects {
-			if paths := e.lostValues(o); len(paths) > 0 && !reported[e.group(o.ID)] {
+			if paths := e.lostValues(o); len(paths) > 0 && !reported[e.group(o.ID)] && !drift.touched(o.ID, s.Value) {
 				reported[e.group(o.ID)] = true
 				j.ViolateAs(o.ID.Resource+" overwritten", []history.Event{s.Event},
 					"%s of %s was overwritten where the run with no fault kept it", strings.Join(paths, ", "), o.ID)

@@ -111,7 +111,7 @@ func (s *stillness) heldUp() bool {
 
 // hinders reports whether a fault, while in force, may keep even a correct operator from its work.
 func hinders(f history.Span) bool {
-	return f.Bit && harness.Has(f, step.Cuts|step.Slows|step.Freezes|step.Holds|step.FillsDisk)
+	return f.Bit && harness.Has(f, step.Cuts|step.Slows|step.Freezes|step.Holds|step.FillsDisk|step.RevokesAccess)
 }
 
 // errHeldUp says that a step must wait until a fault has ended.

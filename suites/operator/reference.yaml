@@ -7,6 +7,8 @@ roles:
     image: localhost/aftershock/example-operator
     args: ["--defects=${defects}", "--webhook=${option.webhook}"]
     ports: {health: 8081, webhook: 9443}
+    # Its informers start with a list at any version, as those of client-go before 0.35 do.
+    env: {KUBE_FEATURE_WatchListClient: "false"}
     ready: {port: health, path: /healthz}
     identity: {service-account: database-system/operator}
     files:
@@ -38,6 +40,8 @@ defects:
   unready-means-leftover: The password of a database with no status is taken for a leftover and replaced.
   cleanup-assumes-volume: The clean-up takes the first volume without looking whether one is left, and panics.
   status-stamped-each-pass: Each pass writes the time into the status, which starts the next pass.
+  cleanup-goes-by-name: A deletion is believed on the cache's word, and its volumes are found by the database's name and not its UID.
+  secrets-not-watched: A change to a password wakes nothing, so one that somebody deletes stays missing. Only drift shows it.
 
 objects:
   - apiVersion: v1
@@ -76,7 +80,7 @@ objects:
     metadata: {name: database-operator}
     rules:
       - {apiGroups: [example.aftershock.test], resources: [databases, databases/status], verbs: [get, list, watch, update]}
-      - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, delete]}
+      - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, update, delete]}
       - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [get, create]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
   - apiVersion: rbac.authorization.k8s.io/v1

@@ -3,6 +3,7 @@ package faults
 import (
 	"math/rand/v2"
 	"net/http"
+	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
@@ -50,7 +51,7 @@ var requestRows = []Row{
 		Step: step.HoldEvent{}, Doc: "Holds a watch event, and those behind it, until it is released.",
 		Needs: HTTP, Effects: step.HoldsEvents,
 		Kinds: []Kind{{
-			Weight: 3, On: Event, Make: func(s Site, _ *rand.Rand) Fault { return until(holdEvent(s), s.release()) },
+			Weight: 3, On: Event, Swept: first, Make: lag,
 		}, {
 			Name: "miss-events", Doc: "Holds a watch back and then ends it, so its client sees only the last state.",
 			Weight: 6, On: Event, Swept: always,
@@ -75,10 +76,22 @@ var serverErrors = []int{
 
 func holdEvent(s Site) step.HoldEvent { return step.HoldEvent{Name: s.Name, EventMatch: s.Event} }
 
+// lag keeps one resource's events behind those of the others, during some more work or for a while.
+func lag(s Site, r *rand.Rand) Fault {
+	if r.IntN(3) > 0 {
+		return until(holdEvent(s), s.release())
+	}
+	return once(step.HoldEvent{Name: s.Name, EventMatch: s.Event, For: pick(r, 200*time.Millisecond, time.Second)})
+}
+
 func refuse(statuses ...int) func(Site, *rand.Rand) Fault {
 	return func(s Site, r *rand.Rand) Fault {
 		return failure(s, r, func(times int) scenario.Step {
-			return step.FailRequest{Name: s.Name, RequestMatch: s.Request, Status: pick(r, statuses...), Times: times}
+			fail := step.FailRequest{Name: s.Name, RequestMatch: s.Request, Status: pick(r, statuses...), Times: times}
+			if fail.Status == http.StatusTooManyRequests {
+				fail.RetryAfter = pick(r, 0, time.Second)
+			}
+			return fail
 		})
 	}
 }

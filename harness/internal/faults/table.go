@@ -13,7 +13,9 @@ import (
 )
 
 // Table has a row for each built-in step, in the order in which they are listed.
-var Table = slices.Concat(linkRows, requestRows, nodeRows, diskRows, clockRows, waitRows, clusterRows)
+var Table = slices.Concat(
+	linkRows, requestRows, viewRows, nodeRows, diskRows, clockRows, waitRows, clusterRows, driftRows,
+)
 
 // A Row is one verb. That of a step which only waits, or ends a fault, has no effects and no kinds.
 type Row struct {
@@ -37,6 +39,10 @@ const (
 	APIServer
 	// Standby is a second node of the role, and an alias for the one that leads.
 	Standby
+	// StaleReads is a program that was seen to read at any version as it started.
+	StaleReads
+	// InCluster is a role that runs as a pod would.
+	InCluster
 )
 
 // A Kind is one way in which a search uses a step.
@@ -75,6 +81,8 @@ type Fault struct {
 	Then []scenario.Step
 	// End follow some work later. A fault with none is over when it has bitten.
 	End []scenario.Step
+	// Late puts End after all the work, with no wait for a catch before it. Begin may then be nil.
+	Late bool
 }
 
 func once(begin scenario.Step) Fault { return Fault{Begin: begin} }

@@ -43,8 +43,8 @@ func TestEveryKindMakesValidStepsOfItsVerb(t *testing.T) {
 		assert.NotEmpty(t, sites, "%s fits no site", k.Name)
 		for _, s := range sites {
 			f := k.Make(s, r)
-			steps := []scenario.Step{f.Begin}
-			if s.On&Operation != 0 {
+			steps := slices.DeleteFunc([]scenario.Step{f.Begin}, func(s scenario.Step) bool { return s == nil && f.Late })
+			if s.On&Operation != 0 && !f.Late {
 				steps = append(steps, step.AwaitHit{Name: s.Name})
 			}
 			steps = slices.Concat(steps, f.Then, f.End)

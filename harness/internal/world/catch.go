@@ -22,10 +22,17 @@ func (ts *traps) caughtOnDisk(n *node, e nodeapi.Event) {
 
 func (ts *traps) caughtOnLink(r *route, e linkapi.Event) {
 	proof := fmt.Sprintf("caught %s %s", e.Request.Method, e.Request.Path)
-	if e.Object != nil {
-		proof = fmt.Sprintf("caught %s %s %s at resourceVersion %s", e.Object.Type, e.Request.Resource, e.Object.Name, e.Object.ResourceVersion)
+	if e.Action == linkapi.FreezeView {
+		proof = fmt.Sprintf("a stale %s hid %s", e.Request.Verb, describeEvent(e))
+	} else if e.Object != nil {
+		proof = "caught " + describeEvent(e)
 	}
 	ts.caught(r.from.name, proof, nil, func(p *place) bool { return p.id == e.Rule })
+}
+
+func describeEvent(e linkapi.Event) string {
+	o := e.Object
+	return fmt.Sprintf("%s %s %s at resourceVersion %s", o.Type, e.Request.Resource, o.Name, o.ResourceVersion)
 }
 
 // maxProofs keeps a program that retries against a full disk from flooding the history.
@@ -56,10 +63,21 @@ func (ts *traps) caught(node, proof string, paths []string, is func(*place) bool
 		if !t.holds && !slices.ContainsFunc(t.places, t.live) {
 			t.fault.heal("")
 		}
-		if first {
+		if first && t.lasts > 0 {
+			ts.background(func(ctx context.Context) error { return ts.expire(ctx, t) })
+		} else if first {
 			close(t.hit)
 		}
 	}
+}
+
+// expire releases a trap once it has lasted its time.
+func (ts *traps) expire(ctx context.Context, t *trap) error {
+	defer close(t.hit)
+	if err := sleep(ctx, t.lasts); err != nil {
+		return err
+	}
+	return ts.release(ctx, t)
 }
 
 // live reports whether a place can still catch something.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/internal/linkapi"
@@ -21,6 +23,7 @@ type injector struct {
 	controlPlane *controlPlane
 	waits        *waitLimit
 	snapshots    map[string]snapshot
+	history      func() *history.History
 }
 
 func (in *injector) do(ctx context.Context, s scenario.Step) error {
@@ -46,12 +49,15 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, requestHold(s.RequestMatch, s.When))
 	case step.FailRequest:
 		rule := requestRule(s.RequestMatch, linkapi.Fail)
-		rule.Status = s.Status
+		rule.Status, rule.RetryAfterSeconds = s.Status, int(s.RetryAfter.Seconds())
 		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
 	case step.DropReply:
 		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1}, requestRule(s.RequestMatch, linkapi.DropReply))
 	case step.HoldEvent:
-		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, eventHold(s.EventMatch))
+		t := &trap{name: s.Name, times: 1, holds: true, lasts: s.For}
+		return in.trapLink(ctx, verb, s.Link, s.From, t, eventHold(s.EventMatch))
+	case step.FreezeView:
+		return in.freezeView(ctx, s)
 	case step.EndWatch:
 		return in.sever(ctx, verb, s.Link, s.From, "watches ended with 410 Gone", func(r *route) (int, error) {
 			return in.proxy.client.EndWatches(ctx, r.name, linkapi.Match{Resource: s.Resource})
@@ -112,6 +118,15 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 
 	case step.Apply:
 		return in.controlPlane.apply(ctx, s, in.waits.bound(patience))
+	case step.DeleteChild:
+		return in.deleteChild(ctx, s)
+	case step.EditChild:
+		return in.editChild(ctx, s)
+	case step.RevokeAccess:
+		match := linkapi.Match{Resource: cmp.Or(s.Resource, linkapi.AnyResource)}
+		rule := linkapi.Rule{Action: linkapi.Fail, Status: http.StatusForbidden, Match: match}
+		return in.trapLink(ctx, verb, s.Link, "", &trap{name: s.Name}, rule)
+
 	case step.StopAPIServer, step.StartAPIServer, step.SnapshotEtcd, step.RestoreEtcd, step.CompactEtcd:
 		return in.controlPlane.do(ctx, s)
 	}

@@ -40,10 +40,15 @@ func (w *World) handleLinkEvent(e linkapi.Event) {
 		w.traps.caughtOnLink(r, e)
 		return
 	}
+	if e.Kind == linkapi.ViewFrozen {
+		w.traps.frozen(e)
+		return
+	}
 	q := e.Request
 	w.Record(r.name, history.Request{
 		Link: r.link.Name, Node: r.from.name, Method: q.Method, Path: q.Path,
 		Verb: string(q.Verb), Resource: q.Resource, Subresource: q.Subresource, Namespace: q.Namespace, Name: q.Name,
 		UserAgent: q.UserAgent, DryRun: q.DryRun, Status: q.Status, ResourceVersion: q.ResourceVersion,
+		AnyVersion: q.AnyVersion,
 	})
 }

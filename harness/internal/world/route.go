@@ -81,6 +81,14 @@ func requestLink(s scenario.Step) string {
 		return s.Link
 	case step.HoldEvent:
 		return s.Link
+	case step.FreezeView:
+		return s.Link
+	case step.RevokeAccess:
+		return s.Link
+	case step.DeleteChild:
+		return s.Link
+	case step.EditChild:
+		return s.Link
 	case step.EndWatch:
 		return s.Link
 	}

@@ -21,11 +21,15 @@ type trap struct {
 	// times is how many catches each place makes, or 0 for no limit.
 	times int
 	holds bool
+	// lasts, if set, makes it release itself that long after its first catch.
+	lasts time.Duration
 	// strike is set for an armed fault. It is called for the first catch alone.
 	// It returns the work to do, which may not be done on the goroutine that handles events.
 	strike func(*place) func(context.Context) error
-	// hit is closed at the first catch or, for an armed fault, once that has been carried out.
+	// hit is closed at the first catch or, for an armed fault or one that lasts, once that has been carried out.
 	hit chan struct{}
+	// releasing makes a second release wait for the first.
+	releasing sync.Mutex
 
 	// These are guarded by traps.mu.
 	caught, ended bool
@@ -104,6 +108,8 @@ func (ts *traps) removeAll(ctx context.Context, places []*place) error {
 
 // release ends a trap. An armed fault that has fired is waited for, and ends its own hold.
 func (ts *traps) release(ctx context.Context, t *trap) error {
+	t.releasing.Lock()
+	defer t.releasing.Unlock()
 	ts.mu.Lock()
 	ended, fired := t.ended, t.strike != nil && t.caught
 	t.ended = true

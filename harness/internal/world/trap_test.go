@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -74,6 +75,22 @@ func TestAHoldLastsUntilItIsReleased(t *testing.T) {
 	assert.Equal(t, []string{"set 1", "remove"}, r.rules[0].calls)
 	assert.Equal(t, []string{"trap injected", "trap bit: caught", "trap bit: caught", "trap healed: released"},
 		r.log.lines())
+}
+
+func TestAHoldForAWhileReleasesItselfBeforeItCountsAsHit(t *testing.T) {
+	r := setTrap(t, &trap{holds: true, lasts: time.Nanosecond})
+	r.catch(0)
+	r.catch(1)
+	require.Len(t, r.pending, 1)
+	select {
+	case <-r.trap.hit:
+		t.Fatal("it counts as hit while it is in force")
+	default:
+	}
+	require.NoError(t, r.pending[0](t.Context()))
+	require.NoError(t, r.awaitHit(t.Context(), r.trap, 0))
+	assert.Empty(t, r.log.active())
+	assert.Equal(t, []string{"set 0", "remove"}, r.rules[1].calls)
 }
 
 func TestABootSetsOnlyTheCatchesThatAreLeft(t *testing.T) {

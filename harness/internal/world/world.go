@@ -68,7 +68,7 @@ func New(ctx context.Context, spec Spec) *World {
 	}
 	w.traps = &traps{background: w.plumbing.run}
 	w.injector = &injector{
-		topology: w.topology, faults: w.faults, traps: w.traps, proxy: w.proxy, waits: &w.waits,
+		topology: w.topology, faults: w.faults, traps: w.traps, proxy: w.proxy, waits: &w.waits, history: w.History,
 		controlPlane: &controlPlane{cluster: spec.Cluster, faults: w.faults}, snapshots: map[string]snapshot{},
 	}
 	for _, n := range w.topology.nodes {

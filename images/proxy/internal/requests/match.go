@@ -20,7 +20,8 @@ func matches(m linkapi.Match, r linkapi.Request, event *linkapi.WatchEvent) bool
 		}
 	}
 	return matchesVerb(m.Verb, r) &&
-		(fits(m.Resource, r.Resource) || m.Resource == r.Resource+"."+r.Group) &&
+		(fits(m.Resource, r.Resource) || m.Resource == r.Resource+"."+r.Group ||
+			m.Resource == linkapi.AnyResource && r.Resource != "") &&
 		(fits(m.Subresource, r.Subresource) || m.Subresource == linkapi.NoSubresource && r.Subresource == "") &&
 		fits(m.Namespace, r.Namespace) &&
 		fits(m.Name, r.Name) &&

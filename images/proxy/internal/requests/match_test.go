@@ -37,6 +37,7 @@ func TestMatchSelectsRequests(t *testing.T) {
 		{m{Verb: "delete"}, "DELETE /api/v1/nodes", "GET /api/v1/nodes"},
 		{m{Verb: "write"}, "DELETE " + web, "DELETE " + web + "?dryRun=All"},
 		{m{Verb: "write"}, "POST /config", "GET /config"},
+		{m{Resource: "*"}, "GET " + web, "GET /apis/apps/v1"},
 		{m{Resource: "deployments"}, "GET " + web, "GET /api/v1/nodes"},
 		{m{Resource: "events.events.k8s.io"}, "GET /apis/events.k8s.io/v1/events", "GET /api/v1/events"},
 		{m{Resource: "namespaces", Name: "team"}, "PUT /api/v1/namespaces/team/finalize", "GET /api/v1/namespaces/team/pods"},
