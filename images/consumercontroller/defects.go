@@ -13,6 +13,7 @@ type defects struct {
 	missedDelete            bool
 	failedReadMeansEmpty    bool
 	statusRewrittenEachPass bool
+	leaseReadByWallClock    bool
 	statusFromAnyEvent      bool
 
 	// The correct controller remembers nothing between passes. Each of these is
@@ -34,6 +35,7 @@ func (d *defects) set(list string) error {
 		"missed-delete":              &d.missedDelete,
 		"failed-read-means-empty":    &d.failedReadMeansEmpty,
 		"status-rewritten-each-pass": &d.statusRewrittenEachPass,
+		"lease-read-by-wall-clock":   &d.leaseReadByWallClock,
 		"status-from-any-event":      &d.statusFromAnyEvent,
 	}
 	return board.TurnOn("defect", list)

@@ -57,6 +57,16 @@ func newManager(config *rest.Config, o *options, r *reconciler) (manager.Manager
 	if err != nil {
 		return nil, err
 	}
+	// The identity outlives the process, so a leader that restarts takes up
+	// its own lease again without waiting for it to run out.
+	var lock resourcelock.Interface = &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: o.namespace, Name: leaseName},
+		Client:     leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: o.identity},
+	}
+	if o.defects.leaseReadByWallClock {
+		lock = &wallClockLock{Interface: lock}
+	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:         r.client.Scheme(),
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return r.client.RESTMapper(), nil },
@@ -68,13 +78,9 @@ func newManager(config *rest.Config, o *options, r *reconciler) (manager.Manager
 		HealthProbeBindAddress: o.listen,
 		LeaderElection:         true,
 		LeaderElectionID:       leaseName,
-		// The identity outlives the process, so a leader that restarts takes up
-		// its own lease again without waiting for it to run out.
-		LeaderElectionResourceLockInterface: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: o.namespace, Name: leaseName},
-			Client:     leases,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: o.identity},
-		},
+
+		LeaderElectionResourceLockInterface: lock,
+
 		LeaseDuration: &o.leaseDuration,
 		RenewDeadline: &o.renewDeadline,
 		RetryPeriod:   &o.retryPeriod,

@@ -29,6 +29,8 @@ type process struct {
 	app       deviceapi.App
 	terminate context.CancelFunc
 	exited    chan struct{}
+	// foundDead is when a pass first saw that it had ended by itself.
+	foundDead time.Time
 }
 
 func newApps(volumesDir string, stopGrace time.Duration) (*apps, error) {
@@ -85,7 +87,7 @@ func (a *apps) start(app deviceapi.App) error {
 	go func() {
 		defer close(p.exited)
 		defer terminate()
-		_ = cmd.Wait() // However it ended, the next pass starts it again if it is wanted.
+		_ = cmd.Wait() // However it ended, a later pass starts it again if it is wanted.
 		slog.Info("app ended", "name", app.Name, "how", cmd.ProcessState.String())
 	}()
 	return nil

@@ -19,7 +19,7 @@ type settings struct {
 	rebootStatus               int
 
 	pollInterval, pollTimeout time.Duration
-	debounce                  time.Duration
+	debounce, coolOff         time.Duration
 	backupAfter, stopGrace    time.Duration
 	trialPeriod, contactLimit time.Duration
 
@@ -36,6 +36,7 @@ type defects struct {
 	staleBackupCollectsVolumes bool
 	checkpointExpires          bool
 	commitBeforeTrial          bool
+	coolOffByWallClock         bool
 	lockOutlivesCrash          bool
 	rollbackIfUnreported       bool
 	purgeForgottenAtBoot       bool
@@ -51,6 +52,7 @@ func (d *defects) switches() switches.Board {
 		"checkpoint-expires":            &d.checkpointExpires,
 		"commit-before-trial":           &d.commitBeforeTrial,
 		"rollback-if-unreported":        &d.rollbackIfUnreported,
+		"cool-off-by-wall-clock":        &d.coolOffByWallClock,
 		"lock-outlives-crash":           &d.lockOutlivesCrash,
 		// The controller is given the same list, and has this one.
 		"late-heartbeat-undoes-reconnect": new(bool),
@@ -74,6 +76,7 @@ func parseSettings(args []string, usage io.Writer) (settings, error) {
 	fs.DurationVar(&s.pollInterval, "poll-interval", time.Minute, "pause between polls")
 	fs.DurationVar(&s.pollTimeout, "poll-timeout", 30*time.Second, "time allowed for a poll or a report")
 	fs.DurationVar(&s.debounce, "debounce", 0, "time for which an edit must stand before it is taken up")
+	fs.DurationVar(&s.coolOff, "cool-off", 0, "time between an app's exit and its next start")
 	fs.DurationVar(&s.backupAfter, "backup-after", 10*time.Minute, "time for which a config must work to become the backup")
 	fs.DurationVar(&s.stopGrace, "stop-grace", 10*time.Second, "time between an app's SIGTERM and its SIGKILL")
 	fs.DurationVar(&s.trialPeriod, "trial-period", 10*time.Minute, "contact with the controller that commits a new OS")

@@ -58,6 +58,9 @@ func (a *agent) start(app deviceapi.App) error {
 	if slices.Contains(a.halting, app.Name) {
 		return errors.New("waiting for the old instance to halt")
 	}
+	if a.coolingOff(app) {
+		return errors.New("it exited, and is cooling off")
+	}
 	for _, name := range app.Volumes {
 		if !a.volumes.has(name) {
 			return fmt.Errorf("waiting for volume %s", name)

@@ -25,6 +25,7 @@ func newHandler(n *node) http.Handler {
 	powered := map[nodeapi.Route]http.HandlerFunc{
 		nodeapi.RouteStart:     serve(n.start),
 		nodeapi.RouteKill:      serve(n.kill),
+		nodeapi.RouteKillOne:   immediate(killOne),
 		nodeapi.RouteShutdown:  serve(n.shutdown),
 		nodeapi.RoutePause:     serve(func(ctx context.Context, _ none) ([]nodeapi.Process, error) { return n.app.Pause(ctx) }),
 		nodeapi.RouteResume:    query(n.app.Resume),

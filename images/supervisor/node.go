@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/aftershock/aftershock/images/supervisor/internal/app"
 	"github.com/aftershock/aftershock/images/supervisor/internal/disk"
@@ -112,6 +113,13 @@ func (n *node) start(_ context.Context, command nodeapi.Command) (int, error) {
 func (n *node) kill(ctx context.Context, _ none) (nodeapi.Stopped, error) {
 	exit, err := n.app.Kill().Wait(ctx)
 	return nodeapi.Stopped{Exit: exit}, err
+}
+
+func killOne(pid int) (none, error) {
+	if pid <= 1 {
+		return none{}, fmt.Errorf("%d is no process of the application", pid)
+	}
+	return none{}, syscall.Kill(pid, syscall.SIGKILL)
 }
 
 func (n *node) shutdown(ctx context.Context, request nodeapi.ShutdownRequest) (nodeapi.Stopped, error) {

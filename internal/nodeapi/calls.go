@@ -35,6 +35,12 @@ func (c *Client) Kill(ctx context.Context) (Stopped, error) {
 	return call[Stopped](ctx, c, RouteKill, nil)
 }
 
+// KillOne sends SIGKILL to one of the application's processes, and does not wait.
+func (c *Client) KillOne(ctx context.Context, pid int) error {
+	_, err := call[struct{}](ctx, c, RouteKillOne, pid)
+	return err
+}
+
 // Shutdown sends SIGTERM, waking a paused application, does as Kill once grace
 // has passed, and then syncs the disks. It releases no hold.
 func (c *Client) Shutdown(ctx context.Context, grace time.Duration) (Stopped, error) {

@@ -27,6 +27,7 @@ const (
 	RouteEvents    Route = "/v1/events"
 	RouteStart     Route = "/v1/start"
 	RouteKill      Route = "/v1/kill"
+	RouteKillOne   Route = "/v1/kill-one"
 	RouteShutdown  Route = "/v1/shutdown"
 	RoutePause     Route = "/v1/pause"
 	RouteResume    Route = "/v1/resume"

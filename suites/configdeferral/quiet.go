@@ -3,9 +3,12 @@ package configdeferral
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // calmPolls are the answered polls for which a state that is right must last.
@@ -53,9 +56,12 @@ func (d *driver) Audit(ctx context.Context) error {
 	return d.measureTrial(ctx, t)
 }
 
+// skewsClock tells the one fault under which a device is judged: no work of its may wait for the right time of day.
+func skewsClock(f history.Span) bool { return harness.Has(f, step.SkewsClock) }
+
 // settle leaves a device that does not become quiet to the audit.
 func (d *driver) settle(ctx context.Context, _ Settle) error {
-	if faults := d.world.InForce(); len(faults) > 0 {
+	if faults := slices.DeleteFunc(d.world.InForce(), skewsClock); len(faults) > 0 {
 		return fmt.Errorf("%w for a quiet device: a %s is in force; end it before this step",
 			harness.ErrUnmet, faults[0].Verb)
 	}

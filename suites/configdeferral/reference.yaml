@@ -27,6 +27,7 @@ roles:
       - --stop-grace=2s
       - --trial-period=${option.trial-period}
       - --contact-limit=${option.contact-limit}
+      - --cool-off=${option.cool-off}
       - --deferral-policy=${option.deferral-policy}
       - --defects=${defects}
     ports: {health: 8080}
@@ -68,6 +69,9 @@ options:
   contact-limit:
     doc: How long an OS on trial may be out of contact before it falls back.
     default: 3s
+  cool-off:
+    doc: How long an app that has exited waits to be started again.
+    default: 100ms
 defects:
   skip-apps-on-os-update: The apps of a config that starts an OS update are skipped, silently and for good, whatever the deferral policy.
   gate-not-retried: The removal of the last volume does not run the flavour gate again.
@@ -77,6 +81,7 @@ defects:
   checkpoint-expires: A checkpoint that is over seven days old is refused.
   commit-before-trial: A new OS is reported as final before its trial, and still is after it falls back.
   rollback-if-unreported: A boot that finds a commit which was never reported takes it for a trial that was cut short, and falls back.
+  cool-off-by-wall-clock: An app's cool-off is measured on the wall clock, so a step back adds to it.
   lock-outlives-crash: After a crash the agent finds its own lock, and takes no config until the device reboots.
   purge-forgotten-at-boot: An app that was purged while the agent did not run waits for ever for its old instance to halt.
   late-heartbeat-undoes-reconnect: On a restored controller, a poll or report that a later poll has overtaken marks the device as waiting, and no report is asked for.

@@ -33,6 +33,7 @@ func Suite() *harness.Suite {
 			harness.Define("Changes an app's version in the desired config.", (*driver).upgradeApp),
 			harness.Define("Gives an app new, empty volumes in place of its own.", (*driver).purgeApp),
 			harness.Define("Removes an app and its volumes from the desired config.", (*driver).deleteApp),
+			harness.Define("Kills an app's processes on the device, behind the agent's back.", (*driver).killApp),
 			harness.Define("Names the base OS in the desired config.", (*driver).updateOS),
 			harness.Define("Waits until an app's process runs on the device, or is gone.", (*driver).awaitApp),
 			harness.Define("Waits until a volume is on the device, or is not.", (*driver).awaitVolume),

@@ -85,7 +85,7 @@ func newTimeline(h *history.History) *timeline {
 	}
 	for _, s := range history.All[settled](h) {
 		// An armed fault can fire during the wait.
-		if !t.faulted(s.Value.Began, s.At, func(history.Span) bool { return true }) {
+		if !t.faulted(s.Value.Began, s.At, func(f history.Span) bool { return !skewsClock(f) }) {
 			t.outcomes = append(t.outcomes, t.outcomeAt(s.Event, quiet))
 		}
 	}

@@ -56,6 +56,7 @@ defects:
   missed-delete: Only a consumer that the running process has seen is taken out of the table, so one deleted between two leaders never leaves it.
   failed-read-means-empty: Started during an API outage, the controller later publishes an empty table.
   status-rewritten-each-pass: Each pass stamps a new time on the condition, which starts the next pass.
+  lease-read-by-wall-clock: A replica that starts leaves the lease alone until the time that is written in it has passed on its own clock.
   status-from-any-event: A new leader rebuilds statuses from events, whoever posted them, so one of another controller blanks a status until the next edit.
 
 objects:

@@ -67,6 +67,8 @@ type Node interface {
 	Client(port string) *http.Client
 	// Processes lists the program and its descendants.
 	Processes(context.Context) ([]Process, error)
+	// Kill sends SIGKILL to one of those. It is not recorded as a fault.
+	Kill(ctx context.Context, pid int) error
 	// Files lists everything under an absolute directory, as the program sees it.
 	// Like ReadFile it is never caught by a disk fault, and gives an error that
 	// is fs.ErrNotExist for what is missing.

@@ -144,6 +144,13 @@ func (n *node) Processes(ctx context.Context) ([]suite.Process, error) {
 	return processes, err
 }
 
+func (n *node) Kill(ctx context.Context, pid int) error {
+	if err := n.up(); err != nil {
+		return err
+	}
+	return n.supervisor.KillOne(ctx, pid)
+}
+
 func (n *node) Files(ctx context.Context, dir string) ([]suite.File, error) {
 	if err := n.up(); err != nil {
 		return nil, err
