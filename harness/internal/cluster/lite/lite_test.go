@@ -65,7 +65,12 @@ func TestFaults(t *testing.T) {
 		require.NoError(t, err)
 		require.WithinDuration(t, time.Now().Add(want), created.CreationTimestamp.Time, 10*time.Minute)
 	}
-	const week = 7 * 24 * time.Hour
+	week := 7 * 24 * time.Hour
+	if e.Platform.Arch != "amd64" {
+		_, err = c.SkipTime(ctx, week)
+		require.ErrorContains(t, err, "only on amd64")
+		week = 0
+	}
 	skip := func(ctx context.Context) (string, error) { return c.SkipTime(ctx, week) }
 	inject(skip)
 	requireAhead("skipped", week)
