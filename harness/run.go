@@ -1,14 +1,14 @@
 package harness
 
 import (
-	"cmp"
-	"context"
 	"os"
 	"testing"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/console"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
@@ -25,14 +25,28 @@ type Scenario struct {
 	Violates, MayViolate []string
 }
 
+// A Result is how a run came out.
+type Result struct {
+	// Verdict is "held", "violated" or "inconclusive", and Cause says why it was the last.
+	Verdict, Cause string
+	// Violated names the invariants that failed, and Violations says how.
+	Violated   []string
+	Violations []Violation
+	// History is as it was saved, with secrets redacted.
+	History *history.History
+	// Dir holds the run's files until the test ends, and for good if that fails.
+	Dir string
+}
+
 // Run runs a scenario, and fails the test unless it violates exactly what it
 // lists. An inconclusive run fails the test too. The directory of a run that
 // failed is kept, and the failure names it.
 //
 // It needs Docker, so it skips the test under -short. A suite with a cluster gets
 // a lite one, or kind if AFTERSHOCK_CLUSTER is "kind".
-func Run(t testing.TB, s *Suite, sc Scenario) {
+func Run(t testing.TB, s *Suite, sc Scenario) Result {
 	t.Helper()
+	s, sc.Steps = withFuncs(s, sc.Steps)
 	c := newCatalog(t, s)
 	if sc.Target != "" {
 		if _, err := c.UseTarget(sc.Target); err != nil {
@@ -49,7 +63,19 @@ func Run(t testing.TB, s *Suite, sc Scenario) {
 		t.Fatal(err)
 	}
 	job := runner.Job{Fixture: f, Defects: sc.Defects, Expect: &judge.Expectation{Violates: sc.Violates, MayViolate: sc.MayViolate}}
-	expect(t, newRunner(t), job)
+	r := expect(t, newRunner(t), job)
+	if r.Dir == "" {
+		t.FailNow() // It did not run, which has been reported.
+	}
+	h, err := rundir.HistoryOf(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result := Result{Verdict: string(r.Verdict), Violated: r.Violated, Cause: r.Cause, Dir: r.Dir, History: h}
+	for _, f := range r.Findings {
+		result.Violations = append(result.Violations, f.Violation)
+	}
+	return result
 }
 
 // Verify checks each of the suite's built-in fixtures in a subtest, as the
@@ -84,35 +110,14 @@ func newCatalog(t testing.TB, s *Suite) *catalog.Catalog {
 	return c
 }
 
-func newRunner(t testing.TB) *runner.Runner {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it needs Docker")
-	}
-	cluster := cmp.Or(os.Getenv("AFTERSHOCK_CLUSTER"), runner.Lite)
-	if cluster != runner.Kind && cluster != runner.Lite {
-		t.Fatalf("AFTERSHOCK_CLUSTER is %q; set it to kind or lite", cluster)
-	}
-	// Not t.TempDir: the evidence of a failure must outlive the test.
-	out, err := os.MkdirTemp("", "aftershock-runs-")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := runner.New(runner.Options{Out: out, Cluster: cluster, Progress: t.Output()})
-	t.Cleanup(func() {
-		if err := r.Close(context.Background()); err != nil {
-			t.Error(err)
-		}
-		if !t.Failed() {
-			_ = os.RemoveAll(out)
-		}
-	})
-	return r
-}
-
-func expect(t testing.TB, r *runner.Runner, job runner.Job) {
+func expect(t testing.TB, r *runner.Runner, job runner.Job) *judge.Result {
 	t.Helper()
 	result := r.Run(t.Context(), job)
+	t.Cleanup(func() {
+		if !t.Failed() {
+			_ = os.RemoveAll(result.Dir)
+		}
+	})
 	switch {
 	case result.Expected:
 		t.Log(console.Describe(result))
@@ -122,4 +127,5 @@ func expect(t testing.TB, r *runner.Runner, job runner.Job) {
 	default:
 		t.Error("\n" + console.Describe(result))
 	}
+	return result
 }

@@ -14,11 +14,14 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
 )
 
 // Container is a handle on one container. Each of its calls has a deadline.
 type Container struct {
 	ID, Name string
+	// Created is testcontainers-go's handle, whose calls have no deadline. It is nil for one that was made elsewhere.
+	Created testcontainers.Container
 
 	engine *Engine
 }

@@ -82,7 +82,7 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
 		provider.SetClient(creator{e.Client, found})
 		created, err := provider.CreateContainer(ctx, e.request(c.Name, spec))
 		if err == nil {
-			c.ID = created.GetContainerID()
+			c.ID, c.Created = created.GetContainerID(), created
 		}
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/testcontainers/testcontainers-go"
 	"k8s.io/client-go/rest"
 
 	"github.com/aftershock/aftershock/harness/history"
@@ -76,6 +77,9 @@ type Node interface {
 	ReadFile(ctx context.Context, path string) ([]byte, error)
 	// Disks returns the directories that the target put on faulty disks.
 	Disks() []string
+	// Container is for Exec, Inspect and the like. Its first process is the supervisor, it publishes no port, and
+	// copying goes beneath a disk: use Dial and ReadFile. Stopping it makes the run inconclusive.
+	Container() testcontainers.Container
 }
 
 // A Process runs in a node.
