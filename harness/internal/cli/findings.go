@@ -29,7 +29,8 @@ func checkShrink(budget time.Duration) error {
 // handOver saves what a shrink made, and says how it went.
 func (a *app) handOver(c *console.Console, s explore.Shrunk) (triage.Fixture, error) {
 	if len(s.Results) > 0 || len(s.Scenario.Steps) < len(s.From.Steps) {
-		c.Printf("shrunk %s from %d steps to %d in %s; %s", s.From.Name, len(s.From.Steps), len(s.Scenario.Steps), s.Took, s.Rate())
+		c.Printf("shrunk %s from %d steps to %d in %s and %d runs; %s",
+			s.From.Name, len(s.From.Steps), len(s.Scenario.Steps), s.Took, s.Made, s.Rate())
 		if !s.Minimal {
 			c.Printf("  the search was cut short; shrinking it again may take more away")
 		}

@@ -82,10 +82,8 @@ func TestAFindingThatDoesNotFailAgainIsTriedFromItsOtherRunsAndThenKept(t *testi
 }
 
 func TestTheSecondSignatureOfABugCostsNoRun(t *testing.T) {
-	var runs atomic.Int64
 	lab := newLab(t, nil)
 	lab.Run = func(_ context.Context, job runner.Job) *judge.Result {
-		runs.Add(1)
 		r := &judge.Result{}
 		if slices.ContainsFunc(job.Scenario.Steps, func(l scenario.Line) bool { return l.Step.Verb() == "crash" }) {
 			violate(r, "safe/old")
@@ -96,15 +94,16 @@ func TestTheSecondSignatureOfABugCostsNoRun(t *testing.T) {
 	q, sc := lab.NewQueue(time.Hour), longScenario()
 	q.Add(sc, lab.Run(t.Context(), lab.job(sc)))
 	q.Close()
-	var after []int64
+	var made []int
 	q.Work(t.Context(), func(s Shrunk, err error) {
 		require.NoError(t, err)
 		assert.Equal(t, "Shrunk from the 39 steps of long; it violated "+s.Goal+" in 10 of 10 runs.", s.Scenario.Summary)
 		assert.Len(t, s.Scenario.Steps, 1)
-		after = append(after, runs.Load())
+		made = append(made, s.Made)
 	})
-	require.Len(t, after, 2)
-	assert.Equal(t, after[0], after[1])
+	require.Len(t, made, 2)
+	assert.Greater(t, made[0], rateRuns)
+	assert.Zero(t, made[1])
 }
 
 // provedIn is a run of a scenario whose violation was proved during one of its steps, counted from 0.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
@@ -47,6 +48,7 @@ type shrinker struct {
 	cutShort bool
 	// pinned marks the scenarios for which holds have been tried.
 	pinned map[string]bool
+	made   atomic.Int64
 }
 
 // Shrink takes steps and arguments away while the goal is still violated. Where that rests on chance, it
@@ -81,7 +83,7 @@ func (l *Lab) shrink(ctx context.Context, book *logbook, f Failure, budget time.
 		// What seemed sure may have become a race, because a step that it waited on is gone.
 		if !s.screen.sure() || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(ctx) && !s.pin(ctx, nil) {
 			book.change(s.best, s.from, func(e *entry) { e.measured = shrunk.Results })
-			shrunk.Took = time.Since(began).Round(time.Second)
+			shrunk.Took, shrunk.Made = time.Since(began).Round(time.Second), int(s.made.Load())
 			return shrunk, nil
 		}
 		for _, r := range shrunk.Results {
@@ -102,11 +104,16 @@ func (s *shrinker) searching(ctx context.Context, measurements int) (context.Con
 	return context.WithDeadline(ctx, s.deadline.Add(-max(one, min(one*time.Duration(measurements), s.budget/3))))
 }
 
+func (s *shrinker) run(ctx context.Context, job runner.Job) *judge.Result {
+	s.made.Add(1)
+	return s.Run(ctx, job)
+}
+
 func (s *shrinker) repeat(ctx context.Context, job runner.Job, times int) []*judge.Result {
 	var mu sync.Mutex
 	var results []*judge.Result
 	runner.Each(ctx, s.Width, slices.Values(make([]struct{}, times)), func(struct{}) {
-		r := s.Run(ctx, job)
+		r := s.run(ctx, job)
 		mu.Lock()
 		defer mu.Unlock()
 		results = append(results, r)

@@ -22,8 +22,9 @@ type Shrunk struct {
 	Results    []*judge.Result
 	Reproduced int
 	Dir        string
-	// Took is the time that it all took, to the second.
+	// Took is the time that it all took, to the second, and Made the number of runs.
 	Took time.Duration
+	Made int
 	// Doubt is why verify would call such a run inconclusive, if it would.
 	Doubt string
 	// Minimal is set if the search ended because nothing more could be taken away.

@@ -57,7 +57,7 @@ func (s *shrinker) try(ctx context.Context, candidates []*scenario.Scenario, b b
 		runner.Each(ctx, s.Width, slices.Values(runs), func(sc *scenario.Scenario) {
 			job := s.job(sc)
 			job.Patience, job.Limit = s.patience, limit
-			r := s.Run(ctx, job)
+			r := s.run(ctx, job)
 			if r.Shows(s.goal) || ctx.Err() == nil {
 				s.note(sc, r, true)
 			}
