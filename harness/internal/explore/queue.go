@@ -16,14 +16,17 @@ import (
 // maxAttempts is how many of a finding's runs are tried, if none fails again.
 const maxAttempts = 3
 
-// A Queue makes a fixture for each signature that is not known, one at a time, while further runs come in.
+// maxWorkers is how many findings are shrunk at once. One alone leaves half the width unused, as it waits for its rounds.
+const maxWorkers = 3
+
+// A Queue makes a fixture for each signature that is not known, while further runs come in.
 type Queue struct {
 	lab    *Lab
 	book   *logbook
 	budget time.Duration
-	wake   chan struct{}
 
 	mu      sync.Mutex
+	changed *sync.Cond
 	waiting []*pending
 	taken   map[string]bool
 	closed  bool
@@ -34,6 +37,8 @@ type pending struct {
 	signature string
 	// fresh are the runs that have not been tried, the best first, and spent those that did not fail again.
 	fresh, spent []start
+	// current is the run that is being shrunk, if any.
+	current *judge.Result
 }
 
 // A start is a run to shrink from. Reach is the number of its steps up to the proof.
@@ -44,7 +49,8 @@ type start struct {
 
 // NewQueue returns a queue that spends up to budget on each finding, and passes over those that have a fixture.
 func (l *Lab) NewQueue(budget time.Duration, have ...string) *Queue {
-	q := &Queue{lab: l, book: newLogbook(), budget: budget, wake: make(chan struct{}, 1), taken: map[string]bool{}}
+	q := &Queue{lab: l, book: newLogbook(), budget: budget, taken: map[string]bool{}}
+	q.changed = sync.NewCond(&q.mu)
 	for _, signature := range have {
 		q.taken[signature] = true
 	}
@@ -83,28 +89,41 @@ func (q *Queue) change(do func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	do()
-	select {
-	case q.wake <- struct{}{}:
-	default:
+	q.changed.Broadcast()
+}
+
+// Work calls done once for each finding, one call at a time, and returns when the queue is closed and empty. A finding
+// stands whether or not it can be shrunk: with an error, or with no budget, done gets its best run as it is.
+func (q *Queue) Work(ctx context.Context, done func(Shrunk, error)) {
+	var workers sync.WaitGroup
+	var turn sync.Mutex
+	for range min(max(q.lab.Width/2, 1), maxWorkers) {
+		workers.Go(func() {
+			q.work(ctx, func(s Shrunk, err error) {
+				turn.Lock()
+				defer turn.Unlock()
+				done(s, err)
+			})
+		})
+	}
+	workers.Wait()
+	for _, p := range q.waiting {
+		done(q.lab.unshrunk(p.spent[0].Failure), ErrNotReproduced)
 	}
 }
 
-// Work calls done once for each finding, and returns when the queue is closed and empty. A finding
-// stands whether or not it can be shrunk: with an error, or with no budget, done gets its best run as it is.
-func (q *Queue) Work(ctx context.Context, done func(Shrunk, error)) {
+func (q *Queue) work(ctx context.Context, done func(Shrunk, error)) {
 	for p, s := q.next(); p != nil; p, s = q.next() {
 		shrunk, err := q.shrink(ctx, s.Failure)
 		if errors.Is(err, ErrNotReproduced) {
-			if p.spent = append(p.spent, s); len(p.spent) < maxAttempts {
+			if len(p.spent)+1 < maxAttempts {
+				q.change(func() { p.spent, p.current = append(p.spent, s), nil })
 				continue
 			}
 			shrunk = q.lab.unshrunk(p.spent[0].Failure)
 		}
-		q.change(func() { q.waiting = slices.DeleteFunc(q.waiting, func(w *pending) bool { return w == p }) })
 		done(shrunk, err)
-	}
-	for _, p := range q.waiting {
-		done(q.lab.unshrunk(p.spent[0].Failure), ErrNotReproduced)
+		q.change(func() { q.waiting = slices.DeleteFunc(q.waiting, func(w *pending) bool { return w == p }) })
 	}
 }
 
@@ -122,25 +141,30 @@ func (q *Queue) shrink(ctx context.Context, f Failure) (Shrunk, error) {
 // next waits for a run to try, and returns nil when none can come. Of the findings with the fewest
 // attempts it takes the one with the shortest run, for the others may yet get a shorter one.
 func (q *Queue) next() (*pending, start) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	for {
-		q.mu.Lock()
-		ready := slices.DeleteFunc(slices.Clone(q.waiting), func(p *pending) bool { return len(p.fresh) == 0 })
-		if len(ready) > 0 {
-			defer q.mu.Unlock()
+		idle := !slices.ContainsFunc(q.waiting, func(p *pending) bool { return p.current != nil })
+		if ready := slices.DeleteFunc(slices.Clone(q.waiting), q.mustWait); len(ready) > 0 {
 			p := slices.MinFunc(ready, func(a, b *pending) int {
 				return cmp.Or(len(a.spent)-len(b.spent), a.fresh[0].reach-b.fresh[0].reach)
 			})
 			s := p.fresh[0]
-			p.fresh = p.fresh[1:]
+			p.fresh, p.current = p.fresh[1:], s.Result
 			return p, s
 		}
-		closed := q.closed
-		q.mu.Unlock()
-		if closed {
+		if q.closed && idle {
 			return nil, start{}
 		}
-		<-q.wake
+		q.changed.Wait()
 	}
+}
+
+// mustWait holds back a finding that has no run, or that shows in one being shrunk, whose work it can then use.
+func (q *Queue) mustWait(p *pending) bool {
+	return len(p.fresh) == 0 || slices.ContainsFunc(q.waiting, func(other *pending) bool {
+		return other.current != nil && other.current.Shows(p.signature)
+	})
 }
 
 // unshrunk is a failure as a fixture, with no rate.

@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -83,6 +84,7 @@ func TestAFindingThatDoesNotFailAgainIsTriedFromItsOtherRunsAndThenKept(t *testi
 
 func TestTheSecondSignatureOfABugCostsNoRun(t *testing.T) {
 	lab := newLab(t, nil)
+	lab.Width = 2 * maxWorkers
 	lab.Run = func(_ context.Context, job runner.Job) *judge.Result {
 		r := &judge.Result{}
 		if slices.ContainsFunc(job.Scenario.Steps, func(l scenario.Line) bool { return l.Step.Verb() == "crash" }) {
@@ -135,4 +137,30 @@ func TestAFailureMayNeedStepsThatCameAfterItsProof(t *testing.T) {
 	shrunk, err := newLab(t, cutDuringHold).Shrink(t.Context(), f, time.Hour)
 	require.NoError(t, err)
 	assert.Equal(t, minimal, shrunk.Scenario.Steps)
+}
+
+func TestFindingsOfDifferentRunsAreShrunkSideBySide(t *testing.T) {
+	lab := signedLab(t, nil)
+	lab.Width = 4
+	q, run := lab.NewQueue(time.Hour), lab.Run
+	begun := map[string]chan struct{}{"crash": make(chan struct{}), "reboot": make(chan struct{})}
+	begin := map[string]func(){}
+	for _, s := range []scenario.Step{step.Crash{Node: "db"}, step.Reboot{Node: "db"}} {
+		sc := &scenario.Scenario{Name: s.Verb(), Suite: "s", Steps: scenario.Lines(s)}
+		q.Add(sc, run(t.Context(), lab.job(sc)))
+		begin[sc.Name] = sync.OnceFunc(func() { close(begun[sc.Name]) })
+	}
+	// No run ends until both shrinks have begun one.
+	lab.Run = func(ctx context.Context, job runner.Job) *judge.Result {
+		if first, ok := begin[job.Scenario.Name]; ok {
+			first()
+		}
+		<-begun["crash"]
+		<-begun["reboot"]
+		return run(ctx, job)
+	}
+	q.Close()
+	var goals []string
+	q.Work(t.Context(), func(s Shrunk, _ error) { goals = append(goals, s.Goal) })
+	assert.ElementsMatch(t, []string{"safe/crash", "safe/reboot"}, goals)
 }
