@@ -166,7 +166,8 @@ func (d *driver) deliveredObjects() []scope {
 		}
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			_, name := splitKey(key)
-			if checkName(view.Resource, name) == nil && (view.Resource != nodes || slices.Contains(d.createdNodes, name)) {
+			foreign := view.Resource == nodes && !slices.Contains(d.createdNodes, name)
+			if checkName(view.Resource, name) == nil && !foreign {
 				scopes = append(scopes, view.named(key))
 			}
 		}

@@ -9,7 +9,7 @@ import (
 const (
 	// patience is how long a step waits for a call that a hold may have caught, before it leaves it running.
 	patience = 200 * time.Millisecond
-	// currentTries is how often an online read must be behind. One may be answered from the cache when a connection dies.
+	// currentTries is how often an online read must be behind. A dead connection may cause that once.
 	currentTries = 3
 )
 

@@ -30,7 +30,8 @@ func (d *driver) create(ctx context.Context, s Create) error {
 	}
 	if s.Client != "" {
 		q := newRequest(s.Client, s.Resource, s.Namespace, s.Name, "")
-		return d.write(ctx, q, write{verbCreate, http.MethodPost, pathOf(s.Resource, s.Namespace), u.Object, e, s.DryRun})
+		path := pathOf(s.Resource, s.Namespace)
+		return d.write(ctx, q, write{verbCreate, http.MethodPost, path, u.Object, e, s.DryRun})
 	}
 	return d.change(ctx, s.Resource, func(ctx context.Context) error {
 		if s.Resource == nodes {
@@ -84,8 +85,8 @@ func (d *driver) put(ctx context.Context, s Update) error {
 }
 
 func (d *driver) patch(ctx context.Context, s Patch) error {
-	q, e := newRequest(s.Client, s.Resource, s.Namespace, s.Name, s.Format), edit{value: d.world.Now(), labels: s.Labels}
-	path := q.objectPath()
+	q := newRequest(s.Client, s.Resource, s.Namespace, s.Name, s.Format)
+	path, e := q.objectPath(), edit{value: d.world.Now(), labels: s.Labels}
 	if s.Status {
 		path += "/status"
 	}
@@ -108,7 +109,8 @@ func (d *driver) delete(ctx context.Context, s Delete) error {
 		if s.DryRun { // With a body, the API server does not read the query.
 			options["dryRun"] = []string{metav1.DryRunAll}
 		}
-		return errors.Join(err, d.write(ctx, q, write{verbDelete, http.MethodDelete, q.objectPath(), options, edit{}, s.DryRun}))
+		w := write{verbDelete, http.MethodDelete, q.objectPath(), options, edit{}, s.DryRun}
+		return errors.Join(err, d.write(ctx, q, w))
 	}
 	return errors.Join(err, d.change(ctx, s.Resource, func(ctx context.Context) error {
 		return resourceOf(d.admin, s.Resource, s.Namespace).Delete(ctx, s.Name, *metav1.NewDeleteOptions(0))

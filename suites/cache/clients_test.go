@@ -68,19 +68,32 @@ func TestWhatACorrectCacheMayAnswer(t *testing.T) {
 		"a selector from a whole list": today().list(3, a1, b2, w3).goOffline().listOf(web, 3, w3),
 		"an object has left":           today().listOf(web, 3, w3).leaves().goOffline().listOf(web, 3).miss("w"),
 		"it left unseen":               today().listOf(web, 3, w3).holds(w4).goOffline().listOf(web, 3, w3),
-		"a get outlives a selector":    today().listOf(web, 3, w3).holds(w4).listOf(web, 4).audit().get(w3).listOf(web, 4),
-		"it came in unseen":            today().listOf(web, 3, w3).holds(labelled(at("a", 4), "app=web")).goOffline().listOf(web, 3, w3),
-		"one namespace of all":         today().holds(other).listOf(anywhere, 4, a1, b2, w3, other).goOffline().list(4, a1, b2, w3),
-		"a name that was absent":       today().miss("c").holds(at("c", 4)).goOffline().listOf(kubelet.named("c"), 0),
+		"a get outlives a selector": today().
+			listOf(web, 3, w3).holds(w4).listOf(web, 4).audit().get(w3).listOf(web, 4),
+		"it came in unseen": today().
+			listOf(web, 3, w3).holds(labelled(at("a", 4), "app=web")).goOffline().listOf(web, 3, w3),
+		"one namespace of all": today().
+			holds(other).listOf(anywhere, 4, a1, b2, w3, other).goOffline().list(4, a1, b2, w3),
+		"a name that was absent": today().miss("c").holds(at("c", 4)).goOffline().listOf(kubelet.named("c"), 0),
 		"a namesake came unseen": today().deletes(w4).watched(kubelet, 0, "DELETED", w4).
 			holds(object{Name: "w", UID: "another", Version: 5}).goOffline().listOf(kubelet.named("w"), 4),
-		"metadata is refused":           today().listOf(partial, 3, w3.metadata()).goOffline().add(reply{Scope: partial.named("w"), Verb: verbGet, Began: time.Hour, Status: 503}),
-		"metadata binds no whole read":  today().listOf(partial, 3, w3.metadata()).goOffline().miss("w"),
-		"a first page":                  today().list(3, a1, b2, w3).goOffline().answer(reply{Scope: kubelet, Verb: verbList, Version: 3, Objects: []object{a1}, Abandoned: true}),
-		"a list of the past":            today().answer(reply{Scope: kubelet, Verb: verbList, Match: matchExact, Wanted: 2, Version: 2, Objects: []object{a1, b2}}).goOffline().list(2, a1, b2),
-		"a late reply after a 404":      today().get(a1).deletes(at("a", 4)).miss("a").get(a1).goOffline().get(a1),
-		"a 404 of its own":              today().get(a1).deletes(at("a", 4)).goOffline().miss("a").quiet().get(a1),
-		"a watch of a selector":         today().holds(at("a", 4)).holds(labelled(at("w", 5), "app=web")).watched(web, 3, "MODIFIED", labelled(at("w", 5), "app=web")),
+		"metadata is refused": today().
+			listOf(partial, 3, w3.metadata()).goOffline().add(reply{
+			Scope: partial.named("w"), Verb: verbGet, Began: time.Hour, Status: 503,
+		}),
+		"metadata binds no whole read": today().listOf(partial, 3, w3.metadata()).goOffline().miss("w"),
+		"a first page": today().
+			list(3, a1, b2, w3).goOffline().answer(reply{
+			Scope: kubelet, Verb: verbList, Version: 3, Objects: []object{a1}, Abandoned: true,
+		}),
+		"a list of the past": today().
+			answer(reply{
+				Scope: kubelet, Verb: verbList, Match: matchExact, Wanted: 2, Version: 2, Objects: []object{a1, b2},
+			}).goOffline().list(2, a1, b2),
+		"a late reply after a 404": today().get(a1).deletes(at("a", 4)).miss("a").get(a1).goOffline().get(a1),
+		"a 404 of its own":         today().get(a1).deletes(at("a", 4)).goOffline().miss("a").quiet().get(a1),
+		"a watch of a selector": today().
+			holds(at("a", 4)).holds(labelled(at("w", 5), "app=web")).watched(web, 3, "MODIFIED", labelled(at("w", 5), "app=web")),
 		"an earlier release's 404":      begin().get(a1).deletes(a3).miss("a").goOffline().get(a1),
 		"an earlier release's own list": begin().list(2, a1, b2).holds(a3).goOffline().list(3, a1, b2),
 	} {
@@ -105,13 +118,14 @@ func TestSignaturesOfWhatClientsAskFor(t *testing.T) {
 		"answer-fits-request/list is behind its own version":      all().holds(w4).goOffline().list(4, a1, b2, w3),
 		"answer-fits-request/older than the version asked for":    asks(matchNotOlder, 4, 3, a1, b2, w3),
 		"answer-fits-request/not the version asked for":           asks(matchExact, 3, 4, a1, b2, w4),
-		"answer-fits-request/another kind":                        today().answer(reply{Scope: kubelet, Verb: verbList, Foreign: true}),
+		"answer-fits-request/another kind": today().
+			answer(reply{Scope: kubelet, Verb: verbList, Foreign: true}),
 		"answer-fits-request/patch acknowledged and not made": today().
 			answer(reply{Scope: kubelet.named("a"), Verb: verbPatch, Sent: time.Second, Objects: []object{a1}}),
 
-		"online-is-current/get is not current": today().add(check{comparison{kubelet, `lacks "a"`}, verbGet}),
-		"cache-converges/watch skips a change": today().holds(w4).watched(kubelet, 2, "MODIFIED", w4),
-		"cache-converges/watch goes back":      today().watched(kubelet, 3, "ADDED", w3),
+		"online-is-current/get of nodes is not current": today().add(check{comparison{kubelet, `lacks "a"`}, verbGet}),
+		"cache-converges/watch skips a change":          today().holds(w4).watched(kubelet, 2, "MODIFIED", w4),
+		"cache-converges/watch goes back":               today().watched(kubelet, 3, "ADDED", w3),
 
 		"deleted-stays-deleted/not found by a get": gone().miss("a").goOffline().get(a1),
 		"deleted-stays-deleted/deleted through the cache": gone().
@@ -119,16 +133,27 @@ func TestSignaturesOfWhatClientsAskFor(t *testing.T) {
 		"deleted-stays-deleted/left its selector": today().listOf(web, 3, w3).leaves().goOffline().listOf(web, 3, w3),
 
 		"offline-is-fresh/lost after a list with a selector": today().get(a1).listOf(web, 3, w3).goOffline().miss("a"),
-		"offline-is-fresh/lost after an empty list by name":  today().get(a1).listOf(kubelet.named("c"), 3).goOffline().miss("a"),
+		"offline-is-fresh/lost after an empty list by name": today().
+			get(a1).listOf(kubelet.named("c"), 3).goOffline().miss("a"),
 		"offline-is-fresh/lost on leaving a selector": today().listOf(web, 3, w3).leaves().
 			watched(kubelet, 3, "MODIFIED", w4).goOffline().miss("w"),
-		"offline-is-fresh/object missing under a long name":          today().holds(long).get(long).goOffline().miss(long.Name),
-		"offline-is-fresh/object missing from a second kind of list": today().listOf(web, 3, w3).list(3, a1, b2, w3).goOffline().miss("a"),
+		"offline-is-fresh/object missing behind an internal error": today().get(a1).goOffline().
+			reply(verbGet, "a", http.StatusInternalServerError, 0),
+		"no-invented-state/object never held": today().get(a1).goOffline().get(at("a", 0)).quiet().get(a1),
+		"offline-is-fresh/object missing under a long name": today().
+			holds(long).get(long).goOffline().miss(long.Name),
+		"offline-is-fresh/object missing from a second kind of list": today().
+			listOf(web, 3, w3).list(3, a1, b2, w3).goOffline().miss("a"),
 
-		"list-is-complete/empty list by name":                        today().goOffline().listOf(kubelet.named("a"), 0),
-		"list-is-complete/partial list after a list with a selector": today().listOf(web, 3, w3).goOffline().list(3, w3),
-		"list-is-complete/partial list of all namespaces":            all().holds(other).goOffline().listOf(anywhere, 3, a1, b2, w3),
-		"list-is-complete/list lacks what its version has":           all().holds(at("c", 4)).goOffline().list(4, a1, b2, w3),
+		"list-is-complete/partial list after an empty list by name": today().listOf(kubelet.named("c"), 3).
+			goOffline().list(0),
+		"list-is-complete/empty list by name": today().goOffline().listOf(kubelet.named("a"), 0),
+		"list-is-complete/partial list after a list with a selector": today().
+			listOf(web, 3, w3).goOffline().list(3, w3),
+		"list-is-complete/partial list of all namespaces": all().
+			holds(other).goOffline().listOf(anywhere, 3, a1, b2, w3),
+		"list-is-complete/list lacks what its version has": all().
+			holds(at("c", 4)).goOffline().list(4, a1, b2, w3),
 	} {
 		assert.Equal(t, []string{want}, s.signatures())
 	}

@@ -72,7 +72,8 @@ func (f *facts) removals(seen []sighting) []delivery {
 			continue
 		}
 		d := delivery{e.Event, v.Scope, v.Object, deletedByEvent, v.Watch, v.Scope, v.Opened}
-		if end, deleted := f.deletions[v.Object.UID]; v.Watch.filtered() && (!deleted || end.Value.Object.Version > v.Object.Version) {
+		end, deleted := f.deletions[v.Object.UID]
+		if v.Watch.filtered() && (!deleted || end.Value.Object.Version > v.Object.Version) {
 			d.gone = leftSelector
 		}
 		all = append(all, d)

@@ -42,7 +42,7 @@ type driver struct {
 	news  atomic.Int64 // Counts the deliveries that the client had not had before.
 
 	mu           sync.Mutex
-	asked        []scope                   // What the audit lists: all that the scenario listed, and the collections that it used.
+	asked        []scope                   // What the audit lists.
 	delivered    map[scope]map[object]bool // By view.
 	createdNodes []string
 }
@@ -82,7 +82,7 @@ func (d *driver) Begin(ctx context.Context) error {
 
 func (d *driver) node() harness.Node { return d.world.Nodes(role)[0] }
 
-// use notes what the audit is to list, now that a step has asked for a scope.
+// use has the audit list a step's collection and, if the step listed it, its scope.
 func (d *driver) use(s scope, listed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

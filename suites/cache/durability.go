@@ -90,7 +90,8 @@ func (f *facts) showings(seen []sighting) ledgers[scope, showing] {
 		case s.Value.Verb != verbList:
 			continue
 		// A list too may come from memory, with a version that has yet to be written, or whose file is gone.
-		case f.killed(s.At, restart.At) || f.diskFailed(s.Value.Scope, life, restart.At) || f.tampered(s.one, life, restart.At):
+		case f.killed(s.At, restart.At), f.diskFailed(s.Value.Scope, life, restart.At),
+			f.tampered(s.one, life, restart.At):
 			p, promised := promises[version{s.one, s.got}].top(restart.At, func(*promise) bool { return false })
 			if !promised {
 				continue

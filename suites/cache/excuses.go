@@ -159,7 +159,7 @@ func (f *facts) storedBy(of scope, began, arrived time.Duration) time.Duration {
 	if next == len(f.quiets) || f.killed(began, f.quiets[next].At) {
 		return history.Never
 	}
-	// An old watch is no reason to look further back than the quiet before. But a kill was, as its last events can be late.
+	// An old watch is no reason to look further back than the quiet before. A kill was: events can be late.
 	if next > 0 {
 		began = max(began, f.quiets[next-1].Value.Since)
 	}

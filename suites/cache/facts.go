@@ -22,7 +22,7 @@ type facts struct {
 	listings []history.Entry[listing]
 	replies  []history.Entry[reply]
 	events   []history.Entry[event]
-	// lists are those of each view that succeeded. scopes are what its lists and watches asked for, but for a name alone.
+	// lists are each view's that succeeded. scopes are what its lists and watches asked for, but for a name alone.
 	lists  map[scope][]history.Entry[reply]
 	scopes map[scope][]scope
 }
@@ -138,7 +138,9 @@ func sightings(reads []*read) (all []sighting) {
 	for _, r := range reads {
 		s := r.Value.Scope
 		for _, o := range r.Value.Objects {
-			all = append(all, sighting{read: r, one: s.named(o.Name), got: o, found: true})
+			if o.Version != 0 { // One with no version was invented, which is all that there is to say of it.
+				all = append(all, sighting{read: r, one: s.named(o.Name), got: o, found: true})
+			}
 		}
 		if _, found := r.served[s.Name]; r.Value.Verb == verbGet && !found && s.Form == "" {
 			all = append(all, sighting{read: r, one: s})

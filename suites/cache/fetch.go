@@ -65,7 +65,8 @@ func (d *driver) fetchList(ctx context.Context, q request) reply {
 		}
 		objects = append(objects, r.items(page)...)
 		if page.GetContinue() == "" || n == q.pages {
-			r.Objects, r.Version, r.Abandoned = objects, parseVersion(page.GetResourceVersion()), page.GetContinue() != ""
+			r.Objects, r.Version = objects, parseVersion(page.GetResourceVersion())
+			r.Abandoned = page.GetContinue() != ""
 			return r
 		}
 		r.Paged = true

@@ -1,7 +1,8 @@
 package cache
 
 import (
-	"sort"
+	"cmp"
+	"slices"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -64,7 +65,7 @@ func (f *facts) misfit(e history.Entry[reply]) string {
 		return r.Verb + " acknowledged and not made"
 	case len(byKey(r.Objects)) < len(r.Objects):
 		return "object listed twice"
-	case list && r.Version == 0 && len(r.Objects) > 0:
+	case list && r.Version == 0 && len(r.Objects) > 0 && r.Objects[0].Version != 0:
 		return "list with no version"
 	case f.restored(0, e.At):
 		return ""
@@ -111,16 +112,20 @@ func judgeWatches(h *history.History, j *harness.Judgement) {
 					turns = append(turns, t.Entry)
 				}
 			}
-			sort.SliceStable(turns, func(a, b int) bool { return turns[a].Value.Object.Version < turns[b].Value.Object.Version })
+			slices.SortStableFunc(turns, func(a, b history.Entry[truth]) int {
+				return cmp.Compare(a.Value.Object.Version, b.Value.Object.Version)
+			})
 			rising[v.Watch] = turns
 		}
 		j.Evidence++
 		next := above(rising[v.Watch], v.After)
 		switch {
 		case v.Object.Version <= v.After:
-			j.ViolateAs("watch goes back", proof(e.Event), "the watch of %s was already at resourceVersion %d", v.Watch, v.After)
+			j.ViolateAs("watch goes back", proof(e.Event),
+				"the watch of %s was already at resourceVersion %d", v.Watch, v.After)
 		case len(next) > 0 && next[0].Value.Object.Version < v.Object.Version:
-			j.ViolateAs("watch skips a change", proof(next[0].Event, e.Event), "the watch of %s left out a change", v.Watch)
+			j.ViolateAs("watch skips a change", proof(next[0].Event, e.Event),
+				"the watch of %s left out a change", v.Watch)
 		default:
 			continue
 		}
@@ -132,7 +137,7 @@ func onlineIsCurrent(h *history.History) (j harness.Judgement) {
 	for _, c := range history.All[check](h) {
 		j.Evidence++
 		if c.Value.Difference != "" {
-			j.ViolateAs(c.Value.Verb+" is not current", proof(c.Event),
+			j.ViolateAs(c.Value.Verb+" of "+c.Value.Scope.Resource+" is not current", proof(c.Event),
 				"%s was asked for in its latest version, with no fault in the way, and came in another", c.Value.Scope)
 		}
 	}

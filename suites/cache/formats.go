@@ -50,7 +50,8 @@ func (n negotiating) accept(list bool) string {
 	case n.protobuf:
 		return runtime.ContentTypeProtobuf + ",application/json"
 	case n.Form == asMetadata:
-		return runtime.ContentTypeProtobuf + ";as=" + kind + meta + "application/json;as=" + kind + meta + "application/json"
+		as := ";as=" + kind + meta
+		return runtime.ContentTypeProtobuf + as + "application/json" + as + "application/json"
 	case n.Form == asTable:
 		return "application/json;as=Table" + meta + "application/json"
 	}

@@ -39,10 +39,10 @@ func offlineIsFresh(h *history.History) (j harness.Judgement) {
 		reported[s.one] = true
 		kind, events := f.lossKind(newest.delivery, kept[s.one], s), proof(newest.Event, s.Event)
 		if s.found {
-			j.ViolateAs(cmp.Or(kind, "old version served"+f.peculiarity(newest.delivery)), events,
+			j.ViolateAs(cmp.Or(kind, "old version served"+f.peculiarity(newest.delivery, s)), events,
 				"%s is older offline than the version that was delivered", s.one)
 		} else {
-			j.ViolateAs(cmp.Or(kind, "object missing"+f.peculiarity(newest.delivery)), events,
+			j.ViolateAs(cmp.Or(kind, "object missing"+f.peculiarity(newest.delivery, s)), events,
 				"%s was delivered, but is missing offline", s.one)
 		}
 	}

@@ -63,7 +63,9 @@ func (f *facts) held() map[string]map[object]object {
 
 // contradiction reports whether the history would have shown a version that it lacks, and what the API server held
 // under that version instead.
-func (f *facts) contradiction(d delivery, gaps []history.Entry[gap], compared bool) (events []history.Event, judged bool) {
+func (f *facts) contradiction(
+	d delivery, gaps []history.Entry[gap], compared bool,
+) (events []history.Event, judged bool) {
 	version := d.object.Version
 	if same := above(f.life(d.scope), version-1); len(same) > 0 && same[0].Value.Object.Version == version {
 		events = proof(same[0].Event)

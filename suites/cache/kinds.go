@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ func (f *facts) lossKind(d delivery, kept time.Duration, s sighting) string {
 		_, listed := l.find(d.scope.Name)
 		return f.detailed && !s.found && !listed
 	}
-	emptiedByName := after(func(l reply) bool { return leavesOut(l) && l.Scope.Name != "" && len(l.Objects) == 0 })
+	emptiedByName := after(func(l reply) bool { return leavesOut(l) && l.emptyByName() })
 	emptiedBySelector := after(func(l reply) bool { return leavesOut(l) && l.Scope.filtered() && !l.Streamed })
 	switch {
 	case f.undone(d.scope, since, s.At):
@@ -61,20 +62,26 @@ func (r *read) emptyList() bool {
 	return r.Value.wholeList() && len(r.served) == 0 && r.Value.Scope == r.Value.Scope.collection()
 }
 
-// peculiarity names what may have kept a delivery from being stored at all, as the end of a signature.
-func (f *facts) peculiarity(d delivery) string {
+// peculiarity names what may have kept a delivery from being stored or served, as the end of a signature.
+func (f *facts) peculiarity(d delivery, s sighting) string {
 	_, name := splitKey(d.scope.Name)
 	switch scopes := f.scopes[d.scope.view()]; {
 	case !f.detailed:
 	case len(name) >= longName:
 		return " under a long name"
+	case s.Value.Status == http.StatusInternalServerError:
+		return " behind an internal error"
 	case d.scope.Form != "":
 		return " as " + d.scope.Form
 	case d.Kind == (reply{}).Kind() && slices.Index(scopes, d.from) > 0:
 		return " from a second kind of list"
+	case !slices.Contains(basicResources, d.scope.Resource):
+		return " among " + d.scope.Resource
 	}
 	return ""
 }
+
+func (r reply) emptyByName() bool { return r.Scope.Name != "" && len(r.Objects) == 0 }
 
 func (r reply) omissionKind() string {
 	switch {
@@ -97,14 +104,16 @@ func (f *facts) shortListKind(r *read, lacks scope) string {
 		return "empty list by name"
 	case slices.ContainsFunc(others, func(l reply) bool { return l.Scope.filtered() }):
 		return "partial list after a list with a selector"
+	case f.detailed && slices.ContainsFunc(others, reply.emptyByName):
+		return "partial list after an empty list by name"
 	case len(r.Value.Objects) == 0:
 		return "empty list"
 	case f.tampered(lacks, 0, r.At):
 		return "partial list after lost files"
-	case f.diskFailed(lacks, 0, r.At):
-		return "partial list after a disk error"
 	case f.paged(lacks, r.At):
 		return "partial list after a list in pages"
+	case f.diskFailed(lacks, 0, r.At):
+		return "partial list after a disk error"
 	case listed.Namespace == allNamespaces && len(others) > 0:
 		return "partial list of all namespaces"
 	}

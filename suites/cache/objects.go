@@ -21,8 +21,8 @@ type object struct {
 	Name    string `json:"name"`
 	UID     string `json:"uid"`
 	Version uint64 `json:"version"`
-	// Digest covers its labels, annotations, finalizers, selectable fields and payload, and whether it is being deleted.
-	// A cache may fairly encode the rest in its own way.
+	// Digest covers its labels, annotations, finalizers, selectable fields and payload, and whether it is being
+	// deleted. A cache may fairly encode the rest in its own way.
 	Digest string `json:"digest"`
 	// Asked is when the suite asked for the last change of it, before which no one can have had this version.
 	Asked time.Duration `json:"asked,omitempty"`
@@ -70,13 +70,14 @@ func reduce(resource string, u *unstructured.Unstructured) object {
 		}
 	}
 	o := object{
-		Name: keyOf(u.GetNamespace(), u.GetName()), UID: string(u.GetUID()), Version: parseVersion(u.GetResourceVersion()),
-		Labels: labels.Set(u.GetLabels()).String(), Fields: selectable.String(),
+		Name: keyOf(u.GetNamespace(), u.GetName()), UID: string(u.GetUID()),
+		Version: parseVersion(u.GetResourceVersion()), Labels: labels.Set(u.GetLabels()).String(),
+		Fields: selectable.String(),
 	}
 	o.Asked, _ = time.ParseDuration(u.GetAnnotations()[valueKey]) // The cluster's own objects have none.
 	// fmt sorts the keys.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %v", o.Labels, o.Fields, u.GetAnnotations(), u.GetFinalizers(),
-		u.GetDeletionTimestamp() != nil, u.Object[resources[resource].payload]))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %v", o.Labels, o.Fields, u.GetAnnotations(),
+		u.GetFinalizers(), u.GetDeletionTimestamp() != nil, u.Object[resources[resource].payload]))
 	o.Digest = fmt.Sprintf("%x", sum[:6])
 	return o
 }

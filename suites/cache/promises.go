@@ -24,7 +24,8 @@ func (f *facts) promises(deliveries []delivery) (all []*promise) {
 		}
 	}
 	for _, d := range deliveries {
-		if due := f.storedBy(d.unit, max(d.began, d.object.Asked), d.At); due != history.Never {
+		invented := d.gone == "" && d.object.Version == 0
+		if due := f.storedBy(d.unit, max(d.began, d.object.Asked), d.At); due != history.Never && !invented {
 			all = append(all, &promise{d, due, max(min(born[d.object], d.At), f.startBefore(d.began))})
 		}
 	}

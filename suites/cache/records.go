@@ -240,7 +240,7 @@ func (c comparison) String() string {
 	return fmt.Sprintf("the informer of %s %s", c.Scope, c.Difference)
 }
 
-// A check is how an online read that asked for the latest version compared with the API server, at the last of its tries.
+// A check is how an online read of the latest version compared with the API server, at the last of its tries.
 type check struct {
 	comparison
 	Verb string `json:"verb"`

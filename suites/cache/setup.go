@@ -25,13 +25,14 @@ rules: [
 	clientBinding = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding,
 metadata: {name: aftershock-clients}, roleRef: {kind: ClusterRole, name: aftershock-clients},
 subjects: [{kind: Group, name: "system:authenticated"}]}`
-	clientReview = `{apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview, spec: {groups: ["system:authenticated"],
-resourceAttributes: {group: aftershock.example, resource: gateways, verb: get}}}`
+	clientReview = `{apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview,
+spec: {groups: ["system:authenticated"], resourceAttributes: {group: aftershock.example, resource: gateways, verb: get}}}`
 
 	gatewayDefinition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
 metadata: {name: gateways.aftershock.example},
-spec: {group: aftershock.example, scope: Namespaced, names: {kind: Gateway, plural: gateways}, versions: [{name: v1,
-  served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+spec: {group: aftershock.example, scope: Namespaced, names: {kind: Gateway, plural: gateways},
+  versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 	namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: %q}}`
 	// A Pod needs its account, which a controller manager would be a moment late with.
 	accountManifest = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %q}}`

@@ -149,8 +149,8 @@ var validClient = regexp.MustCompile(`^([a-z][a-z0-9-]{0,62}(/[ -~]*[!-~])?)?$`)
 
 func checkClient(client string) error {
 	if !validClient.MatchString(client) {
-		return fmt.Errorf("%q cannot name a client; use lower-case letters, digits and hyphens, and perhaps a version, "+
-			"such as kube-proxy or kubelet/v1.34.0", client)
+		return fmt.Errorf("%q cannot name a client; use lower-case letters, digits and hyphens, "+
+			"and perhaps a version, such as kube-proxy or kubelet/v1.34.0", client)
 	}
 	return nil
 }

@@ -21,7 +21,9 @@ func BenchmarkInvariants(b *testing.B) {
 			s.put("busy", word).hear(served(word, "busy")).add(roleGateway, history.Log("loaded a consumer"))
 			s.inject("crash", roleGateway).hear(gives(word, http.StatusServiceUnavailable)).heal()
 			s.audit(
-				[]consumer{shows("busy", word, accepted), shows("holder", "shared", accepted), shows("rival", "shared", conflict)},
+				[]consumer{
+					shows("busy", word, accepted), shows("holder", "shared", accepted), shows("rival", "shared", conflict),
+				},
 				served(word, "busy"), served("shared", "holder"),
 			)
 		}

@@ -37,7 +37,9 @@ func findUpsets(h *history.History) (u upsets) {
 	u.restarts = timeline.Of(faults.Bites(h), func(f history.Span) bool {
 		return f.Node == roleGateway && harness.Has(f, step.Restarts)
 	})
-	snapshots := where(history.All[history.Step](h), func(s history.Step) bool { return s.Verb == step.SnapshotEtcd{}.Verb() })
+	snapshots := where(history.All[history.Step](h), func(s history.Step) bool {
+		return s.Verb == step.SnapshotEtcd{}.Verb()
+	})
 	for _, f := range h.Faults() {
 		if harness.Has(f, step.RewindsCluster) {
 			snapshot, _ := timeline.Last(snapshots, f.From)

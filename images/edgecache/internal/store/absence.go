@@ -64,7 +64,8 @@ func (q *Inquiry) Absent() {
 		if err != nil || old.object == nil {
 			return err
 		}
-		data, err := json.Marshal(tombstone{APIVersion: formatVersion, Version: old.version, Kind: old.object.GetKind()})
+		gone := tombstone{APIVersion: formatVersion, Version: old.version, Kind: old.object.GetKind()}
+		data, err := json.Marshal(gone)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,8 @@ func (s *store) at(path string) string {
 	parts := strings.Split(path, "/")
 	for i, name := range parts {
 		var st unix.Stat_t
-		if len(name) >= longName && unix.Fstatat(s.fd, strings.Join(parts[:i+1], "/"), &st, unix.AT_SYMLINK_NOFOLLOW) != nil {
+		plain := strings.Join(parts[:i+1], "/")
+		if len(name) >= longName && unix.Fstatat(s.fd, plain, &st, unix.AT_SYMLINK_NOFOLLOW) != nil {
 			parts[i] = aliasStart + digest(name)
 		}
 	}
