@@ -97,6 +97,7 @@ func (r reply) omissionKind() string {
 func (f *facts) shortListKind(r *read, lacks scope) string {
 	listed := r.Value.Scope
 	others := slices.DeleteFunc(f.onlineLists(lacks, 0, r.At), func(l reply) bool { return l.Scope == listed })
+	emptiedNamespace := func(l reply) bool { return l.emptyByName() && l.Scope.collection() == lacks.collection() }
 	switch {
 	case f.undone(lacks, 0, r.At):
 		return lostInPowerCut
@@ -104,7 +105,7 @@ func (f *facts) shortListKind(r *read, lacks scope) string {
 		return "empty list by name"
 	case slices.ContainsFunc(others, func(l reply) bool { return l.Scope.filtered() }):
 		return "partial list after a list with a selector"
-	case f.detailed && slices.ContainsFunc(others, reply.emptyByName):
+	case f.detailed && slices.ContainsFunc(others, emptiedNamespace):
 		return "partial list after an empty list by name"
 	case len(r.Value.Objects) == 0:
 		return "empty list"
