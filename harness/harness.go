@@ -19,7 +19,7 @@ import (
 
 type (
 	// A Suite is a kind of system: its roles and links, the steps that it adds, its
-	// invariants, its reference target and its generator.
+	// invariants, its reference target and its workload.
 	Suite = suite.Suite
 	// A Role is a part of the system, which a target fills with an image.
 	Role = suite.Role

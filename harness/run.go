@@ -7,6 +7,7 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/console"
+	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
@@ -99,6 +100,24 @@ func Verify(t *testing.T, s *Suite) {
 			}
 		})
 	}
+}
+
+// Draw returns the steps of a soak's first scenarios on the suite's reference, for the tests of a Workload.
+// It fails the test if any is not valid, and needs no Docker.
+func Draw(t testing.TB, s *Suite, scenarios int) (all [][]Step) {
+	t.Helper()
+	plan := explore.Plan{Runs: max(scenarios, 1), Shard: 1, Shards: 1}
+	for sc, leftOut := range plan.Scenarios(newCatalog(t, s).Subjects[0]) {
+		if len(leftOut) > 0 {
+			t.Fatalf("%s has steps that cannot run: %v", sc.Name, leftOut)
+		}
+		var steps []Step
+		for _, line := range sc.Steps {
+			steps = append(steps, line.Step)
+		}
+		all = append(all, steps)
+	}
+	return all
 }
 
 func newCatalog(t testing.TB, s *Suite) *catalog.Catalog {

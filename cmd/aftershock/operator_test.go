@@ -37,11 +37,13 @@ func TestASweepOfAnOperatorFindsASecondChild(t *testing.T) {
 		t.Skip("it needs Docker")
 	}
 	cmd := exec.CommandContext(t.Context(), "aftershock", "sweep", inCheckout(t, "examples/workloads/operator.yaml"),
-		"--defect", "volume-known-by-status", "--shard", "7/20", "--cluster", "lite", "--parallel", "1", "--shrink", "0")
+		"--defect", "volume-known-by-status", "--faults", "drop-reply", "--shard", "7/20",
+		"--cluster", "lite", "--parallel", "1", "--shrink", "0")
 	cmd.Dir = t.TempDir()
 	out, _ := cmd.CombinedOutput()
 	require.Equal(t, 1, cmd.ProcessState.ExitCode(), "%s", out)
-	assert.Contains(t, string(out), "VIOLATED  same-end-state/configmaps too many: lost reply to the create of configmaps default/*")
+	assert.Contains(t, string(out),
+		"VIOLATED  same-end-state/configmaps too many: drop-reply just after the create of configmaps default/*")
 	found := regexp.MustCompile(`\n  fixture (.*)`).FindSubmatch(out)
 	require.NotNil(t, found, "%s", out)
 	assert.Contains(t, string(aftershock(t, "validate", filepath.Join(cmd.Dir, string(found[1])))), "ok  operator/same-end-state-configmaps-too-many")

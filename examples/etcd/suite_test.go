@@ -8,7 +8,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -16,8 +15,8 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/draw"
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/step"
 )
 
 //go:embed target.yaml
@@ -32,7 +31,7 @@ var suite = &harness.Suite{
 	Invariants: []harness.Invariant{{Name: "linearizable", Doc: "The calls fit one order.", Check: linearizable}},
 	Reference:  target,
 	Open:       func(_ context.Context, w harness.World) (harness.Driver, error) { return &driver{world: w}, nil },
-	Generate:   generate,
+	Workload:   workload,
 }
 
 type awaitWrites struct {
@@ -41,13 +40,8 @@ type awaitWrites struct {
 
 func (awaitWrites) Verb() string { return "await-writes" }
 
-func generate(r *rand.Rand) (steps []harness.Step) {
-	for range 4 {
-		member := fmt.Sprint("member-", 1+r.IntN(3))
-		faults := []harness.Step{step.Partition{Link: "peers", Node: member}, step.PowerCut{Node: member, Keep: "names"}, step.Pause{Node: member}}
-		steps = append(steps, faults[r.IntN(len(faults))], awaitWrites{Count: 10}, step.Heal{Link: "peers"}, step.Resume{Node: member})
-	}
-	return steps
+func workload(s *draw.Script) {
+	s.Play(draw.Plot{Work: func() { s.Add(awaitWrites{Count: 10}) }})
 }
 
 // A call is a read or a write of the one key. A write is also recorded as it begins, since a history can stop anywhere.

@@ -138,6 +138,8 @@ type Request struct {
 	DryRun      bool   `json:"dryRun,omitempty"`
 	// AnyVersion is set for a read that accepts any state, however old.
 	AnyVersion bool `json:"anyVersion,omitempty"`
+	// StreamedList is set for a watch that begins with every object, in place of a list.
+	StreamedList bool `json:"streamedList,omitempty"`
 	// Status is 0 when there was no reply.
 	Status int `json:"status"`
 	// ResourceVersion is that of the reply to a write.
@@ -152,6 +154,24 @@ func (r Request) String() string {
 		return fmt.Sprintf("%s %s: no reply", r.Method, r.Path)
 	}
 	return fmt.Sprintf("%s %s: %d", r.Method, r.Path, r.Status)
+}
+
+// A WatchEvent is a change that a watch of a traced node carried. The lane is the route.
+type WatchEvent struct {
+	Link            string `json:"link"`
+	Node            string `json:"node"`
+	Type            string `json:"type"`
+	Resource        string `json:"resource"`
+	Namespace       string `json:"namespace,omitempty"`
+	Name            string `json:"name"`
+	ResourceVersion string `json:"resourceVersion"`
+}
+
+// Kind implements Record.
+func (WatchEvent) Kind() string { return "watch-event" }
+
+func (e WatchEvent) String() string {
+	return fmt.Sprintf("%s %s %s at resourceVersion %s", e.Type, e.Resource, e.Name, e.ResourceVersion)
 }
 
 // A DiskOp is an operation that changed a traced disk. The lane is the node.

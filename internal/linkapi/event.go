@@ -13,6 +13,8 @@ type EventKind string
 const (
 	// RequestSeen is sent when a request ends, or when a watch or an upgraded connection starts.
 	RequestSeen EventKind = "request"
+	// EventSeen is sent for a change that a watch carries, if the layer records those. Object is that change.
+	EventSeen EventKind = "event"
 	// RuleFired is sent each time a rule acts. For a hold, the catch is then waiting to be released.
 	RuleFired EventKind = "rule"
 	// ViewFrozen is sent when the event for which a FreezeView waits has come. Object is that event.

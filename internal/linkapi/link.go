@@ -36,6 +36,8 @@ type RequestLayer struct {
 	ServerName string `json:"serverName,omitempty"`
 	// Client is presented upstream for a client that presented this same certificate, and for no other.
 	Client *KeyPair `json:"client,omitempty"`
+	// Events has each change that a watch carries recorded too.
+	Events bool `json:"events,omitempty"`
 }
 
 // KeyPair is a certificate chain and its private key, in PEM.

@@ -2,12 +2,10 @@ package cache
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"time"
 
-	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/draw"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/draw"
 )
 
 // maxWatchers bounds the informers of a scenario, as each runs to its end.
@@ -26,8 +24,8 @@ type generator struct {
 	watchers      int
 }
 
-func generate(r *rand.Rand) []harness.Step {
-	g := &generator{Script: draw.NewScript(r)}
+func generate(s *draw.Script) {
+	g := &generator{Script: s}
 	g.agent = draw.Pick(g.Script, "", "", "kubelet/v1.34.1 (linux/arm64) kubernetes/93248f9", secondClient)
 	g.format = draw.Pick(g.Script, "", asProtobuf)
 	g.calls = g.Subset(3+g.IntN(2), []draw.Kind{
@@ -42,8 +40,10 @@ func generate(r *rand.Rand) []harness.Step {
 		}
 	}
 	g.Add(Settle{})
-	g.Play(draw.Plot{Faults: g.faults(), Work: g.work, Restart: g.restart, Dwell: g.dwell, Observe: g.observe})
-	return g.Steps()
+	g.Play(draw.Plot{
+		Work: g.work, Change: g.change, Store: g.write, Call: g.request, Name: g.liveName,
+		After: g.after, Dwell: g.dwell, Observe: g.observe,
+	})
 }
 
 // warmUp makes most of a cast's objects, and has a client read them.
@@ -64,16 +64,53 @@ func (g *generator) work() {
 	if len(g.InForce()) > 0 {
 		changes = 0.65
 	}
-	if g.Chance(changes) && !g.Under(step.StopAPIServer{}) {
+	if g.Chance(changes) && !g.Under(step.StopsAPIServer) {
 		g.change()
 	} else {
 		g.One(g.calls)
 	}
 }
 
+// write makes the cache write. A list makes it write the most.
+func (g *generator) write() {
+	switch {
+	case g.Chance(0.65):
+		g.list()
+	case g.watchers > 0 && g.Chance(0.5):
+		g.change()
+	default:
+		g.patch()
+	}
+}
+
+// request returns a match for a call, and the step that makes that call.
+func (g *generator) request() (step.RequestMatch, func()) {
+	verb := draw.Pick(g.Script, verbList, verbList, verbList, verbGet, verbPatch)
+	calls := map[string]func(){verbList: g.list, verbGet: g.get, verbPatch: g.patch}
+	return step.RequestMatch{Link: link, Resource: g.resource, APIVerb: verb}, calls[verb]
+}
+
+// after waits for a cache that can answer to start, and to notice that it is cut off. A gap in a watch matters only if
+// something happens in it.
+func (g *generator) after(effects step.Effect, _ string) {
+	if effects == step.EndsWatches && !g.Under(step.StopsAPIServer) {
+		g.change()
+	}
+	if g.Under(step.Freezes | step.HoldsDisk) {
+		return
+	}
+	restarted := effects&step.Restarts != 0
+	if restarted {
+		g.Add(step.AwaitReady{Node: role})
+	}
+	if g.Under(step.Cuts) && (restarted || effects&step.Cuts != 0 && !g.Rarely()) {
+		g.Add(AwaitOffline{})
+	}
+}
+
 // dwell gives events and background writes the time to meet a hold.
 func (g *generator) dwell() {
-	if g.Under(step.HoldDisk{}, step.HoldRequest{}) && !g.cutOff() {
+	if g.Under(step.HoldsDisk|step.HoldsRequests) && !g.Under(step.Cuts) {
 		g.Await(Settle{})
 	}
 }
@@ -93,7 +130,7 @@ func (g *generator) observe() {
 	g.Add(AwaitOffline{})
 	g.list()
 	if g.Chance(0.2) {
-		g.restart()
+		g.Restart(role)
 	}
 	draw.Pick(g.Script, g.get, g.get, g.list, g.listByName, g.watch, g.watch)()
 	if g.Rarely() {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftershock/aftershock/suites/internal/draw"
+	"github.com/aftershock/aftershock/harness/draw"
 )
 
 // A cast is the few objects and ways of asking that a scenario keeps to, so that work and faults often meet on one.

@@ -34,7 +34,7 @@ func Suite() *harness.Suite {
 	return &harness.Suite{
 		Name:  "cache",
 		Doc:   "A proxy on an edge node that caches Kubernetes objects on disk and serves them while cut off.",
-		Roles: []harness.Role{{Name: role, Ports: []string{port}}},
+		Roles: []harness.Role{{Name: role, Ports: []string{port}, Faults: []string{"damage"}}},
 		Links: []harness.Link{{Name: link, From: role, To: harness.APIServer}},
 		Steps: []harness.StepKind{
 			harness.Define("Creates an object, on the API server or through the cache.", (*driver).create),
@@ -56,6 +56,6 @@ func Suite() *harness.Suite {
 		Targets:     shipped.Target("yurthub"),
 		Open:        open,
 		CheckTarget: checkTarget,
-		Generate:    generate,
+		Workload:    generate,
 	}
 }

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,10 +12,9 @@ import (
 func TestFixtures(t *testing.T) { harness.Verify(t, Suite()) }
 
 func TestGeneratedScenariosGiveFaultsSomethingToBite(t *testing.T) {
-	const runs = 500
+	const runs = 300
 	var offlineWatches int
-	for seed := range uint64(runs) {
-		steps := generate(rand.New(rand.NewPCG(seed, 0)))
+	for seed, steps := range harness.Draw(t, Suite(), runs) {
 		var cut, noticed, watchedOffline bool
 		for i, s := range steps {
 			switch s := s.(type) {

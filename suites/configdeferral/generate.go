@@ -2,13 +2,11 @@ package configdeferral
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strconv"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/draw"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/draw"
 )
 
 // A generator keeps to a few apps, so that a name comes back after its deletion and the config is often empty.
@@ -23,30 +21,30 @@ type generator struct {
 	effect harness.Step
 }
 
-func generate(r *rand.Rand) []harness.Step {
-	g := &generator{Script: draw.NewScript(r)}
+func generate(s *draw.Script) {
+	g := &generator{Script: s}
 	g.free = []string{"db", "web", "log"}[:1+g.IntN(3)]
 	empty := func() bool { return len(g.apps) == 0 }
 	g.edits = append(g.Subset(2+g.IntN(2), []draw.Kind{
 		{Weight: 1, Add: g.upgrade, Unless: empty},
+		{Weight: 1, Add: g.purge, Unless: empty},
 		{Weight: 3, Add: g.delete, Unless: empty},
 		{Weight: 3, Add: g.updateOS},
 	}), draw.Kind{Add: g.deploy, Unless: func() bool { return len(g.free) == 0 }})
 
 	g.deploy()
 	g.Add(AwaitBackup{})
-	g.Play(draw.Plot{Faults: g.faults(), Work: g.work, Restart: g.restart, Dwell: g.awaitEffect, Observe: g.observe})
+	g.Play(draw.Plot{Work: g.work, Change: g.edit, After: g.after, Dwell: g.awaitEffect, Observe: g.observe})
 	// The audit does not boot the device.
 	if g.Chance(0.5) {
 		g.Add(Settle{})
 		g.bootOffline()
 	}
-	return g.Steps()
 }
 
 // work makes an edit. Edits with no wait between them may reach the device as one.
 func (g *generator) work() {
-	if g.controllerPaused() {
+	if g.Under(step.Freezes, controllerRole) {
 		return
 	}
 	g.edit()
@@ -57,9 +55,20 @@ func (g *generator) work() {
 
 func (g *generator) edit() { g.One(g.edits) }
 
+// after waits for a node that has been restarted. No edit could be made without the controller.
+func (g *generator) after(effects step.Effect, node string) {
+	switch {
+	case effects&step.Restarts == 0 || effects&step.Freezes != 0:
+	case node == controllerRole:
+		g.Add(step.AwaitReady{Node: node})
+	case !g.Under(step.HoldsDisk) && !g.Rarely():
+		g.Add(AwaitBoot{})
+	}
+}
+
 func (g *generator) awaitEffect() {
 	switch {
-	case g.effect == nil || g.silenced():
+	case g.effect == nil || g.Under(step.Cuts|step.Freezes|step.Holds):
 	case len(g.InForce()) > 0: // A fault may keep the edit from having any effect.
 		g.Await(AwaitPolls{})
 	default:
@@ -87,7 +96,8 @@ func (g *generator) bootOffline() {
 	g.awaitEffect()
 	g.Inject(step.Partition{Link: link, Mode: "refuse"}, step.Heal{Link: link})
 	watchdog := step.Reboot{Node: deviceRole, Reason: "watchdog"}
-	g.Add(draw.Pick[harness.Step](g.Script, watchdog, watchdog, step.Reboot{Node: deviceRole}, g.PowerCut(deviceRole, nil)), AwaitBoot{})
+	cut := step.PowerCut{Node: deviceRole, Keep: draw.Pick(g.Script, "nothing", "names", "torn")}
+	g.Add(draw.Pick[harness.Step](g.Script, watchdog, watchdog, step.Reboot{Node: deviceRole}, cut), AwaitBoot{})
 	g.Cure()
 	g.Add(AwaitPolls{})
 }
@@ -99,12 +109,21 @@ func (g *generator) next() int {
 
 func (g *generator) deploy() {
 	name := g.Move(&g.free, &g.apps)
-	g.Add(DeployApp{Name: name, Volumes: draw.Pick(g.Script, 0, 1, 1, 1, 2)})
+	app := DeployApp{Name: name, Volumes: draw.Pick(g.Script, 0, 1, 1, 1, 2)}
+	if g.Rarely() {
+		app.Version = strconv.Itoa(1 + g.next())
+	}
+	g.Add(app)
 	g.effect = AwaitApp{Name: name, State: "running"}
 }
 
 func (g *generator) upgrade() {
 	g.Add(UpgradeApp{Name: draw.Pick(g.Script, g.apps...), Version: strconv.Itoa(1 + g.next())})
+	g.effect = AwaitPolls{}
+}
+
+func (g *generator) purge() {
+	g.Add(PurgeApp{Name: draw.Pick(g.Script, g.apps...)})
 	g.effect = AwaitPolls{}
 }
 
@@ -116,8 +135,4 @@ func (g *generator) delete() {
 func (g *generator) updateOS() {
 	g.Add(UpdateOS{Version: fmt.Sprintf("16.%d.0-%s-amd64", g.next(), draw.Pick(g.Script, "kvm", "k"))})
 	g.effect = AwaitPolls{}
-}
-
-func (g *generator) controllerPaused() bool {
-	return slices.Contains(g.InForce(), harness.Step(step.Pause{Node: controllerRole}))
 }

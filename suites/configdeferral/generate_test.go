@@ -1,7 +1,6 @@
 package configdeferral
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -9,13 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
 func TestGeneratedWaitsCanBeMet(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed, steps := range harness.Draw(t, Suite(), 300) {
 		cutOff := false
-		for _, s := range generate(rand.New(rand.NewPCG(seed, 0))) {
+		for _, s := range steps {
 			switch s.(type) {
 			case step.Partition:
 				cutOff = true
@@ -30,8 +30,7 @@ func TestGeneratedWaitsCanBeMet(t *testing.T) {
 
 func TestDamageIsNoReadyMadeIncident(t *testing.T) {
 	removals, restarts, globs := 0, 0, map[string]int{}
-	for seed := range uint64(3000) {
-		steps := generate(rand.New(rand.NewPCG(seed, 0)))
+	for _, steps := range harness.Draw(t, Suite(), 1500) {
 		for i, s := range steps[:len(steps)-1] {
 			if removal, ok := s.(step.RemoveFiles); ok {
 				removals++

@@ -24,10 +24,10 @@ func Suite() *harness.Suite {
 		Name: "configdeferral",
 		Doc:  "A device agent that polls a controller for its apps, volumes and base OS.",
 		Roles: []harness.Role{
-			{Name: controllerRole, Ports: []string{"devices", "operator"}},
-			{Name: deviceRole, Ports: []string{"health"}},
+			{Name: controllerRole, Ports: []string{"devices", "operator"}, Supporting: true},
+			{Name: deviceRole, Ports: []string{"health"}, Faults: []string{"damage", "age-files", "not-found"}},
 		},
-		Links: []harness.Link{{Name: link, From: deviceRole, To: controllerRole, Port: "devices"}},
+		Links: []harness.Link{{Name: link, From: deviceRole, To: controllerRole, Port: "devices", HTTP: true}},
 		Steps: []harness.StepKind{
 			harness.Define("Adds an app and its volumes to the desired config.", (*driver).deployApp),
 			harness.Define("Changes an app's version in the desired config.", (*driver).upgradeApp),
@@ -49,7 +49,7 @@ func Suite() *harness.Suite {
 		Fixtures:    shipped.Fixtures(),
 		Open:        open,
 		CheckTarget: checkTarget,
-		Generate:    generate,
+		Workload:    generate,
 	}
 }
 

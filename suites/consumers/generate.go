@@ -1,12 +1,12 @@
 package consumers
 
 import (
-	"math/rand/v2"
+	"cmp"
 	"slices"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/draw"
 	"github.com/aftershock/aftershock/harness/step"
-	"github.com/aftershock/aftershock/suites/internal/draw"
 )
 
 // A generator keeps to a few names and keys, which makes collisions common.
@@ -18,27 +18,30 @@ type generator struct {
 	edits []draw.Kind
 }
 
-func generate(r *rand.Rand) []harness.Step {
-	g := &generator{Script: draw.NewScript(r)}
+func generate(s *draw.Script) {
+	g := &generator{Script: s}
 	empty := func() bool { return len(g.live) == 0 }
 	onAny := func(edit func(PutConsumer)) func() { return func() { edit(draw.Pick(g.Script, g.live...)) } }
 	g.edits = append(g.Subset(2+g.IntN(2), []draw.Kind{
 		{Weight: 3, Add: onAny(g.delete), Unless: empty},
 		{Weight: 3, Add: onAny(g.rekey), Unless: empty},
 		{Weight: 1, Add: onAny(g.refilter), Unless: empty},
+		{Weight: 1, Add: onAny(g.remark), Unless: empty},
 	}), draw.Kind{Add: g.create})
 
+	if g.Rarely() {
+		g.twins()
+	}
 	for range 2 + g.IntN(2) {
 		g.create()
 	}
 	g.Add(Settle{})
-	g.Play(draw.Plot{Faults: g.faults(), Work: g.work, Restart: g.restart, Dwell: g.dwell, Observe: func() { g.Await(Settle{}) }})
-	return g.Steps()
+	g.Play(draw.Plot{Work: g.work, Change: g.change, Dwell: g.dwell, Observe: func() { g.Await(Settle{}) }})
 }
 
 // work makes an edit. With no wait after it, the controller may meet it together with the next edit or fault.
 func (g *generator) work() {
-	if g.Under(step.StopAPIServer{}) {
+	if g.Under(step.StopsAPIServer) {
 		return
 	}
 	g.edit()
@@ -49,24 +52,18 @@ func (g *generator) work() {
 
 func (g *generator) edit() { g.One(g.edits) }
 
-// editHolder changes what the gateway must serve, which an edit of a rejected consumer does not.
-func (g *generator) editHolder() {
+// change mostly changes what the gateway must serve, which an edit of a rejected consumer does not.
+func (g *generator) change() {
 	i := slices.IndexFunc(g.live, func(c PutConsumer) bool { return !c.Invalid })
-	if i < 0 {
+	if i < 0 || g.Chance(0.2) {
 		g.create()
 		return
 	}
 	draw.Pick(g.Script, g.delete, g.rekey, g.refilter)(g.live[i])
 }
 
-// dwell at times outlasts a paused leader's lease, so that the standby takes over and has work to do.
 func (g *generator) dwell() {
-	faults := g.InForce()
-	if pause, ok := faults[0].(step.Pause); ok && len(faults) == 1 && pause.Node == aliasLeader && g.Chance(0.4) {
-		s := g.consumer()
-		g.write(s)
-		g.Add(AwaitVerdict{Name: s.Name, Namespace: s.Namespace})
-	} else if g.Chance(0.4) {
+	if g.Chance(0.4) {
 		g.Await(Settle{})
 	}
 }
@@ -79,6 +76,13 @@ func (g *generator) word() string {
 }
 
 func (g *generator) create() { g.write(g.consumer()) }
+
+// twins are of one age, and later edits can make rivals of them.
+func (g *generator) twins() {
+	names := draw.Pick(g.Script, [2]string{"red", "blue"}, [2]string{"blue", "green"})
+	g.Add(CreateTwins{First: names[0], Second: names[1]})
+	g.live = append(g.live, PutConsumer{Name: names[0], Key: names[0]}, PutConsumer{Name: names[1], Key: names[1]})
+}
 
 func (g *generator) consumer() PutConsumer {
 	s := PutConsumer{Name: draw.Pick(g.Script, "ann", "bob", "cat", "dan", "eve"), Key: g.word()}
@@ -116,6 +120,18 @@ func (g *generator) refilter(s PutConsumer) {
 	g.live[slices.Index(g.live, s)].Rate++
 	s.Rate++
 	g.Add(s)
+}
+
+// remark posts an Event about a consumer, as any other controller may.
+func (g *generator) remark(s PutConsumer) {
+	namespace := cmp.Or(s.Namespace, defaultNamespace)
+	g.Add(step.Apply{Object: harness.Object{
+		"apiVersion": "v1", "kind": "Event", "reason": "Noticed",
+		"metadata": map[string]any{"name": s.Name + ".remark", "namespace": namespace},
+		"involvedObject": map[string]any{
+			"apiVersion": consumerResource.GroupVersion().String(), "kind": "Consumer", "namespace": namespace, "name": s.Name,
+		},
+	}})
 }
 
 func (g *generator) put(s PutConsumer) {

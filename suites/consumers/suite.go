@@ -34,7 +34,7 @@ func Suite() *harness.Suite {
 		Doc:  "A controller that gives each credential to at most one Consumer, and the gateway that authenticates by it.",
 		Roles: []harness.Role{
 			{Name: roleController, Replicated: true, Aliases: []string{aliasLeader, aliasStandby}},
-			{Name: roleGateway, Ports: []string{portHTTP}},
+			{Name: roleGateway, Ports: []string{portHTTP}, Supporting: true},
 		},
 		Links: []harness.Link{
 			{Name: linkController, From: roleController, To: harness.APIServer, Requests: true},
@@ -55,7 +55,7 @@ func Suite() *harness.Suite {
 		Fixtures:    shipped.Fixtures(),
 		Open:        open,
 		CheckTarget: checkTarget,
-		Generate:    generate,
+		Workload:    generate,
 	}
 }
 

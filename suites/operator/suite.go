@@ -46,11 +46,9 @@ func Suite() *harness.Suite {
 		Fixtures:       shipped.Fixtures(),
 		Targets:        shipped.Target("kube-controller-manager"),
 		Open:           open,
-		Generate:       generate,
+		Workload:       generate,
 		CheckTarget:    checkTarget,
 		Baseline:       baselineOf,
-		Mix:            mix,
-		Points:         points,
 		FirstWorkload:  firstWorkload,
 		Import: func(manifest []harness.Object, deployment string) (harness.Object, []string, error) {
 			return install.Target(manifest, deployment, roleOperator)

@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/explore"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 )
 
@@ -15,6 +18,7 @@ import (
 type listing struct {
 	Name       string   `json:"name"`
 	Steps      []string `json:"steps"`
+	Faults     []string `json:"faults"`
 	Invariants []string `json:"invariants"`
 	Defects    []string `json:"defects"`
 	Fixtures   []string `json:"fixtures"`
@@ -23,7 +27,7 @@ type listing struct {
 func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "list [SUITE]...",
-		Short:     "Show the suites, with their steps, invariants, defects and fixtures",
+		Short:     "Show the suites, with their steps, faults, invariants, defects and fixtures",
 		Example:   "  aftershock list cache",
 		ValidArgs: a.catalog.Names(),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -44,6 +48,7 @@ func (a *app) listCommand() *cobra.Command {
 			if !a.flags.json {
 				a.describeSteps("steps of every suite", suite.BuiltIn)
 				a.describeSteps("steps of a suite with a cluster", suite.ControlPlane)
+				a.describeFaults()
 			}
 			return nil
 		},
@@ -58,12 +63,36 @@ func list(s *catalog.Subject) listing {
 	for _, step := range v.Steps {
 		l.Steps = append(l.Steps, step.Verb())
 	}
+	for _, c := range explore.Faults(s, faults.Names()) {
+		l.Faults = append(l.Faults, c.Name)
+	}
 	return l
+}
+
+func (a *app) describeFaults() {
+	a.println("kinds of fault, for --faults")
+	for _, k := range faults.Kinds() {
+		a.item(k.Name, faultDoc(k))
+	}
+}
+
+func faultDoc(k faults.Kind) string {
+	switch {
+	case k.Group != "":
+		return k.Doc + " Optional, in the group " + k.Group + "."
+	case k.Optional:
+		return k.Doc + " Optional."
+	}
+	return k.Doc
 }
 
 func (a *app) describeSuite(s *catalog.Subject) {
 	a.println("%s: %s", s.Suite.Name, s.Suite.Doc)
 	a.describeSteps("  steps", s.Suite.Steps)
+	a.println("  faults")
+	for names := range slices.Chunk(list(s).Faults, 8) {
+		a.println("    %s", strings.Join(names, " "))
+	}
 	a.println("  invariants")
 	for _, inv := range s.Suite.Invariants {
 		a.item(inv.Name, inv.Doc)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
@@ -29,6 +30,11 @@ func (a *app) referenceCommand() *cobra.Command {
 			m.steps(suite.BuiltIn)
 			m.line("\n## Steps of a suite with a cluster")
 			m.steps(suite.ControlPlane)
+			m.line("\n## Kinds of fault\n\nThese are what `soak` and `sweep` use, and `--faults` names.")
+			m.table("Kind", "Step", "Meaning")
+			for _, k := range faults.Kinds() {
+				m.line("| `%s` | `%s` | %s |", k.Name, k.Verb, faultDoc(k))
+			}
 			for _, s := range a.catalog.Subjects {
 				if err := m.suite(a.catalog, s); err != nil {
 					return err

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/explore"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/secret"
@@ -25,6 +27,7 @@ const defaultRuns = 100
 type soakFlags struct {
 	explore.Soak
 	shard, workload string
+	faults          []string
 	dryRun          bool
 	shrink          time.Duration
 }
@@ -62,9 +65,10 @@ func (a *app) soakCommand() *cobra.Command {
 	a.addDefectFlag(cmd)
 	a.addToleranceFlag(cmd)
 	a.addPreviousFlag(cmd)
+	addFaultsFlag(cmd, &f.faults)
 	flags := cmd.Flags()
 	flags.StringVar(&f.Suite, "suite", "", "the suite's `NAME` (default: that of --target)")
-	flags.StringVar(&f.workload, "workload", "", "mix faults into the steps of this `FIXTURE`, for a suite that takes one")
+	flags.StringVar(&f.workload, "workload", "", "mix faults into the steps of this `FIXTURE`, in place of the suite's own work")
 	flags.Uint64Var(&f.Seed, "seed", 0, "the number `N` that fixes the scenarios (default: drawn and printed)")
 	flags.IntVar(&f.Runs, "runs", defaultRuns, "make `N` runs, over all shards")
 	flags.DurationVar(&f.Duration, "duration", 0, "begin runs for this `TIME`, such as 2h")
@@ -115,12 +119,33 @@ func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
 		return nil, fmt.Errorf("the suite %s has no cluster; leave --restore-etcd out", f.Suite)
 	case f.Workload != nil && f.Workload.Suite != f.Suite:
 		return nil, fmt.Errorf("--workload: %s is a fixture of the suite %s; give one of %s", f.workload, f.Workload.Suite, f.Suite)
-	case f.Workload == nil && subject.Suite.Mix != nil && (a.flags.target != "" || subject.Suite.Generate == nil):
+	case f.Workload == nil && subject.Suite.Baseline != nil && a.flags.target != "",
+		f.Workload == nil && subject.Suite.Workload == nil && subject.Suite.Generate == nil:
 		return nil, fmt.Errorf("the suite %s does not know what to ask of your target; give a fixture with --workload", f.Suite)
-	case f.Workload == nil && subject.Suite.Generate == nil:
-		return nil, fmt.Errorf("the suite %s cannot be soaked; give it a Generate function", f.Suite)
 	}
-	return subject, errors.Join(a.checkImagesUsed(subject), a.checkLab(subject))
+	own := f.Workload == nil && subject.Suite.Workload == nil || f.Workload != nil && subject.Suite.Mix != nil
+	f.Faults = strings.Join(f.faults, ",")
+	return subject, errors.Join(checkFaults(subject, f.faults, own), a.checkImagesUsed(subject), a.checkLab(subject))
+}
+
+func addFaultsFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringSliceVar(names, "faults", nil,
+		"use only the kinds of fault with these `NAMES`, which list shows; \"default\" stands for the usual ones")
+	complete(cmd, "faults", cobra.ShellCompDirectiveNoFileComp, faults.Names())
+}
+
+// checkFaults checks --faults, given whether the suite places faults by itself.
+func checkFaults(s *catalog.Subject, names []string, own bool) error {
+	switch {
+	case len(names) == 0:
+		return nil
+	case own:
+		return fmt.Errorf("--faults: the suite %s places its own faults; leave the flag out", s.Suite.Name)
+	}
+	if err := explore.CheckFaults(s, names); err != nil {
+		return fmt.Errorf("--faults: %w", err)
+	}
+	return nil
 }
 
 func (a *app) loadWorkload(arg string) (*scenario.Scenario, error) {
@@ -132,9 +157,6 @@ func (a *app) loadWorkload(arg string) (*scenario.Scenario, error) {
 		return nil, fmt.Errorf("--workload: %s holds %d fixtures; name one", arg, len(fixtures))
 	}
 	f := fixtures[0]
-	if f.Subject.Suite.Mix == nil {
-		return nil, fmt.Errorf("--workload: the suite %s draws its own workload; leave the flag out", f.Scenario.Suite)
-	}
 	if lack := f.Subject.Lacks(f.Scenario, nil); lack != "" {
 		return nil, fmt.Errorf("--workload: %s; change the fixture or the target", lack)
 	}

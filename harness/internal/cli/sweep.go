@@ -23,13 +23,13 @@ import (
 
 func (a *app) sweepCommand() *cobra.Command {
 	var node, shard string
+	var names []string
 	var shrink time.Duration
 	cmd := &cobra.Command{
 		Use:   "sweep FIXTURE [--node NAME]",
-		Short: "Try a crash or a power cut at each of a node's writes",
-		Long: `Run a fixture once and record a node's disk operations and API writes. Then run it
-again for each, with a crash or a power cut just before or just after. A suite may
-have points of its own, such as lost replies and missed states.`,
+		Short: "Try each fault at each operation of a workload",
+		Long: `Run a fixture once and record a node's requests, watch events and disk operations.
+Then run it again for each, with each fault that fits there.`,
 		Example: `  aftershock sweep examples/workloads/cache.yaml --node cache --defect no-fsync --cluster lite
   aftershock sweep my-workload.yaml --target my-operator.yaml --cluster lite`,
 		Args:              cobra.MatchAll(needs("a fixture"), cobra.MaximumNArgs(1)),
@@ -42,10 +42,11 @@ have points of its own, such as lost replies and missed states.`,
 			if roles := f.Subject.Suite.Roles; node == "" && len(roles) == 1 {
 				node = roles[0].Name
 			}
-			s := sweepScope{name: node, shrink: shrink}
+			s := sweepScope{shrink: shrink}
 			var shardErr error
 			s.shard, s.shards, shardErr = parseShard(shard)
-			s.nodes, err = nodesNamed(f.Subject, node)
+			s.Scope, err = scopeOf(f.Subject, node)
+			s.Faults, err = names, errors.Join(err, checkFaults(f.Subject, names, f.Subject.Suite.Points != nil))
 			if err = errors.Join(err, shardErr, checkShrink(shrink), a.checkIndex(), a.checkLab(f.Subject)); err != nil {
 				return err
 			}
@@ -56,39 +57,42 @@ have points of its own, such as lost replies and missed states.`,
 	}
 	a.addRunFlags(cmd)
 	a.addDefectFlag(cmd)
-	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for the first node's disk and all nodes' API writes (default: the suite's only role)")
+	addFaultsFlag(cmd, &names)
+	cmd.Flags().StringVar(&node, "node", "", "the `NAME` of the node, or of a role for the first node's disk and all nodes' requests (default: the suite's only role)")
 	cmd.Flags().StringVar(&shard, "shard", "1/1", "try the Ith of N shares of the points, as `I/N`")
 	cmd.Flags().DurationVar(&shrink, "shrink", time.Minute, "the `TIME` for shrinking each finding; 0 for none")
 	return cmd
 }
 
-// A sweepScope is the node or role to sweep, with its nodes, and the share of its points.
+// A sweepScope is what to sweep, and the share of its points.
 type sweepScope struct {
-	name          string
-	nodes         []string
+	explore.Scope
 	shard, shards int
 	shrink        time.Duration
 }
 
-func nodesNamed(s *catalog.Subject, name string) ([]string, error) {
-	named := map[string][]string{}
+func scopeOf(s *catalog.Subject, name string) (explore.Scope, error) {
+	named := map[string]explore.Scope{}
 	for _, r := range s.Suite.Roles {
-		named[r.Name] = suite.NodeNames(r, s.Target.Roles[r.Name].Replicas)
-		for _, node := range named[r.Name] {
-			named[node] = []string{node}
+		nodes := suite.NodeNames(r, s.Target.Roles[r.Name].Replicas)
+		for _, node := range nodes {
+			named[node] = explore.Scope{Name: node, Role: r.Name, Nodes: []string{node}}
 		}
+		named[r.Name] = explore.Scope{Name: r.Name, Role: r.Name, Nodes: nodes}
 	}
-	if nodes, ok := named[name]; ok {
-		return nodes, nil
+	names := slices.Sorted(maps.Keys(named))
+	switch scope, ok := named[name]; {
+	case ok:
+		return scope, nil
+	case name == "":
+		return scope, fmt.Errorf("sweep needs --node; use one of: %s", strings.Join(names, ", "))
+	default:
+		return scope, fmt.Errorf("--node: %w", suggest.Unknown("node", name, names))
 	}
-	if name == "" {
-		return nil, fmt.Errorf("sweep needs --node; use one of: %s", strings.Join(slices.Sorted(maps.Keys(named)), ", "))
-	}
-	return nil, fmt.Errorf("--node: %w", suggest.Unknown("node", name, slices.Sorted(maps.Keys(named))))
 }
 
 func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, sc *scenario.Scenario, s sweepScope) error {
-	first, all, err := lab.Record(ctx, sc, s.name, s.nodes)
+	first, all, err := lab.Record(ctx, sc, s.Scope)
 	if err != nil {
 		return environmentError{err}
 	}
@@ -99,11 +103,12 @@ func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, s
 		return a.conclude(c, search.Results)
 	}
 	if len(all) == 0 {
-		return environmentError{fmt.Errorf("%s wrote neither to a disk nor to the API server; give it work in the fixture, or a disk in the target", s.name)}
+		return environmentError{fmt.Errorf(
+			"%s did nothing that those faults can aim at; give it work in the fixture, or a disk in the target", s.Name)}
 	}
 
 	points := explore.Share(all, s.shard, s.shards)
-	c.Printf("sweeping %d points of %s", len(points), s.name)
+	c.Printf("sweeping %d points of %s", len(points), s.Name)
 	began, failed, missed := time.Now(), 0, 0
 	queue := lab.NewQueue(s.shrink)
 	lab.Sweep(ctx, sc, points, func(o explore.Outcome) {

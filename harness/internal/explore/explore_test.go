@@ -288,7 +288,7 @@ func TestAPointsStepsGoWhereItSays(t *testing.T) {
 func TestEachPointFallsToOneShardWhateverElseWasRecorded(t *testing.T) {
 	var points, shared []suite.Point
 	for n := range 30 {
-		points = append(points, armed("", step.DropReply{RequestMatch: step.RequestMatch{Nth: n}}, 0))
+		points = append(points, suite.Point{After: map[int][]scenario.Step{0: {step.Sleep{For: time.Duration(n)}}}})
 	}
 	for shard := 1; shard <= 3; shard++ {
 		share := Share(points, shard, 3)

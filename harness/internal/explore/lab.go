@@ -1,5 +1,5 @@
 // Package explore looks for bugs that no fixture knows: it draws scenarios at
-// random, shrinks those that fail, and tries each crash point of a node.
+// random, shrinks those that fail, and tries each fault at each site of a workload.
 package explore
 
 import (

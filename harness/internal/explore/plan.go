@@ -5,7 +5,9 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
+	"github.com/aftershock/aftershock/harness/draw"
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
@@ -20,8 +22,10 @@ type Plan struct {
 	// Shard counts from 1 to Shards.
 	Shard  int `json:"shard"`
 	Shards int `json:"shards"`
-	// Workload, if set, is the fixture into which the suite mixes its faults.
+	// Workload, if set, is the fixture into which the faults are mixed.
 	Workload *scenario.Scenario `json:"-"`
+	// Faults are the names of --faults, with commas between them.
+	Faults string `json:"faults,omitempty"`
 	// RestoreEtcd ends each scenario by taking etcd back to some moment of it.
 	RestoreEtcd bool `json:"restoreEtcd,omitempty"`
 }
@@ -34,8 +38,9 @@ func (p Plan) count() int { return (p.Runs + p.Shards - p.Shard) / p.Shards }
 // the steps that the target cannot run, by the reason.
 func (p Plan) Scenarios(s *catalog.Subject) iter.Seq2[*scenario.Scenario, map[string]int] {
 	return func(yield func(*scenario.Scenario, map[string]int) bool) {
+		drawer := p.drawer(s)
 		for n := p.Shard; p.Runs == 0 || n <= p.Runs; n += p.Shards {
-			if !yield(runnable(s, unhurried(s, p.draw(s, n)))) {
+			if !yield(runnable(s, unhurried(s, p.scenario(s, drawer, n)))) {
 				return
 			}
 		}
@@ -51,9 +56,9 @@ func (p Plan) CheckGenerator(s *catalog.Subject) error {
 	if p.Workload != nil {
 		return nil
 	}
-	vocabulary := s.Vocabulary()
+	vocabulary, drawer := s.Vocabulary(), p.drawer(s)
 	for n := 1; n <= checkedRuns; n++ {
-		sc := p.draw(s, n)
+		sc := p.scenario(s, drawer, n)
 		if err := scenario.Check(sc, vocabulary); err != nil {
 			return fmt.Errorf("the generator of the suite %s needs mending, for %s is not valid: %w", s.Suite.Name, sc.Name, err)
 		}
@@ -61,17 +66,31 @@ func (p Plan) CheckGenerator(s *catalog.Subject) error {
 	return nil
 }
 
-func (p Plan) draw(s *catalog.Subject, n int) *scenario.Scenario {
+// drawer returns the function that draws a scenario's steps.
+func (p Plan) drawer(s *catalog.Subject) func(*rand.Rand) []scenario.Step {
+	workload := s.Suite.Workload
+	if p.Workload != nil {
+		var steps []scenario.Step
+		for _, line := range p.Workload.Steps {
+			steps = append(steps, line.Step)
+		}
+		if s.Suite.Mix != nil {
+			return func(r *rand.Rand) []scenario.Step { return s.Suite.Mix(r, steps) }
+		}
+		workload = func(script *draw.Script) { script.Mix(steps...) }
+	}
+	if workload == nil {
+		return s.Suite.Generate
+	}
+	choices := Faults(s, strings.FieldsFunc(p.Faults, func(c rune) bool { return c == ',' }))
+	return func(r *rand.Rand) []scenario.Step { return draw.Steps(r, choices, workload) }
+}
+
+func (p Plan) scenario(s *catalog.Subject, drawer func(*rand.Rand) []scenario.Step, n int) *scenario.Scenario {
 	r := rand.New(rand.NewPCG(p.Seed, uint64(n)))
 	sc := &scenario.Scenario{Name: fmt.Sprintf("seed-%d-run-%d", p.Seed, n), Suite: s.Suite.Name}
-	if p.Workload == nil {
-		sc.Steps = scenario.Lines(s.Suite.Generate(r)...)
-	} else {
-		var workload []scenario.Step
-		for _, line := range p.Workload.Steps {
-			workload = append(workload, line.Step)
-		}
-		sc.Steps, sc.Options = scenario.Lines(s.Suite.Mix(r, workload)...), p.Workload.Options
+	if sc.Steps = scenario.Lines(drawer(r)...); p.Workload != nil {
+		sc.Options = p.Workload.Options
 	}
 	if p.RestoreEtcd {
 		sc.Steps = slices.Insert(sc.Steps, r.IntN(len(sc.Steps)+1), scenario.Line{Step: step.SnapshotEtcd{Name: "earlier"}})

@@ -23,7 +23,7 @@ func TestAPointsWordsHoldNoSecret(t *testing.T) {
 	l.Subject.Target.Private.SecretData = []string{"hunter2"}
 	l.Run = func(context.Context, runner.Job) *judge.Result { return &judge.Result{Verdict: judge.Held, History: h} }
 
-	_, points, err := l.Record(t.Context(), &scenario.Scenario{}, "db", []string{"db"})
+	_, points, err := l.Record(t.Context(), &scenario.Scenario{}, Scope{Name: "db", Role: "db", Nodes: []string{"db"}})
 	require.NoError(t, err)
 	require.NotEmpty(t, points)
 	assert.Contains(t, points[0].Words, "[redacted 1].key")

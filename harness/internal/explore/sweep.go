@@ -3,12 +3,12 @@ package explore
 import (
 	"context"
 	"fmt"
-	"hash/crc32"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/internal/catalog"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/runner"
@@ -21,21 +21,29 @@ import (
 // trail is how long the recording goes on after the last step, for the writes that a program makes in the background.
 const trail = time.Second
 
-// Record runs a scenario once and returns the crash points of a node or role,
-// whose nodes are given. There are none unless the run held.
-func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, nodes []string) (*judge.Result, []suite.Point, error) {
-	own := l.Subject.Suite.Points
-	traced := withSteps(sc, sc.Steps)
+// A Scope is what a sweep covers.
+type Scope struct {
+	// Name is a node or a role. Role and Nodes are what that stands for.
+	Name  string
+	Role  string
+	Nodes []string
+	// Faults are the names of --faults.
+	Faults []string
+}
+
+// Record runs a scenario once and returns its points. There are none unless the run held.
+func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, scope Scope) (*judge.Result, []suite.Point, error) {
+	linger := trail
+	if l.Subject.Foreign() {
+		linger = foreignPause
+	}
+	own, traced := l.Subject.Suite.Points, withSteps(sc, sc.Steps)
 	if own == nil {
-		linger := step.Sleep{For: trail}
-		if l.Subject.Foreign() {
-			linger.For = foreignPause
-		}
-		traced.Steps = slices.Concat(sc.Steps, scenario.Lines(linger))
+		traced.Steps = slices.Concat(sc.Steps, scenario.Lines(step.Sleep{For: linger}))
 	}
 	traced.Reproduces = nil
 	job := l.job(traced)
-	job.Trace, job.Generated = name, false
+	job.Trace, job.Generated = scope.Name, false
 	r := l.Run(ctx, job)
 	if r.Verdict == judge.Skipped || r.Code() != judge.ExitHeld {
 		return r, nil, nil
@@ -44,19 +52,29 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, name string, no
 	if err != nil {
 		return r, nil, err
 	}
-	var points []suite.Point
+	var all []suite.Point
 	if own != nil {
-		points = own(h, name)
+		all = own(h, scope.Name)
 	} else {
-		// Replicas run the same program, so the disk of one stands for all.
-		points = slices.Concat(diskPoints(h, nodes[0]), requestPoints(h, name, nodes))
+		all = points(sites(h, len(sc.Steps), scope.places(l.Subject), scope.Nodes), scope.Faults, linger+2*trail)
 	}
 	// A program may name a file or an object after a Secret's data.
 	secrets := secret.Of(sc, l.Subject.Target)
-	for i := range points {
-		points[i].Words = secrets.Text(points[i].Words)
+	for i := range all {
+		all[i].Words = secrets.Text(all[i].Words)
 	}
-	return r, points, nil
+	return r, all, nil
+}
+
+// places returns those of the scope's role, narrowed to its node if it is one.
+func (s Scope) places(subject *catalog.Subject) []faults.Place {
+	all := slices.DeleteFunc(places(subject), func(p faults.Place) bool { return p.Role != s.Role })
+	for i := range all {
+		if all[i].Node = s.Name; s.Name != s.Role {
+			all[i].From = s.Name
+		}
+	}
+	return all
 }
 
 // An Outcome is how one point went.
@@ -102,32 +120,4 @@ func allBit(r *judge.Result) bool {
 		}
 	}
 	return true
-}
-
-// withPoint returns the fixture with a point's steps put in.
-func withPoint(base *scenario.Scenario, p suite.Point, number int) *scenario.Scenario {
-	var steps []scenario.Line
-	taken, note := 0, p.Words
-	for _, after := range slices.Sorted(maps.Keys(p.After)) {
-		upTo := min(max(after, 0), len(base.Steps))
-		steps, taken = append(steps, base.Steps[taken:upTo]...), upTo
-		for _, s := range p.After[after] {
-			steps, note = append(steps, scenario.Line{Step: s, Note: note}), ""
-		}
-	}
-	sc := withSteps(base, append(steps, base.Steps[taken:]...))
-	sc.Name, sc.Summary, sc.Source, sc.Reproduces = fmt.Sprintf("%s-point-%d", base.Name, number), "A "+p.Words+".", "", nil
-	return sc
-}
-
-// Share returns the points that fall to one of several shards, counting from 1. Each shard
-// makes its own recording, so a point goes by its first step and not by its place in the list.
-func Share(points []suite.Point, shard, shards int) []suite.Point {
-	return slices.DeleteFunc(slices.Clone(points), func(p suite.Point) bool {
-		var fault string
-		if steps := withPoint(&scenario.Scenario{}, p, 0).Steps; len(steps) > 0 {
-			fault = steps[0].Step.Verb() + scenario.Args(steps[0].Step)
-		}
-		return int(crc32.ChecksumIEEE([]byte(fault))%uint32(shards)) != shard-1
-	})
 }

@@ -64,8 +64,8 @@ var diskRows = []Row{
 		Step: step.RestoreDisk{}, Doc: "Shuts the nodes of a snapshot down, takes their disks back to it, and boots them.",
 		Effects: step.RewindsDisk | step.Restarts | step.Boots,
 		Kinds: []Kind{{Optional: true, Weight: 4, On: Node, Needs: Disk, Make: func(s Site, _ *rand.Rand) Fault {
-			snapshot := step.SnapshotDisk{Name: s.Role, Node: s.Node}
-			return until(snapshot, step.RestoreDisk{Name: s.Role}, step.AwaitReady{Node: s.Role})
+			snapshot := step.SnapshotDisk{Name: s.Name, Node: s.Node}
+			return until(snapshot, step.RestoreDisk{Name: s.Name}, step.AwaitReady{Node: s.Role})
 		}}},
 	},
 }

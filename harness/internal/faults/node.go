@@ -69,7 +69,7 @@ var nodeRows = []Row{
 			Name: "lose-lease", Doc: "Pauses the leader at a write, which lands after another node has taken its lease.",
 			Weight: 3, On: Request, Needs: APIServer | Standby, Unless: step.HoldsRequests, Swept: first,
 			Make: loseLease,
-			Fits: func(s Site) bool { return s.writes() && isBefore(s) && s.Request.Resource != leases },
+			Fits: func(s Site) bool { return s.writes() && isBefore(s) && s.Request.Resource != Leases },
 		}},
 	},
 	{Step: step.Resume{}, Doc: "Lets a paused node go on."},
@@ -95,7 +95,8 @@ func powerCut(keep string) func(Site, *rand.Rand) Fault {
 }
 
 const (
-	leases = "leases"
+	// Leases is the resource by which leaders are elected.
+	Leases = "leases"
 	// takeover outlasts client-go's usual lease of 15 s, and the standby's next two tries.
 	takeover = 25 * time.Second
 )
@@ -103,7 +104,7 @@ const (
 // loseLease knows that the lease has passed on by the next update of one that succeeds, as the leader can make none.
 func loseLease(s Site, _ *rand.Rand) Fault {
 	taken := s.Name + "-takeover"
-	update := step.RequestMatch{Link: s.Link, APIVerb: "update", Resource: leases}
+	update := step.RequestMatch{Link: s.Link, APIVerb: "update", Resource: Leases}
 	return Fault{
 		Begin: step.Pause{Node: s.Leader, At: s.trigger()},
 		Then: []scenario.Step{

@@ -64,9 +64,10 @@ var requestRows = []Row{
 	{
 		Step: step.EndWatch{}, Doc: "Ends open watches with 410 Gone. Events that are held on them are lost.",
 		Needs: HTTP, Effects: step.EndsWatches,
-		Kinds: []Kind{{Weight: 4, On: Link, Needs: APIServer, Make: func(s Site, _ *rand.Rand) Fault {
-			return once(step.EndWatch{Link: s.Link, From: s.From})
-		}}},
+		Kinds: []Kind{{
+			Weight: 4, On: Link, Needs: APIServer, Unless: step.StopsAPIServer,
+			Make: func(s Site, _ *rand.Rand) Fault { return once(step.EndWatch{Link: s.Link, From: s.From}) },
+		}},
 	},
 }
 

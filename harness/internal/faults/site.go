@@ -45,7 +45,7 @@ type Site struct {
 	Event   step.EventMatch
 	Disk    step.DiskMatch
 	When    string
-	// Name is for the trap that waits for the operation.
+	// Name is for the fault's trap.
 	Name string
 	// Namespace and Object are those of the operation in a sweep. In a soak Object may be one that the workload uses.
 	Namespace, Object string

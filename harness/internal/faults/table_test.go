@@ -2,6 +2,7 @@ package faults
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 
 // everySite has a few sites of each sort, at a place that has everything.
 func everySite() (sites []Site) {
-	place := Site{Has: ^Need(0), Node: "n", Role: "n", Leader: "n", Link: "l", Name: "trap", Object: "a"}
+	place := Site{Has: ^Need(0), Node: "n", Role: "n", Leader: "n", Link: "l", From: "n", Name: "trap", Object: "a"}
 	for _, place.On = range []Aim{Node, Link, Cluster, Request, Event, DiskOp} {
 		for _, place.When = range []string{before, after} {
 			for _, verb := range []string{"get", "list", "watch", "create", "update", "delete"} {
@@ -52,6 +53,33 @@ func TestEveryKindMakesValidStepsOfItsVerb(t *testing.T) {
 			require.NoError(t, scenario.Check(sc, v), k.Name)
 			require.True(t, slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Verb() == k.Verb }), k.Name)
 		}
+	}
+}
+
+// The fields of a match only narrow a fault, and are the site's to give.
+func TestEveryArgumentOfAFaultIsDrawn(t *testing.T) {
+	r, drawn := rand.New(rand.NewPCG(1, 1)), map[string]bool{}
+	for _, k := range Kinds() {
+		for _, s := range slices.Repeat(everySite(), 5) {
+			if !k.Suits(s) {
+				continue
+			}
+			f := k.Make(s, r)
+			for _, made := range slices.Concat([]scenario.Step{f.Begin}, f.Then, f.End) {
+				if made == nil || RowOf(made.Verb()).Effects == 0 {
+					continue
+				}
+				for field, value := range reflect.ValueOf(made).Fields() {
+					if name := made.Verb() + " " + field.Name; !field.Anonymous {
+						drawn[name] = drawn[name] || !value.IsZero()
+					}
+				}
+			}
+		}
+	}
+	delete(drawn, "edit-child Merge") // Only a user knows a patch for their object.
+	for name, ever := range drawn {
+		assert.True(t, ever, "no kind of fault draws %s", name)
 	}
 }
 

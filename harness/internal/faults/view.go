@@ -13,7 +13,7 @@ var viewRows = []Row{{
 	Doc:   "Answers the reads that accept an old version from this moment, and holds their watches there.",
 	Needs: HTTP | APIServer, Effects: step.ServesPast | step.HoldsEvents,
 	Kinds: []Kind{{
-		Weight: 4, On: Link, Unless: step.StopsAPIServer | step.ServesPast, Make: staleView,
+		Optional: true, Weight: 4, On: Link, Unless: step.StopsAPIServer | step.ServesPast, Make: staleView,
 	}, {
 		Name: "time-travel", Doc: "Freezes the view at an event, and restarts the node onto it after the workload.",
 		Weight: 3, On: Event, Needs: StaleReads, Swept: first, Make: timeTravel,

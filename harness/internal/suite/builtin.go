@@ -30,6 +30,3 @@ func AllSteps(s *Suite) []StepKind {
 			slices.ContainsFunc(s.Steps, func(own StepKind) bool { return own.zero.Verb() == k.zero.Verb() })
 	}))
 }
-
-// TriggerOf returns the trigger of an armed fault, or nil for any other step.
-var TriggerOf = faults.TriggerOf

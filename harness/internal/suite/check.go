@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/aftershock/aftershock/harness/internal/faults"
 )
 
 // A role's name becomes a host name, and the others become file names and flags.
@@ -34,6 +36,11 @@ func Check(s *Suite) error {
 		ports[r.Name] = r.Ports
 		if r.InCluster && !slices.ContainsFunc(s.Links, func(l Link) bool { return l.From == r.Name && l.To == APIServer }) {
 			fail("the role %q is InCluster; give it a link to APIServer", r.Name)
+		}
+		for _, name := range r.Faults {
+			if !slices.Contains(faults.Names(), name) {
+				fail("the role %q asks for the unknown fault %q; use one of %v", r.Name, name, faults.Names())
+			}
 		}
 		for _, alias := range r.Aliases {
 			declare("role", alias)

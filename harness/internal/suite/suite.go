@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/draw"
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
@@ -42,7 +43,10 @@ type Suite struct {
 	// Open makes the driver of one run. The cluster is there, with the target's
 	// objects, but no node has started.
 	Open func(context.Context, World) (Driver, error)
-	// Generate draws one scenario for a soak, using no other randomness. It may be nil.
+	// Workload draws the work and the observations of one scenario for a soak, with Script.Play or
+	// Script.Mix, which add the faults. Without it, or Generate, a soak needs --workload.
+	Workload func(*draw.Script)
+	// Generate stands in for Workload where a suite draws whole scenarios, faults and all. It uses no other randomness.
 	Generate func(*rand.Rand) []scenario.Step
 	// CheckTarget refuses timings and settings that no run could use, while a target
 	// file is read. It names the one at fault, and its error gives the remedy. It may be nil.
@@ -54,7 +58,7 @@ type Suite struct {
 	// the invariants need from each of those histories, and the run with the faults
 	// starts with both records. One command runs a workload's baselines only once.
 	Baseline func(*history.History) history.Record
-	// Mix draws one scenario for a soak, by adding faults to the steps of --workload.
+	// Mix replaces the faults that a soak adds to the steps of --workload, for a suite whose faults are steps of its own.
 	Mix func(r *rand.Rand, workload []scenario.Step) []scenario.Step
 	// Points replaces the points of a sweep, given the history of the fixture as it
 	// is and the node or role to sweep.
@@ -90,6 +94,11 @@ type Role struct {
 	// token, CA and namespace files, and the KUBERNETES_SERVICE_ variables. They lead
 	// to the role's link. The target must name a service account.
 	InCluster bool
+	// Supporting is set for a part that is there so that the others can be tested. A soak
+	// strikes it less often, and leaves its disk alone.
+	Supporting bool
+	// Faults names the optional kinds of fault, or groups of them, that a soak draws for it unasked.
+	Faults []string
 }
 
 // A Link lets each node of one role call a port of each node of another.
@@ -102,6 +111,8 @@ type Link struct {
 	// Requests makes the link record its HTTP requests in every run, and not only
 	// in those whose steps name requests on it.
 	Requests bool
+	// HTTP says that it carries plain HTTP, so that a search may aim at its requests. Requests implies it.
+	HTTP bool
 	// Service, if set, is the name under which the caller reaches To's first node. A link from APIServer needs one.
 	Service Service
 	// Spare keeps the faults of a search off it.
@@ -113,6 +124,9 @@ type Service struct {
 	Namespace, Name string
 	Port            int
 }
+
+// CarriesHTTP reports whether a link is known to be able to read its requests.
+func CarriesHTTP(l Link) bool { return l.HTTP || l.Requests || l.To == APIServer }
 
 // A Driver carries out a suite's steps in one run, and records what it sees.
 type Driver interface {

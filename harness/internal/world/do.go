@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/internal/linkapi"
@@ -46,13 +47,13 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 		})
 
 	case step.HoldRequest:
-		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, requestHold(s.RequestMatch, s.When))
+		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1, holds: true}, faults.RequestHold(s.RequestMatch, s.When))
 	case step.FailRequest:
-		rule := requestRule(s.RequestMatch, linkapi.Fail)
+		rule := faults.RequestRule(s.RequestMatch, linkapi.Fail)
 		rule.Status, rule.RetryAfterSeconds = s.Status, int(s.RetryAfter.Seconds())
 		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
 	case step.DropReply:
-		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1}, requestRule(s.RequestMatch, linkapi.DropReply))
+		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1}, faults.RequestRule(s.RequestMatch, linkapi.DropReply))
 	case step.HoldEvent:
 		t := &trap{name: s.Name, times: 1, holds: true, lasts: s.For}
 		return in.trapLink(ctx, verb, s.Link, s.From, t, eventHold(s.EventMatch))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/internal/linkapi"
 	"github.com/aftershock/aftershock/internal/nodeapi"
@@ -87,7 +88,7 @@ func (in *injector) triggerPlaces(ctx context.Context, nodes []*node, m step.Req
 	if len(routes) == 0 {
 		return nil, fmt.Errorf("the link %q has no route from or to %s", m.Link, nodes[0].name)
 	}
-	return routePlaces(routes, requestHold(m, when)), nil
+	return routePlaces(routes, faults.RequestHold(m, when)), nil
 }
 
 // tamper damages files. The fault is over at once, though its damage stays.

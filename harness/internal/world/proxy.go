@@ -45,10 +45,17 @@ func (w *World) handleLinkEvent(e linkapi.Event) {
 		return
 	}
 	q := e.Request
+	if o := e.Object; e.Kind == linkapi.EventSeen {
+		w.Record(r.name, history.WatchEvent{
+			Link: r.link.Name, Node: r.from.name, Type: o.Type, Resource: q.Resource,
+			Namespace: o.Namespace, Name: o.Name, ResourceVersion: o.ResourceVersion,
+		})
+		return
+	}
 	w.Record(r.name, history.Request{
 		Link: r.link.Name, Node: r.from.name, Method: q.Method, Path: q.Path,
 		Verb: string(q.Verb), Resource: q.Resource, Subresource: q.Subresource, Namespace: q.Namespace, Name: q.Name,
-		UserAgent: q.UserAgent, DryRun: q.DryRun, Status: q.Status, ResourceVersion: q.ResourceVersion,
-		AnyVersion: q.AnyVersion,
+		UserAgent: q.UserAgent, DryRun: q.DryRun, StreamedList: q.StreamedList,
+		AnyVersion: q.AnyVersion, Status: q.Status, ResourceVersion: q.ResourceVersion,
 	})
 }

@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suite"
-	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
@@ -38,7 +38,7 @@ func (r *route) open(ctx context.Context, ca *pki.Authority) error {
 		link.Upstream = r.from.world.spec.Cluster.Access().Address
 	}
 	if r.seesRequests() {
-		link.Requests = &linkapi.RequestLayer{}
+		link.Requests = &linkapi.RequestLayer{Events: r.traced()}
 	}
 	if link.Requests != nil && r.to == nil {
 		serving, err := ca.Serving(cluster.ServerName, r.hosts()[1:]...)
@@ -58,42 +58,15 @@ func (r *route) open(ctx context.Context, ca *pki.Authority) error {
 // seesRequests is false where it can be, for a link that only passes bytes
 // carries any protocol and changes least.
 func (r *route) seesRequests() bool {
-	spec := r.from.world.spec
-	if r.link.Requests || r.to == nil && slices.Contains(r.from.world.topology.named(spec.Trace), r.from) {
+	if r.link.Requests || suite.CarriesHTTP(r.link) && r.traced() {
 		return true
 	}
-	for _, line := range spec.Scenario.Steps {
-		if requestLink(line.Step) == r.link.Name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.from.world.spec.Scenario.Steps, func(line scenario.Line) bool {
+		return faults.NeedsOf(line.Step)&faults.HTTP != 0 && slices.Contains(scenario.Refers(line.Step, "link"), r.link.Name)
+	})
 }
 
-// requestLink returns the link on which a step names requests, or "".
-func requestLink(s scenario.Step) string {
-	switch s := s.(type) {
-	case step.HoldRequest:
-		return s.Link
-	case step.FailRequest:
-		return s.Link
-	case step.DropReply:
-		return s.Link
-	case step.HoldEvent:
-		return s.Link
-	case step.FreezeView:
-		return s.Link
-	case step.RevokeAccess:
-		return s.Link
-	case step.DeleteChild:
-		return s.Link
-	case step.EditChild:
-		return s.Link
-	case step.EndWatch:
-		return s.Link
-	}
-	if at := suite.TriggerOf(s); at != nil && at.Request != nil {
-		return at.Request.Link
-	}
-	return ""
+func (r *route) traced() bool {
+	w := r.from.world
+	return slices.Contains(w.topology.named(w.spec.Trace), r.from)
 }

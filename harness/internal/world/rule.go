@@ -84,20 +84,6 @@ func diskHold(m step.DiskMatch, when string) *nodeapi.Rule {
 	return diskRule(m, nodeapi.HoldBefore)
 }
 
-func requestRule(m step.RequestMatch, action linkapi.Action) linkapi.Rule {
-	return linkapi.Rule{Action: action, Nth: m.Nth, Match: linkapi.Match{
-		Verb: linkapi.Verb(m.APIVerb), Resource: m.Resource, Subresource: m.Subresource, Namespace: m.Namespace, Name: m.Object,
-		Method: m.Method, Path: m.Path, UserAgent: m.UserAgent,
-	}}
-}
-
-func requestHold(m step.RequestMatch, when string) linkapi.Rule {
-	if when == "after" {
-		return requestRule(m, linkapi.HoldReply)
-	}
-	return requestRule(m, linkapi.HoldRequest)
-}
-
 func eventHold(m step.EventMatch) linkapi.Rule {
 	return linkapi.Rule{Action: linkapi.HoldEvent, Nth: m.Nth, Match: linkapi.Match{
 		EventType: m.Type, Resource: m.Resource, Namespace: m.Namespace, Name: m.Object,

@@ -5,7 +5,6 @@ package kube
 import (
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/aftershock/aftershock/internal/linkapi"
@@ -56,15 +55,10 @@ func Describe(r *http.Request) linkapi.Request {
 	case http.MethodDelete:
 		request.Verb = linkapi.Delete
 	}
-	request.DryRun = Changes(r.Method) && query.Has("dryRun")
+	request.DryRun = linkapi.Changes(r.Method) && query.Has("dryRun")
 	oldest, accepted := OldestAccepted(request, r)
 	request.AnyVersion = accepted && oldest == 0
 	return request
-}
-
-// Changes reports whether requests with this method are meant to change something.
-func Changes(method string) bool {
-	return slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}, method)
 }
 
 // isTrue reads a flag as the API server does: all but "0" and "false" is true.

@@ -39,7 +39,7 @@ func (ws *watches) expire(match linkapi.Match) int {
 	ws.compactions = append(ws.compactions, &compaction{match: match, oldest: map[string]uint64{}})
 	before := len(ws.open)
 	ws.open = slices.DeleteFunc(ws.open, func(w *watch) bool {
-		if !matches(match, w.request, nil) {
+		if !match.Selects(w.request, nil) {
 			return false
 		}
 		w.end(errExpired)
@@ -74,7 +74,7 @@ func (ws *watches) compactionsOf(request linkapi.Request) []*compaction {
 	defer ws.mu.Unlock()
 	// A client may list more widely than it watches, so the resource alone decides.
 	return slices.DeleteFunc(slices.Clone(ws.compactions), func(c *compaction) bool {
-		return !matches(linkapi.Match{Resource: c.match.Resource}, request, nil)
+		return !(linkapi.Match{Resource: c.match.Resource}).Selects(request, nil)
 	})
 }
 
@@ -87,7 +87,7 @@ func (ws *watches) expired(request linkapi.Request, past string) bool {
 func (ws *watches) expiredLocked(request linkapi.Request, past string) bool {
 	return past != "" && slices.ContainsFunc(ws.compactions, func(c *compaction) bool {
 		oldest, listed := c.oldest[resourceOf(request)]
-		return matches(c.match, request, nil) && (!listed || number(past) < oldest)
+		return c.match.Selects(request, nil) && (!listed || number(past) < oldest)
 	})
 }
 

@@ -95,7 +95,7 @@ func (x *exchange) admit() error {
 		return nil
 	}
 	// A write that was delayed on its way still lands after its sender has died or given up.
-	if kube.Changes(x.in.Method) && whole && !x.outliveClient() {
+	if linkapi.Changes(x.in.Method) && whole && !x.outliveClient() {
 		x.ctx, x.cancel = context.WithCancelCause(x.layer.ctx)
 	}
 	return caught.await(x.ctx)
@@ -169,13 +169,10 @@ func (x *exchange) inspect(resp *http.Response) error {
 
 // isObjectWrite leaves out the one subresource whose bodies are somebody else's, and may be endless.
 func (x *exchange) isObjectWrite() bool {
-	return x.request.Verb != "" && kube.Changes(x.in.Method) && x.request.Subresource != "proxy"
+	return x.request.Verb != "" && linkapi.Changes(x.in.Method) && x.request.Subresource != "proxy"
 }
 
 func (x *exchange) applyReplyRules() error {
-	if kube.Changes(x.in.Method) && !linkapi.Accepted(x.request.Status) {
-		return nil // It did not take effect.
-	}
 	if caught := x.fire(linkapi.HoldReply, nil); caught != nil {
 		if err := caught.await(x.ctx); err != nil {
 			return err

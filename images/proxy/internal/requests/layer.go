@@ -20,6 +20,7 @@ type Layer struct {
 	link     string
 	upstream string
 	identity identity
+	tracing  bool
 	rules    *Rules
 	journal  *linkapi.Journal
 	watches  watches
@@ -45,7 +46,7 @@ func NewLayer(spec linkapi.Link, rules *Rules, events *linkapi.Journal) (*Layer,
 		return nil, fmt.Errorf("start the request layer: %w", err)
 	}
 	l := &Layer{
-		link: spec.Name, upstream: spec.Upstream, identity: identity,
+		link: spec.Name, upstream: spec.Upstream, identity: identity, tracing: spec.Requests.Events,
 		rules: rules, journal: events, addr: listener.Addr().String(),
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())

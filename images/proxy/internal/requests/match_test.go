@@ -49,20 +49,20 @@ func TestMatchSelectsRequests(t *testing.T) {
 		{m{Path: "/devices/*/config"}, "GET /devices/a/config?x=1", "GET /devices/a/b/config"},
 		{m{Path: "/devices/*/**"}, "GET /devices/a/b/config", "GET /nodes/a/b"},
 	} {
-		assert.True(t, matches(test.match, describe(test.yes), nil), "%+v should match %s", test.match, test.yes)
-		assert.False(t, matches(test.match, describe(test.no), nil), "%+v should not match %s", test.match, test.no)
+		assert.True(t, test.match.Selects(describe(test.yes), nil), "%+v should match %s", test.match, test.yes)
+		assert.False(t, test.match.Selects(describe(test.no), nil), "%+v should not match %s", test.match, test.no)
 	}
-	assert.True(t, matches(m{UserAgent: "kubelet"}, describe("GET /"), nil))
-	assert.False(t, matches(m{UserAgent: "kube-proxy"}, describe("GET /"), nil))
+	assert.True(t, (m{UserAgent: "kubelet"}).Selects(describe("GET /"), nil))
+	assert.False(t, (m{UserAgent: "kube-proxy"}).Selects(describe("GET /"), nil))
 }
 
 func TestMatchSelectsWatchEvents(t *testing.T) {
 	watch := describe("GET /api/v1/pods?watch=1")
 	modified := &linkapi.WatchEvent{Type: "MODIFIED", Namespace: "team", Name: "a"}
 	bookmark := &linkapi.WatchEvent{Type: "BOOKMARK"}
-	assert.True(t, matches(linkapi.Match{Resource: "pods", Namespace: "team", Name: "a"}, watch, modified))
-	assert.False(t, matches(linkapi.Match{Name: "b"}, watch, modified))
-	assert.False(t, matches(linkapi.Match{EventType: "DELETED"}, watch, modified))
-	assert.False(t, matches(linkapi.Match{}, watch, bookmark))
-	assert.True(t, matches(linkapi.Match{EventType: "BOOKMARK"}, watch, bookmark))
+	assert.True(t, (linkapi.Match{Resource: "pods", Namespace: "team", Name: "a"}).Selects(watch, modified))
+	assert.False(t, (linkapi.Match{Name: "b"}).Selects(watch, modified))
+	assert.False(t, (linkapi.Match{EventType: "DELETED"}).Selects(watch, modified))
+	assert.False(t, (linkapi.Match{}).Selects(watch, bookmark))
+	assert.True(t, (linkapi.Match{EventType: "BOOKMARK"}).Selects(watch, bookmark))
 }

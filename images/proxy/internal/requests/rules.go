@@ -101,7 +101,7 @@ func (rs *Rules) fire(link string, action linkapi.Action, request linkapi.Reques
 	defer rs.mu.Unlock()
 	var caught *catch
 	for _, r := range rs.armed {
-		if r.Link != link || r.Action != action || !matches(r.Match, request, event) {
+		if r.Link != link || r.Action != action || !r.Counts(request, event) {
 			continue
 		}
 		r.seen++

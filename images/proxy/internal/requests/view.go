@@ -141,7 +141,7 @@ func (rs *Rules) frozenView(link string, request linkapi.Request, oldest uint64)
 	defer rs.mu.Unlock()
 	for _, r := range rs.armed {
 		frozen := r.Action == linkapi.FreezeView && r.After == nil
-		if frozen && r.Link == link && oldest <= r.Version && matches(r.Match, request, nil) {
+		if frozen && r.Link == link && oldest <= r.Version && r.Match.Selects(request, nil) {
 			return &catch{Rule: r.Rule, release: r.next}
 		}
 	}
@@ -154,7 +154,7 @@ func (rs *Rules) freezeAt(link string, request linkapi.Request, event linkapi.Wa
 	defer rs.mu.Unlock()
 	version := number(event.ResourceVersion)
 	for _, r := range rs.armed {
-		if r.Link != link || r.After == nil || version <= r.Version || !matches(*r.After, request, &event) {
+		if r.Link != link || r.After == nil || version <= r.Version || !r.After.Selects(request, &event) {
 			continue
 		}
 		if r.seen++; r.seen < r.Nth {

@@ -87,6 +87,9 @@ func (w *watch) next() ([]byte, error) {
 		// The first bookmark ends the list. Later ones are newer, and change nothing.
 		x.layer.watches.relisted(x.compactions, w.request, event.ResourceVersion)
 	}
+	if x.layer.tracing && (linkapi.Match{}).Selects(w.request, &event) {
+		x.layer.journal.Add(linkapi.Event{Kind: linkapi.EventSeen, Link: x.layer.link, Request: w.request, Object: &event})
+	}
 	if caught := x.fire(linkapi.HoldEvent, &event); caught != nil {
 		if err := caught.await(w.ctx); err != nil {
 			return nil, err
