@@ -47,6 +47,9 @@ func (g *generator) work() {
 	if g.Under(step.Freezes, controllerRole) {
 		return
 	}
+	if len(g.apps) > 0 && len(g.InForce()) == 0 && g.Rarely() {
+		g.kill()
+	}
 	g.edit()
 	if g.Chance(0.6) {
 		g.awaitEffect()
@@ -125,6 +128,11 @@ func (g *generator) upgrade() {
 func (g *generator) purge() {
 	g.Add(PurgeApp{Name: draw.Pick(g.Script, g.apps...)})
 	g.effect = AwaitPolls{}
+}
+
+func (g *generator) kill() {
+	name := draw.Pick(g.Script, g.apps...)
+	g.Add(AwaitApp{Name: name, State: "running"}, KillApp{Name: name}, AwaitPolls{Count: 2})
 }
 
 func (g *generator) delete() {
