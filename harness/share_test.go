@@ -18,11 +18,13 @@ func TestARunnerIsSharedUntilItsLastUserLeaves(t *testing.T) {
 		require.NoError(t, s.leave(t))
 		return r
 	}
-	assert.NotSame(t, use(), use())
+	first := use()
+	assert.NotSame(t, first, use())
 	assert.NoDirExists(t, s.out)
 
 	s.join(nil)
-	assert.Same(t, use(), use())
+	shared := use()
+	assert.Same(t, shared, use())
 	assert.DirExists(t, s.out)
 	require.NoError(t, s.leave(nil))
 	assert.NoDirExists(t, s.out)

@@ -52,7 +52,7 @@ func (d *driver) awaitOfflineSync(ctx context.Context, inf *informer, began time
 		return "that it has not", result.Lists >= syncAnswers && d.world.Now()-began >= period
 	})
 	if err == nil && warm {
-		d.world.Record(inf.scope.Client, result)
+		d.world.Record(inf.Client, result)
 	}
 	return err
 }

@@ -108,8 +108,8 @@ func (c *check) judge(st state, objects []*version, when string, moment ...histo
 			holds, err = evaluate(c.must, variables)
 		}
 		if err != nil {
-			c.fail(fmt.Errorf("%.200v, on %s %s %s; correct it, and guard a field that may be absent with has() or .?",
-				err, v.resource, v.name(), when))
+			c.fail(fmt.Errorf("%.200s, on %s %s %s; correct it, and guard a field that may be absent with has() or .?",
+				err.Error(), v.resource, v.name(), when))
 			continue
 		}
 		if applies {

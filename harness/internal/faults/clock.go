@@ -17,7 +17,8 @@ var clockRows = []Row{
 		Kinds: []Kind{{
 			Weight: 1, On: Node, Unless: step.SkewsClock, Optional: true, Group: "clock",
 			Make: func(s Site, r *rand.Rand) Fault {
-				by := pick(r, time.Minute, time.Hour, 8*day) * pick[time.Duration](r, -1, 1)
+				by := pick(r, time.Minute, time.Hour, 8*day)
+				by = pick(r, -by, by)
 				// It is ended by role, since an alias may stand for another node by then.
 				return until(step.SetClock{Node: s.Node, By: by}, step.SetClock{Node: s.Role})
 			},

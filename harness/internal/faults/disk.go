@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
@@ -55,8 +54,7 @@ var diskRows = []Row{
 		Step: step.AgeFiles{}, Doc: "Moves the modification time of files into the past.",
 		Needs: Disk, Effects: step.AgesFiles,
 		Kinds: []Kind{{Optional: true, Weight: 5, On: Node, Make: func(s Site, r *rand.Rand) Fault {
-			days := time.Duration(pick(r, 2, 40, 400, 4000))
-			return once(step.AgeFiles{Node: s.Node, Path: "**", By: days * 24 * time.Hour})
+			return once(step.AgeFiles{Node: s.Node, Path: "**", By: pick(r, 2*day, 40*day, 400*day, 4000*day)})
 		}}},
 	},
 	{Step: step.SnapshotDisk{}, Doc: "Saves what is synced on a node's disks.", Needs: Disk},

@@ -87,7 +87,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return m.startEtcd(groupCtx, nil) })
 	group.Go(func() (err error) {
-		m.apiServer.container, err = m.engine.Create(groupCtx, m.apiServerSpec())
+		m.container, err = m.engine.Create(groupCtx, m.apiServerSpec())
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -102,7 +102,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (proof string, err error) 
 	if err := c.machinery.LaunchAPIServer(ctx); err != nil {
 		return "", fmt.Errorf("start the API server: %w", err)
 	}
-	err = whileRunning(ctx, c.machinery.apiServer.running, func(ctx context.Context) (err error) {
+	err = whileRunning(ctx, c.machinery.running, func(ctx context.Context) (err error) {
 		proof, err = c.Faults.StartAPIServer(ctx)
 		return err
 	})
@@ -113,7 +113,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (proof string, err error) 
 func (c *Cluster) Close(ctx context.Context) error {
 	m := c.machinery
 	var group errgroup.Group
-	for _, part := range []*engine.Container{m.apiServer.container, m.etcd} {
+	for _, part := range []*engine.Container{m.container, m.etcd} {
 		if part != nil {
 			group.Go(func() error { return part.Remove(ctx) })
 		}
