@@ -33,9 +33,9 @@ func (s *Script) faults(add func(faults.Kind, faults.Place)) (kinds []Kind) {
 }
 
 // open returns the places at which a fault would be of use now. A restart of the API server takes as long as all the
-// rest of a run, so a run has one at most.
+// rest of a run, so a run has one at most, as it has of frozen views.
 func (s *Script) open(c faults.Choice) []*faults.Place {
-	if s.Under(c.Unless) || c.Effects&s.had&step.RestartsAPIServer != 0 {
+	if s.Under(c.Unless) || c.Effects&s.had&(step.RestartsAPIServer|step.ServesPast) != 0 {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(c.Places), func(p *faults.Place) bool { return s.Under(idle[p.On]) })

@@ -11,6 +11,13 @@ import (
 // Mix adds a workload that is already fixed, with two to five faults. Each begins just before a step that gives work,
 // and may last for some steps more. It adds no step of the workload's kinds, so all scenarios share their baselines.
 func (s *Script) Mix(workload ...scenario.Step) {
+	// A fixed workload cannot wait for a supporting node to come back.
+	s.choices = slices.Clone(s.choices)
+	for i, c := range s.choices {
+		s.choices[i].Places = slices.DeleteFunc(slices.Clone(c.Places), func(p *faults.Place) bool {
+			return p.Supporting && p.On == faults.Node
+		})
+	}
 	var verbs []string
 	for _, st := range workload {
 		verbs = append(verbs, st.Verb())

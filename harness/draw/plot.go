@@ -30,7 +30,7 @@ func (s *Script) Subset(n int, kinds []Kind) []Kind {
 	for len(chosen) < n && len(kinds) > 0 {
 		var lots []int
 		for i, k := range kinds {
-			lots = append(lots, slices.Repeat([]int{i}, k.Weight)...)
+			lots = append(lots, slices.Repeat([]int{i}, max(k.Weight, 1))...)
 		}
 		i := Pick(s, lots...)
 		chosen = append(chosen, kinds[i])

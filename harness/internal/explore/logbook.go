@@ -190,7 +190,9 @@ func proofSteps(r *judge.Result, h *history.History) map[string][]int {
 	for _, f := range r.Findings {
 		steps := []int{}
 		for _, e := range f.Proof {
-			steps = append(steps, at(e.At))
+			if len(h.Events) > 0 { // A run that was discarded has none.
+				steps = append(steps, at(e.At))
+			}
 		}
 		slices.Sort(steps)
 		for _, goal := range []string{f.Signature, f.Invariant} {

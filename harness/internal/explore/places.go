@@ -38,7 +38,9 @@ func places(s *catalog.Subject) (all []faults.Place) {
 				link.Has |= faults.HTTP
 			}
 			at(link, faults.Link, 0)
-			at(link, faults.Request, faults.HTTP)
+			if !role.Supporting {
+				at(link, faults.Request, faults.HTTP)
+			}
 			at(link, faults.Event, faults.APIServer)
 		}
 	}

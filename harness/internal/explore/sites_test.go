@@ -90,7 +90,6 @@ func TestASweepOfRequestsTriesReadsTooAndNoLease(t *testing.T) {
 	assert.Subset(t, words, []string{
 		"fail-read just before the get of pods a (number 1 of its kind)",
 		"fail-write just before the update of pods a (number 1 of its kind)",
-		"conflict just before the update of pods a (number 1 of its kind)",
 		"crash just before the update of pods a (number 1 of its kind)",
 		"drop-reply just after the update of pods a (number 1 of its kind)",
 		"crash just after the update of pods a (number 1 of its kind)",

@@ -49,6 +49,9 @@ func Choose(places []Place, names []string) (choices []Choice) {
 		guesses = append(guesses, p.guesses()...)
 	}
 	for _, k := range Kinds() {
+		if k.Among(names) { // Only a run can tell, so a soak takes the user's word.
+			k.Needs &^= StaleReads
+		}
 		c := Choice{Kind: k}
 		for i := range guesses {
 			if p := &guesses[i]; k.Wanted(names, p.Asks) && k.Suits(p.Site) {

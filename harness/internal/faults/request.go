@@ -30,7 +30,8 @@ var requestRows = []Row{
 			Fits: func(s Site) bool { return isBefore(s) && s.writes() },
 		}, {
 			Name: "conflict", Doc: "Answers an update with 409, as if another writer had come first.",
-			Weight: 2, On: Request, Needs: APIServer, Swept: first, Make: refuse(http.StatusConflict),
+			// No watch event follows it, as one does a real conflict, and a correct program may wait for that.
+			Optional: true, Weight: 2, On: Request, Needs: APIServer, Swept: first, Make: refuse(http.StatusConflict),
 			Fits: func(s Site) bool { return isBefore(s) && s.Request.APIVerb == "update" },
 		}, {
 			Name: "not-found", Doc: "Answers a request with 404, as a gateway that has lost its route does.",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
 func isChart(source string) bool {
@@ -28,12 +30,18 @@ func isChart(source string) bool {
 
 // chart adds what helm install would, under the chart's own name.
 func (r *reader) chart(source string) error {
-	if dir, ok := marked(source, chartutil.ChartfileName); ok {
+	dir, unpacked := marked(source, chartutil.ChartfileName)
+	if unpacked {
 		source = dir
 	}
 	c, err := loader.Load(source)
 	if err != nil {
 		return fmt.Errorf("%s: %w; name a chart's directory, or the archive that helm pull gives", source, err)
+	}
+	if unpacked {
+		for _, file := range c.Raw {
+			r.noteMode(filepath.Join(dir, file.Name))
+		}
 	}
 	values, err := r.values()
 	if err != nil {
@@ -67,13 +75,13 @@ func (r *reader) values() (map[string]any, error) {
 		}
 		more, err := chartutil.ReadValues([]byte(text))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w; correct the file of values", file, err)
+			return nil, fmt.Errorf("%s: %s; correct the file of values", file, yamlfile.Unquoted(err.Error()))
 		}
 		values = chartutil.MergeTables(more, values)
 	}
 	for _, setting := range r.Set {
 		if err := strvals.ParseInto(setting, values); err != nil {
-			return nil, fmt.Errorf("--set: %w; write it as for helm, such as image.tag=v2", err)
+			return nil, fmt.Errorf("--set: %s; write it as for helm, such as image.tag=v2", yamlfile.Unquoted(err.Error()))
 		}
 	}
 	return values, nil

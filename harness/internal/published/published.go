@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/internal/yamlfile"
 )
 
 const readByAll = 0o044
@@ -140,28 +142,40 @@ func filesOf(source string) (paths []string) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
-		if isManifest && !entry.IsDir() && !strings.HasPrefix(name, ".") {
+		if isManifest(name) && !entry.IsDir() && !strings.HasPrefix(name, ".") {
 			paths = append(paths, filepath.Join(source, name))
 		}
 	}
 	return paths
 }
 
+func isManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// echoed is where kustomize's errors go on to repeat their input, which may be a Secret's data.
+var echoed = regexp.MustCompile(`(?s)(literal sources|with config:|patch from) .*`)
+
 // kustomization does what kubectl kustomize does, which runs no plugin.
-func (r *reader) kustomization(dir string) error {
+func (r *reader) kustomization(dir string) (err error) {
+	const remedy = "correct the kustomization, or build it yourself and give the result"
+	defer func() {
+		if recover() != nil { // It panics on an image's name that is no regular expression.
+			err = fmt.Errorf("%s: kustomize gave up on it; %s", dir, remedy)
+		}
+	}()
 	var text []byte
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(watchedDisk{filesys.MakeFsOnDisk(), r}, dir)
 	if err == nil {
 		text, err = built.AsYaml()
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w; correct the kustomization, or build it yourself and give the result", dir, err)
+		return fmt.Errorf("%s: %s; %s", dir, echoed.ReplaceAllString(err.Error(), "$1 <hidden>"), remedy)
 	}
 	return r.add(dir+" (as built)", string(text))
 }
 
-// A watchedDisk notes the mode of each file that a kustomization reads.
+// A watchedDisk notes the mode of each file that a kustomization reads, and gives it manifests as UTF-8.
 type watchedDisk struct {
 	filesys.FileSystem
 	reader *reader
@@ -169,8 +183,13 @@ type watchedDisk struct {
 
 func (d watchedDisk) ReadFile(path string) ([]byte, error) {
 	data, err := d.FileSystem.ReadFile(path)
-	if err == nil {
-		d.reader.noteMode(path)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	d.reader.noteMode(path)
+	if !isManifest(path) {
+		return data, nil
+	}
+	text, err := yamlfile.TextOf(data)
+	return []byte(text), err
 }

@@ -61,6 +61,9 @@ func (c *checker) rule(n *yamlfile.Node, r judge.Rule, served []schema.GroupReso
 		}
 		if _, err := expression.Compile(text, r.With); err != nil {
 			c.Errorf(n.At(key), "%v", err)
+		} else if reads := append([]string{r.Each}, r.With...); slices.Contains(reads, "secrets") &&
+			!slices.Contains(reads, "configmaps") && expression.ComparesData(text) {
+			c.Errorf(n.At(key), `a Secret's value is a digest here; compare it only with another, or with ""`)
 		}
 	}
 	return r

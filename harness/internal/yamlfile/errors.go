@@ -29,6 +29,7 @@ type File struct {
 	Name string
 	Root *Node
 
+	lines    [][]rune
 	problems []Problem
 	// broken holds the nodes that could not be decoded.
 	broken map[*Node]bool

@@ -69,6 +69,9 @@ func (f *File) parse(data []byte) (body *yaml.Node) {
 		return nil
 	}
 	text = forTheParser(text)
+	for line := range strings.Lines(text) {
+		f.lines = append(f.lines, []rune(line))
+	}
 	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		switch err := documents.Decode(&document); {

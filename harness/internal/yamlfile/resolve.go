@@ -74,6 +74,8 @@ func (r *resolver) node(source *yaml.Node) *Node {
 	}
 	if source.Style&yaml.TaggedStyle != 0 {
 		r.checkTag(n, source)
+	} else if source.Kind == yaml.ScalarNode && r.hasBareTag(source) {
+		r.refuse(n, `YAML drops a "!" at the start of a value; put the text in quotes`)
 	}
 	n.size += valueOverhead + len(n.Text)
 	if n.depth > maxDepth {
@@ -83,6 +85,15 @@ func (r *resolver) node(source *yaml.Node) *Node {
 		r.anchors[source] = n
 	}
 	return n
+}
+
+// hasBareTag reports whether a value starts with a lone "!", a tag of which the parser leaves no trace.
+func (r *resolver) hasBareTag(source *yaml.Node) bool {
+	if source.Value == "" || source.Line > len(r.lines) {
+		return false
+	}
+	line := r.lines[source.Line-1]
+	return source.Column <= len(line) && line[source.Column-1] == '!'
 }
 
 var kindOfTag = map[string]Kind{
