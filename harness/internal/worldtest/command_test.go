@@ -153,7 +153,7 @@ func TestASweepFindsAMissingSync(t *testing.T) {
 	c := newCommand(t, `call: {node: back, path: "/write?name=shipped&text=new"}`, "--node", "back", "--parallel", "1")
 	c.Args[1] = "sweep"
 	c.finish(judge.ExitViolated)
-	assert.Regexp(t, `VIOLATED  answers-are-right: power cut that keeps names just after the rename of shipped.new to shipped`, c.stderr.String())
+	assert.Regexp(t, `VIOLATED  answers-are-right: lose-data just after the rename of shipped.new to shipped`, c.stderr.String())
 	assert.Regexp(t, `points tried, .*: 1 failed, 0 inconclusive`, c.stderr.String())
 	found, err := filepath.Glob(filepath.Join(c.Dir, "runs", "findings", "*.yaml"))
 	require.NoError(t, err)
