@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
-	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/suites/internal/judgebench"
 )
 
 // BenchmarkInvariants judges a scenario of ten times the length. In each round one consumer is given a new key while
@@ -29,19 +27,5 @@ func BenchmarkInvariants(b *testing.B) {
 		}
 		return &s.History
 	}
-	judge := func(h *history.History) time.Duration {
-		began := time.Now()
-		for _, invariant := range invariants {
-			require.Empty(b, invariant.Check(h).Violations)
-		}
-		return time.Since(began)
-	}
-	small, large := rounds(500), rounds(5000)
-	var short, long time.Duration
-	for b.Loop() {
-		short, long = short+judge(small), long+judge(large)
-	}
-	b.ReportMetric(long.Seconds()/float64(b.N), "s/5000-rounds")
-	b.ReportMetric(short.Seconds()/float64(b.N), "s/500-rounds")
-	b.ReportMetric(float64(long)/float64(short), "ratio")
+	judgebench.Growth(b, invariants, rounds)
 }
