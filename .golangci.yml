@@ -39,13 +39,14 @@ linters:
             - {pkg: github.com/aftershock/aftershock/harness, desc: what runs in a container is a black box}
             - {pkg: github.com/aftershock/aftershock/suites, desc: what runs in a container is a black box}
         references-have-no-hook:
-          files: ["${base-path}/images/**", "!${base-path}/images/proxy/**", "!${base-path}/images/supervisor/**"]
+          files: ["${base-path}/images/**", "!${base-path}/images/harness/**"]
           deny:
             - {pkg: github.com/aftershock/aftershock/internal, desc: a reference does not speak to the harness}
         plain-data:
           files: ["${base-path}/harness/history/**", "${base-path}/harness/internal/scenario/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/aftershock/aftershock/harness/step
             - github.com/aftershock/aftershock/harness/internal/yamlfile
             - github.com/aftershock/aftershock/harness/internal/suggest
           deny:

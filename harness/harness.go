@@ -2,8 +2,14 @@
 // and power, and judges what a client could see.
 //
 // A [Suite] describes a kind of system. [Run] runs one scenario of it inside a Go
-// test, and [Main] hands suites to the command line. Package step has the faults
-// that every suite shares, and package history what an [Invariant] reads.
+// test, and [Main] hands suites to the command line.
+//
+// The types that a suite is written with are defined, with their fields and methods, in three packages, and have
+// the same names here:
+//
+//   - [suite] has the description of a system, and the world in which its driver works.
+//   - [step] has the faults and waits that every suite shares.
+//   - [history] has what happened in a run, and the invariants that read it.
 package harness
 
 import (
@@ -11,48 +17,47 @@ import (
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/faults"
-	"github.com/aftershock/aftershock/harness/internal/judge"
-	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 type (
 	// A Suite is a kind of system: its roles and links, the steps that it adds, its
-	// invariants, its reference target and its workload.
+	// invariants, its reference target and its workload. See [suite.Suite].
 	Suite = suite.Suite
-	// A Role is a part of the system, which a target fills with an image.
+	// A Role is a part of the system, which a target fills with an image. See [suite.Role].
 	Role = suite.Role
-	// A Link lets the nodes of one role call those of another, or the API server.
+	// A Link lets the nodes of one role call those of another, or the API server. See [suite.Link].
 	Link = suite.Link
-	// A Driver carries out a suite's steps in one run, and audits the end.
+	// A Driver carries out a suite's steps in one run, and audits the end. See [suite.Driver].
 	Driver = suite.Driver
-	// A Resolver is a Driver that knows which node an alias, such as "leader", stands for.
+	// A Resolver is a Driver that knows which node an alias, such as "leader", stands for. See [suite.Resolver].
 	Resolver = suite.Resolver
-	// A Step is one verb with typed arguments: a struct whose tags spell them for fixtures.
-	Step = scenario.Step
-	// A StepKind is a verb with the code that carries it out. Define makes one.
+	// A StepKind is a verb with the code that carries it out. [Define] makes one.
 	StepKind = suite.StepKind
-	// An Object is a Kubernetes manifest, or a part of one, as the argument of a step.
-	Object = scenario.Object
-	// A Point is one run of a sweep: a fixture with a fault put in.
+	// A Point is one run of a sweep: a fixture with a fault put in. See [suite.Point].
 	Point = suite.Point
 
-	// A World is one running instance of a suite, as its Driver sees it.
+	// A World is one running instance of a suite, as its Driver sees it. See [suite.World].
 	World = suite.World
-	// A Node is one container of a World.
+	// A Node is one container of a World. See [suite.Node].
 	Node = suite.Node
-	// A Process runs in a Node.
+	// A Process runs in a Node. See [suite.Process].
 	Process = suite.Process
-	// A File is an entry under a directory of a Node.
+	// A File is an entry under a directory of a Node. See [suite.File].
 	File = suite.File
 
-	// An Invariant is a named, pure function of a history.
-	Invariant = judge.Invariant
-	// A Judgement is what one Invariant makes of one history.
-	Judgement = judge.Judgement
-	// A Violation is one way in which an Invariant was broken, with its proof.
-	Violation = judge.Violation
+	// A Step is one verb with typed arguments: a struct whose tags spell them for fixtures. See [step.Step].
+	Step = step.Step
+	// An Object is a Kubernetes manifest, or a part of one, as the argument of a step. See [step.Object].
+	Object = step.Object
+
+	// An Invariant is a named, pure function of a history. See [history.Invariant].
+	Invariant = history.Invariant
+	// A Judgement is what one Invariant makes of one history. See [history.Judgement].
+	Judgement = history.Judgement
+	// A Violation is one way in which an Invariant was broken, with its proof. See [history.Violation].
+	Violation = history.Violation
 )
 
 // APIServer is the To of a Link that leads to the cluster.
@@ -69,5 +74,8 @@ func Has(f history.Span, effects step.Effect) bool { return faults.Has(f, effect
 //
 //	harness.Define("Adds an app to the desired config.", (*driver).deployApp)
 func Define[D Driver, S Step](doc string, run func(D, context.Context, S) error) StepKind {
-	return suite.Define(doc, run)
+	var zero S
+	return StepKind{Zero: zero, Doc: doc, Do: func(d Driver, ctx context.Context, s Step) error {
+		return run(d.(D), ctx, s.(S))
+	}}
 }

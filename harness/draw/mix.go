@@ -4,13 +4,12 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/faults"
-	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
 // Mix adds a workload that is already fixed, with two to five faults. Each begins just before a step that gives work,
 // and may last for some steps more. It adds no step of the workload's kinds, so all scenarios share their baselines.
-func (s *Script) Mix(workload ...scenario.Step) {
+func (s *Script) Mix(workload ...step.Step) {
 	// A fixed workload cannot wait for a supporting node to come back.
 	s.choices = slices.Clone(s.choices)
 	for i, c := range s.choices {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/faults"
-	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -17,10 +16,10 @@ type Script struct {
 	*rand.Rand
 	choices []faults.Choice
 	plot    Plot
-	steps   []scenario.Step
+	steps   []step.Step
 	windows []window
 	// last are the steps that follow all the work.
-	last []scenario.Step
+	last []step.Step
 	// had are the effects of all its faults so far, and traps counts their names.
 	had   step.Effect
 	traps int
@@ -30,14 +29,14 @@ type Script struct {
 
 // A window is a fault that is in force, and the steps that will end it.
 type window struct {
-	fault   scenario.Step
-	end     []scenario.Step
+	fault   step.Step
+	end     []step.Step
 	effects step.Effect
 	role    string
 }
 
 // Steps draws one scenario. It is for the harness, which knows the faults that fit a target. A test has harness.Draw.
-func Steps(r *rand.Rand, choices []faults.Choice, workload func(*Script)) []scenario.Step {
+func Steps(r *rand.Rand, choices []faults.Choice, workload func(*Script)) []step.Step {
 	s := &Script{Rand: r, choices: choices}
 	s.rare = Pick(s, 0.05, 0.3)
 	workload(s)
@@ -62,20 +61,20 @@ func (s *Script) Chance(p float64) bool { return s.Float64() < p }
 func (s *Script) Rarely() bool { return s.Chance(s.rare) }
 
 // Add appends steps.
-func (s *Script) Add(steps ...scenario.Step) { s.steps = append(s.steps, steps...) }
+func (s *Script) Add(steps ...step.Step) { s.steps = append(s.steps, steps...) }
 
 // Await appends a wait, unless the last step is the same one.
-func (s *Script) Await(wait scenario.Step) {
+func (s *Script) Await(wait step.Step) {
 	if len(s.steps) == 0 || !reflect.DeepEqual(s.steps[len(s.steps)-1], wait) {
 		s.Add(wait)
 	}
 }
 
 // Inject adds a fault that is a part of an observation, such as a cut link. It lasts until Cure adds its end.
-func (s *Script) Inject(fault, end scenario.Step) {
+func (s *Script) Inject(fault, end step.Step) {
 	s.Add(fault)
 	effects := faults.RowOf(fault.Verb()).Effects
-	s.windows = append(s.windows, window{fault: fault, end: []scenario.Step{end}, effects: effects})
+	s.windows = append(s.windows, window{fault: fault, end: []step.Step{end}, effects: effects})
 }
 
 // Cure ends the faults in force, in any order.
@@ -94,7 +93,7 @@ func (s *Script) close(w window) {
 func (w window) endsAs(other window) bool { return reflect.DeepEqual(w.end, other.end) }
 
 // InForce returns the faults that have not been cured, oldest first.
-func (s *Script) InForce() (all []scenario.Step) {
+func (s *Script) InForce() (all []step.Step) {
 	for _, w := range s.windows {
 		all = append(all, w.fault)
 	}

@@ -1,4 +1,4 @@
-// Package history holds what happened in a run, on one monotonic clock.
+// Package history holds what happened in a run, on one monotonic clock, and the [Invariant] that judges it.
 // It is plain data: an invariant needs a history and nothing else.
 package history
 

@@ -5,13 +5,11 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
 // Apply creates or changes an object in the cluster, as kubectl apply --server-side does.
 type Apply struct {
-	Object scenario.Object `yaml:"object" doc:"The whole manifest. It goes to the namespace default if it names none."`
+	Object Object `yaml:"object" doc:"The whole manifest. It goes to the namespace default if it names none."`
 }
 
 func (Apply) Verb() string { return "apply" }

@@ -1,7 +1,5 @@
 package step
 
-import "github.com/aftershock/aftershock/harness/internal/scenario"
-
 // A ChildMatch picks one of the objects that have an owner, in the resources that have been written over a link.
 // A field that is left out matches anything.
 type ChildMatch struct {
@@ -20,7 +18,7 @@ type DeleteChild struct {
 // EditChild changes an object that a controller owns, as someone else might.
 type EditChild struct {
 	ChildMatch `yaml:",inline"`
-	Merge      scenario.Object `yaml:"merge,omitempty" doc:"A JSON merge patch. With none, it adds a replica or changes a value of a ConfigMap."`
+	Merge      Object `yaml:"merge,omitempty" doc:"A JSON merge patch. With none, it adds a replica or changes a value of a ConfigMap."`
 }
 
 // RevokeAccess answers with 403 until it is released, as the API server does once a role is taken away.

@@ -7,6 +7,31 @@ package step
 
 import "time"
 
+// A Step is one verb with typed arguments: a struct, used by value.
+//
+// Its fields are strings, integers, booleans, time.Durations, slices and
+// string-keyed maps of these, structs or pointers to structs, and Objects. Tags
+// describe them to the reader, the schema and the reference:
+//
+//	yaml:"name"            a required argument; yaml:"name,omitempty" an optional one; yaml:",inline" embeds
+//	doc:"A sentence."      what it means
+//	enum:"a,b"             the values allowed
+//	min:"1" max:"9"        the bounds of a number; without min, one may not be negative
+//	names:"app"            its value names a thing of that kind for later steps
+//	replaces:"app"         as names, and it ends every earlier thing of that kind
+//	refers:"app"           its value must be a thing of that kind: one that the suite has
+//	                       ("node", "link") or that an earlier step named
+//	ends:"hold"            as refers, and later steps can no longer refer to it
+//
+// A step with a method Validate() error is asked too; the error should give the remedy.
+type Step interface {
+	// Verb is the step's name in a fixture. It must not depend on the value.
+	Verb() string
+}
+
+// An Object is a Kubernetes manifest, or a part of one, as JSON would decode it.
+type Object map[string]any
+
 // AwaitHit waits until a named fault has caught an operation and, if it is an
 // armed fault of a node, until that has been carried out.
 type AwaitHit struct {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // A Catalog is the suites of one program.

@@ -8,8 +8,8 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // A Subject is a suite with the target that fills its roles.
@@ -28,7 +28,7 @@ type Subject struct {
 }
 
 func newSubject(s *suite.Suite) (*Subject, error) {
-	if err := suite.Check(s); err != nil {
+	if err := checkSuite(s); err != nil {
 		return nil, err
 	}
 	whole := *s
@@ -55,7 +55,7 @@ func (s *Subject) use(t *target.Target) {
 // Shape returns what the suite asks of its targets.
 func (s *Subject) Shape() target.Shape {
 	return target.Shape{
-		Suite: s.Suite.Name, Cluster: suite.NeedsCluster(s.Suite), Invariants: s.invariants(),
+		Suite: s.Suite.Name, Cluster: target.NeedsCluster(s.Suite), Invariants: s.invariants(),
 		Reference: s.Reference, Timings: s.Suite.Timings, Check: s.Suite.CheckTarget, RecordsObjects: s.Suite.RecordsObjects,
 		Roles: target.RoleShapes(s.plain.Roles, s.plain.Links),
 	}
@@ -81,7 +81,7 @@ func (s *Subject) invariants() []string {
 
 // nodeNames returns every name by which a step can mean nodes of a role.
 func nodeNames(r suite.Role, t *target.Target) []string {
-	return slices.Concat([]string{r.Name}, suite.NodeNames(r, t.Roles[r.Name].Replicas), r.Aliases)
+	return slices.Concat([]string{r.Name}, target.NodeNames(r, t.Roles[r.Name].Replicas), r.Aliases)
 }
 
 // Vocabulary returns what a fixture may name. It covers the reference too, so
@@ -89,8 +89,8 @@ func nodeNames(r suite.Role, t *target.Target) []string {
 func (s *Subject) Vocabulary() scenario.Vocabulary {
 	v := scenario.Vocabulary{Suite: s.Suite.Name, Invariants: s.invariants(), Names: map[string][]string{}, Ends: map[string][]string{}, Options: map[string][]string{}}
 	v.Invariants = append(v.Invariants, slices.Sorted(maps.Keys(s.Target.Invariants))...)
-	for _, k := range suite.AllSteps(s.Suite) {
-		v.Steps = append(v.Steps, suite.Zero(k))
+	for _, k := range allSteps(s.Suite) {
+		v.Steps = append(v.Steps, k.Zero)
 	}
 	byRole := map[string][]string{}
 	for _, t := range []*target.Target{s.Reference, s.Target} {

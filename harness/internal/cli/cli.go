@@ -20,7 +20,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // An app is one invocation.

@@ -11,7 +11,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/explore"
 	"github.com/aftershock/aftershock/harness/internal/faults"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // A listing is a suite's line of list --json.
@@ -46,8 +46,8 @@ func (a *app) listCommand() *cobra.Command {
 				}
 			}
 			if !a.flags.json {
-				a.describeSteps("steps of every suite", suite.BuiltIn)
-				a.describeSteps("steps of a suite with a cluster", suite.ControlPlane)
+				a.describeSteps("steps of every suite", catalog.CommonSteps)
+				a.describeSteps("steps of a suite with a cluster", catalog.ClusterSteps)
 				a.describeFaults()
 			}
 			return nil
@@ -111,7 +111,7 @@ func (a *app) describeSuite(s *catalog.Subject) {
 func (a *app) describeSteps(heading string, kinds []suite.StepKind) {
 	a.println("%s", heading)
 	for _, k := range kinds {
-		a.item(suite.Zero(k).Verb(), suite.Doc(k))
+		a.item(k.Zero.Verb(), k.Doc)
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/faults"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // referenceCommand is hidden: it serves the docs, and its layout is no promise.
@@ -27,9 +27,9 @@ func (a *app) referenceCommand() *cobra.Command {
 			var m manual
 			m.line("# Reference\n\n`make docs` writes this page from the code. Arguments in **bold** are required.")
 			m.line("\n## Steps of every suite\n\nWhere a step takes a node, it accepts a node, a role (all its replicas) or an alias of the suite.")
-			m.steps(suite.BuiltIn)
+			m.steps(catalog.CommonSteps)
 			m.line("\n## Steps of a suite with a cluster")
-			m.steps(suite.ControlPlane)
+			m.steps(catalog.ClusterSteps)
 			m.line("\n## Kinds of fault\n\nThese are what `soak` and `sweep` use, and `--faults` names.")
 			m.table("Kind", "Step", "Meaning")
 			for _, k := range faults.Kinds() {
@@ -60,8 +60,8 @@ func (m *manual) table(headings ...string) {
 
 func (m *manual) steps(kinds []suite.StepKind) {
 	for _, k := range kinds {
-		m.line("\n### `%s`\n\n%s", suite.Zero(k).Verb(), suite.Doc(k))
-		m.fields(yamlfile.Fields(reflect.TypeOf(suite.Zero(k))))
+		m.line("\n### `%s`\n\n%s", k.Zero.Verb(), k.Doc)
+		m.fields(yamlfile.Fields(reflect.TypeOf(k.Zero)))
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/plain"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/secret"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
@@ -115,7 +115,7 @@ func (a *app) checkSoak(f *soakFlags) (_ *catalog.Subject, err error) {
 		return nil, fmt.Errorf("--suite: %w", err)
 	case !slices.Contains(subjects, subject):
 		return nil, fmt.Errorf("%s is a target of the suite %s; leave --suite out", a.flags.target, subjects[0].Suite.Name)
-	case f.RestoreEtcd && !suite.NeedsCluster(subject.Suite):
+	case f.RestoreEtcd && !target.NeedsCluster(subject.Suite):
 		return nil, fmt.Errorf("the suite %s has no cluster; leave --restore-etcd out", f.Suite)
 	case f.Workload != nil && f.Workload.Suite != f.Suite:
 		return nil, fmt.Errorf("--workload: %s is a fixture of the suite %s; give one of %s", f.workload, f.Workload.Suite, f.Suite)

@@ -17,7 +17,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/triage"
 )
 
@@ -74,7 +74,7 @@ type sweepScope struct {
 func scopeOf(s *catalog.Subject, name string) (explore.Scope, error) {
 	named := map[string]explore.Scope{}
 	for _, r := range s.Suite.Roles {
-		nodes := suite.NodeNames(r, s.Target.Roles[r.Name].Replicas)
+		nodes := target.NodeNames(r, s.Target.Roles[r.Name].Replicas)
 		for _, node := range nodes {
 			named[node] = explore.Scope{Name: node, Role: r.Name, Nodes: []string{node}}
 		}

@@ -7,7 +7,8 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/catalog"
 	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/suggest"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // places returns where a fault can go in a subject: its nodes and their disks, its links with their requests and
@@ -34,7 +35,7 @@ func places(s *catalog.Subject) (all []faults.Place) {
 			if link.Link = l.Name; l.To != suite.APIServer {
 				link.Has &^= faults.APIServer
 			}
-			if suite.CarriesHTTP(l) {
+			if target.CarriesHTTP(l) {
 				link.Has |= faults.HTTP
 			}
 			at(link, faults.Link, 0)
@@ -57,7 +58,7 @@ func placeOf(s *catalog.Subject, role suite.Role) faults.Place {
 	if len(filled.Disks) > 0 && !role.Supporting {
 		p.Has |= faults.Disk
 	}
-	if suite.NeedsCluster(s.Suite) {
+	if target.NeedsCluster(s.Suite) {
 		p.Has |= faults.APIServer
 	}
 	if role.InCluster {
@@ -69,7 +70,7 @@ func placeOf(s *catalog.Subject, role suite.Role) faults.Place {
 		p.Has, p.Leader = p.Has|faults.Standby, role.Aliases[0]
 		p.Nodes = slices.Concat(p.Nodes, role.Aliases, []string{p.Leader, p.Leader})
 	default:
-		p.Nodes = append(p.Nodes, suite.NodeNames(role, filled.Replicas)...)
+		p.Nodes = append(p.Nodes, target.NodeNames(role, filled.Replicas)...)
 	}
 	return p
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // lingering marks the end of a workload's steps.

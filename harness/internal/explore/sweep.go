@@ -14,8 +14,8 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/secret"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // trail is how long the recording goes on after the last step, for the writes that a program makes in the background.

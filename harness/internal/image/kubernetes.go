@@ -135,7 +135,7 @@ func (s *Store) kubernetesProgram(name string) (program, error) {
 			"k8s.io/component-base/version", kubernetesVersion, strings.Split(kubernetesVersion, ".")[1])
 	}
 	for _, ext := range []string{".mod", ".sum"} {
-		content, err := fs.ReadFile(s.source, "images/kubernetes/kubernetes"+ext)
+		content, err := fs.ReadFile(s.source, harnessImages+"kubernetes/kubernetes"+ext)
 		if err != nil {
 			return p, err
 		}

@@ -14,7 +14,7 @@ import (
 
 const (
 	nodeName = "kind-node"
-	// These folders of images/ are parts of the node, and no images of their own.
+	// These folders of images/harness are parts of the node, and no images of their own.
 	nodeInit  = "kindnode"
 	nodePause = "pause"
 
@@ -94,9 +94,9 @@ func (s *Store) nodeParts() ([]nodePart, error) {
 	return parts, nil
 }
 
-// nodeFiles returns the node's configuration: images/kindnode/root, laid over its root.
+// nodeFiles returns the node's configuration: images/harness/kindnode/root, laid over its root.
 func (s *Store) nodeFiles() ([]entry, error) {
-	const root = "images/" + nodeInit + "/root"
+	const root = harnessImages + nodeInit + "/root"
 	files := []entry{{path: "/kind/version", mode: 0o644, text: kubernetesVersion}}
 	err := fs.WalkDir(s.source, root, func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {

@@ -2,7 +2,7 @@ package image
 
 import "sigs.k8s.io/kind/pkg/apis/config/defaults"
 
-// kubernetesVersion is the release that images/kubernetes/kubernetes.mod requires.
+// kubernetesVersion is the release that images/harness/kubernetes/kubernetes.mod requires.
 const kubernetesVersion = "v1.37.2"
 
 // KubernetesVersion returns the release that a cluster runs, unless the settings name another.

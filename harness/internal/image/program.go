@@ -32,37 +32,37 @@ func (p program) key(arch string) string {
 	return key(inputs...)
 }
 
-// examplePrefix starts the name of an image whose command is in a folder of examples/.
-const examplePrefix = "example-"
+// harnessImages holds the harness's own parts. The other folders of images/ are the references.
+const harnessImages = "images/harness/"
 
-// programNames lists the folders of images/, and the embedded ones of examples/, that hold a command and make an image alone.
-func (s *Store) programNames() []string {
-	files, _ := fs.Glob(s.source, "images/*/*.go") // fails only for a malformed pattern
-	examples, _ := fs.Glob(s.source, "examples/*/main.go")
-	var names []string
-	for _, file := range examples {
-		names = append(names, examplePrefix+path.Base(path.Dir(file)))
-	}
-	for _, file := range files {
-		name := path.Base(path.Dir(file))
-		if name != "internal" && name != nodeInit && name != nodePause && !isTest(file) {
-			names = append(names, name)
+// programDirs finds the folders that hold a command, by the name of its image. That of an example starts with example-.
+func (s *Store) programDirs() map[string]string {
+	dirs := map[string]string{}
+	for parent, prefix := range map[string]string{"images/": "", harnessImages: "", "examples/": "example-"} {
+		files, _ := fs.Glob(s.source, parent+"*/*.go") // fails only for a malformed pattern
+		for _, file := range files {
+			if name := path.Base(path.Dir(file)); name != "internal" && !isTest(file) {
+				dirs[prefix+name] = path.Dir(file)
+			}
 		}
 	}
-	return slices.Compact(names)
+	return dirs
 }
 
-// program gathers the command in images/NAME and the packages of this module that it imports, and nothing else, so that
+// programNames lists the commands that make an image alone.
+func (s *Store) programNames() []string {
+	names := slices.Sorted(maps.Keys(s.programDirs()))
+	return slices.DeleteFunc(names, func(name string) bool { return name == nodeInit || name == nodePause })
+}
+
+// program gathers a command and the packages of this module that it imports, and nothing else, so that
 // a change to a test or to another image rebuilds nothing.
 func (s *Store) program(name string) (program, error) {
-	if name != nodeInit && name != nodePause && !slices.Contains(s.programNames(), name) {
+	dir, ok := s.programDirs()[name]
+	if !ok {
 		return program{}, fmt.Errorf("no image is named %s/%s: the names are %s", Repository, name, strings.Join(s.Names(), ", "))
 	}
 	c := closure{source: s.source, files: map[string]string{}, visited: map[string]bool{}}
-	dir := "images/" + name
-	if example, ok := strings.CutPrefix(name, examplePrefix); ok {
-		dir = "examples/" + example
-	}
 	err := c.addPackage(dir)
 	if err == nil {
 		err = c.addModuleFiles()

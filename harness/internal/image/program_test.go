@@ -70,10 +70,10 @@ func edited(t *testing.T, target string) fs.FS {
 
 func TestKubernetesIsRebuiltOnlyForItsOwnSources(t *testing.T) {
 	for target, want := range map[string][]string{
-		"go.mod":                                nil,
-		"images/kindnode/main.go":               {nodeName},
-		"images/kindnode/root/kind/resolv.conf": {nodeName},
-		"images/kubernetes/kubernetes.mod":      {nodeName, apiServerName},
+		"go.mod":                          nil,
+		"images/harness/kindnode/main.go": {nodeName},
+		"images/harness/kindnode/root/kind/resolv.conf": {nodeName},
+		"images/harness/kubernetes/kubernetes.mod":      {nodeName, apiServerName},
 	} {
 		var rebuilt []string
 		for _, name := range []string{nodeName, apiServerName} {

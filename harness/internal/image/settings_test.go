@@ -45,8 +45,8 @@ func TestSettingsAreNormalised(t *testing.T) {
 
 func TestPinsAgree(t *testing.T) {
 	for file, want := range map[string]string{
-		"images/kubernetes/kubernetes.mod":                "k8s.io/kubernetes " + kubernetesVersion + " ",
-		"images/kindnode/root/etc/containerd/config.toml": `"` + Repository + "/pause:" + pauseTag + `"`,
+		"images/harness/kubernetes/kubernetes.mod":                "k8s.io/kubernetes " + kubernetesVersion + " ",
+		"images/harness/kindnode/root/etc/containerd/config.toml": `"` + Repository + "/pause:" + pauseTag + `"`,
 	} {
 		content, err := fs.ReadFile(aftershock.Source, file)
 		require.NoError(t, err)

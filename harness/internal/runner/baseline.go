@@ -14,10 +14,10 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // baselineRuns is how often a workload is run with no fault. Two runs show what varies by itself.
@@ -96,7 +96,7 @@ func withoutFaults(s *suite.Suite, sc *scenario.Scenario) *scenario.Scenario {
 	for _, line := range sc.Steps {
 		_, sleep := line.Step.(step.Sleep)
 		_, skip := line.Step.(step.SkipTime)
-		if sleep || skip || slices.ContainsFunc(s.Steps, func(k suite.StepKind) bool { return suite.Zero(k).Verb() == line.Step.Verb() }) {
+		if sleep || skip || slices.ContainsFunc(s.Steps, func(k suite.StepKind) bool { return k.Zero.Verb() == line.Step.Verb() }) {
 			plain.Steps = append(plain.Steps, scenario.Line{Step: line.Step})
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 type put struct{ Key string }
@@ -32,7 +32,7 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	return &bench{t: t, subject: &catalog.Subject{Suite: &suite.Suite{
-		Steps:    []suite.StepKind{suite.Define("", func(suite.Driver, context.Context, put) error { return nil })},
+		Steps:    []suite.StepKind{{Zero: put{}}},
 		Baseline: func(h *history.History) history.Record { return history.All[history.Log](h)[0].Value },
 	}}}
 }

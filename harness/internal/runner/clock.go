@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/step"
@@ -44,7 +43,7 @@ func (all *clockRefusals) leaveOut(job Job) Job {
 // clusterRefusal is known before a run: kind's control plane and kubelet go by the machine's clock.
 func (r *Runner) clusterRefusal(job Job) *world.ClockRefusal {
 	verb := step.SkipTime{}.Verb()
-	if r.options.Cluster != Kind || !suite.NeedsCluster(job.Subject.Suite) || !uses(job.Scenario, verb) {
+	if r.options.Cluster != Kind || !target.NeedsCluster(job.Subject.Suite) || !uses(job.Scenario, verb) {
 		return nil
 	}
 	return &world.ClockRefusal{Verb: verb, Reason: "cannot move the clock of a kind cluster; use --cluster lite"}

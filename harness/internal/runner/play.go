@@ -9,9 +9,9 @@ import (
 
 	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // runLane holds the phases, the steps and the problems of the run itself.
@@ -128,8 +128,8 @@ func ownWait(s scenario.Step) time.Duration {
 
 func (p *play) do(ctx context.Context, s scenario.Step) error {
 	for _, kind := range p.job.Subject.Suite.Steps {
-		if suite.Zero(kind).Verb() == s.Verb() {
-			return suite.Do(ctx, kind, p.driver, s)
+		if kind.Zero.Verb() == s.Verb() {
+			return kind.Do(p.driver, ctx, s)
 		}
 	}
 	return p.world.Do(ctx, s)

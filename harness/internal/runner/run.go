@@ -17,7 +17,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/secret"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/world"
 )
 
@@ -62,7 +62,7 @@ func (r *Runner) newResult(job Job) *judge.Result {
 			Defects: job.Defects, Expect: job.Expect, Generated: job.Generated, LeftOut: job.LeftOut,
 		},
 	}
-	if suite.NeedsCluster(job.Subject.Suite) {
+	if target.NeedsCluster(job.Subject.Suite) {
 		result.Cluster = r.options.Cluster
 	}
 	result.Options = secret.Of(sc, t).Scenario(sc).Options
@@ -135,7 +135,7 @@ func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate
 		return vacate, err
 	}
 	spec.Engine, spec.Testbeds = r.engine, &r.testbeds
-	if suite.NeedsCluster(spec.Suite) {
+	if target.NeedsCluster(spec.Suite) {
 		lease, err := r.pool.Acquire(ctx, objects(spec.Target))
 		if err != nil {
 			return vacate, fmt.Errorf("the %s cluster: %w", r.options.Cluster, err)

@@ -16,9 +16,9 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/judge"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/world"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // The kinds of cluster.
@@ -105,7 +105,7 @@ func New(options Options) *Runner {
 func (r *Runner) Width(s *suite.Suite) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if suite.NeedsCluster(s) {
+	if target.NeedsCluster(s) {
 		return r.clusters()
 	}
 	return r.parallel()
@@ -151,7 +151,7 @@ func (r *Runner) prepare(ctx context.Context, s *catalog.Subject) (*world.Images
 		p.images, p.err = world.Prepare(ctx, r.engine, r.store, s.Target)
 		r.images[s.Target] = p
 	}
-	if p.err != nil || !suite.NeedsCluster(s.Suite) {
+	if p.err != nil || !target.NeedsCluster(s.Suite) {
 		return p.images, p.err
 	}
 	if r.pool == nil && r.poolErr == nil {

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/aftershock/aftershock/harness/internal/judge"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
 )
 
 // RunAll makes the runs, several at a time, and calls done for each as it ends,
@@ -16,7 +16,7 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, done func(*judge.Result
 	// Runs that need no cluster have a queue of their own, so as not to wait behind those that do.
 	queues := map[bool][]Job{}
 	for _, job := range jobs {
-		needsCluster := suite.NeedsCluster(job.Subject.Suite)
+		needsCluster := target.NeedsCluster(job.Subject.Suite)
 		queues[needsCluster] = append(queues[needsCluster], job)
 		// Building beside a run would starve it. Each run meets any error again, and reports it.
 		if ctx.Err() == nil && job.Subject.Lacks(job.Scenario, job.Defects) == "" {

@@ -58,7 +58,7 @@ func prepare(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", scratch, "../../../images/supervisor", "./testdata/puppet")
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", scratch, "../../../images/harness/supervisor", "./testdata/puppet")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+docker.Platform.Arch)
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the supervisor and the puppet: %w\n%s", err, output)

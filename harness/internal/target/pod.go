@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 const (
@@ -92,7 +92,7 @@ func (t *Target) addPods(shape RoleShape) {
 		idle["spec"].(map[string]any)["paused"] = true
 	}
 	t.templateOf(r)["spec"].(map[string]any)["schedulerName"] = noScheduler
-	for _, name := range suite.NodeNames(suite.Role{Name: shape.Name, Replicated: shape.Replicated}, r.Replicas) {
+	for _, name := range NodeNames(suite.Role{Name: shape.Name, Replicated: shape.Replicated}, r.Replicas) {
 		pod := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.templateOf(r))}
 		if pod.Object["metadata"] == nil {
 			delete(pod.Object, "metadata")

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/yamlfile"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // A Link is a route that a target adds to its suite's.
@@ -80,7 +80,7 @@ func (c *checker) extend() {
 	for _, name := range keys(c.own.ExtraRoles) {
 		at := c.Root.At("extra-roles").Key(name)
 		isNode := func(role string) bool {
-			return slices.Contains(suite.NodeNames(suite.Role{Name: role, Replicated: true}, 9), name)
+			return slices.Contains(NodeNames(suite.Role{Name: role, Replicated: true}, 9), name)
 		}
 		if !roleName.MatchString(name) {
 			c.Errorf(at, "%s cannot name a role; use up to 50 lower-case letters, digits and hyphens", yamlfile.Quote(name))

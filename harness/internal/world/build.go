@@ -6,7 +6,7 @@ import (
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // Build starts the containers and opens the links, but does not start the nodes' programs.

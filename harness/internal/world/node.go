@@ -16,8 +16,8 @@ import (
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/suite"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 

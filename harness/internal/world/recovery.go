@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/history"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 const (

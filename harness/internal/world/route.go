@@ -11,7 +11,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 
@@ -58,7 +58,7 @@ func (r *route) open(ctx context.Context, ca *pki.Authority) error {
 // seesRequests is false where it can be, for a link that only passes bytes
 // carries any protocol and changes least.
 func (r *route) seesRequests() bool {
-	if r.link.Requests || suite.CarriesHTTP(r.link) && r.traced() {
+	if r.link.Requests || target.CarriesHTTP(r.link) && r.traced() {
 		return true
 	}
 	return slices.ContainsFunc(r.from.world.spec.Scenario.Steps, func(line scenario.Line) bool {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/cluster"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // A topology is a world's nodes and routes, and the names by which steps find them.
@@ -26,7 +26,7 @@ func newTopology(s *suite.Suite, filled *target.Target) *topology {
 	for _, role := range s.Roles {
 		spec := filled.Roles[role.Name]
 		t.inCluster[role.Name] = role.InCluster
-		for _, name := range suite.NodeNames(role, spec.Replicas) {
+		for _, name := range target.NodeNames(role, spec.Replicas) {
 			t.nodes = append(t.nodes, &node{name: name, role: role.Name, spec: spec})
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 	"github.com/aftershock/aftershock/internal/linkapi"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/aftershock/aftershock/harness/internal/suite"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 func TestAWaitThatRunsOutShowsWhatItLastSaw(t *testing.T) {

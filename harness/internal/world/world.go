@@ -17,8 +17,8 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/judge"
 	"github.com/aftershock/aftershock/harness/internal/rundir"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
-	"github.com/aftershock/aftershock/harness/internal/suite"
 	"github.com/aftershock/aftershock/harness/internal/target"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // EveryNode is a Trace that leaves out none.
