@@ -29,6 +29,8 @@ type World interface {
 	// Timing and Setting return the target's values, or else the reference's.
 	Timing(name string) time.Duration
 	Setting(name string) string
+	// Checks is false of an invariant that the target cannot support. A driver waits for nothing that only it needs.
+	Checks(invariant string) bool
 	// Invariants returns those of the target file.
 	Invariants() []history.Invariant
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/judge"
@@ -132,6 +133,10 @@ func (s *Subject) Lacks(sc *scenario.Scenario, defects []string) string {
 		if _, ok := t.Options[name]; !ok {
 			return fmt.Sprintf("the target %s has no option %s", t.Name, name)
 		}
+	}
+	checked := func(invariant string) bool { return t.Unchecked[invariant] == "" }
+	if r := sc.Reproduces; r != nil && len(r.Violates) > 0 && !slices.ContainsFunc(r.Violates, checked) {
+		return fmt.Sprintf("the target %s does not check %s", t.Name, strings.Join(r.Violates, ", "))
 	}
 	for i, line := range sc.Steps {
 		if lack := s.LacksFor(line.Step); lack != "" {

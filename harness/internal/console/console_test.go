@@ -54,3 +54,9 @@ func TestJSONHasStandardOutputToItself(t *testing.T) {
 	assert.Regexp(t, `^\{.*"verdict":"violated".*\}\n$`, out.String())
 	assert.Equal(t, Describe(violated()), err.String())
 }
+
+func TestARunThatHeldNamesWhatWasNotChecked(t *testing.T) {
+	r := &judge.Result{Suite: "cache", Fixture: "drift", Verdict: judge.Held}
+	r.Unchecked = map[string]string{"b": "why", "a": "why"}
+	assert.Equal(t, "held      cache/drift  (0.0s)  not checked: a, b\n", Describe(r))
+}

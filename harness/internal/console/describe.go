@@ -27,6 +27,9 @@ func Describe(r *judge.Result) string {
 	if r.Expect != nil {
 		head += "  " + outcome(r)
 	}
+	if len(r.Unchecked) > 0 {
+		head += "  not checked: " + strings.Join(r.NotChecked(), ", ")
+	}
 	line("%s", head)
 	if r.Expected || r.Verdict == judge.Held && r.Mismatch == "" {
 		return b.String()

@@ -53,7 +53,7 @@ func unproven(r *Result, faults []history.Span) string {
 			return fmt.Sprintf("the %s on %s at %.3fs did not bite", f.Verb, f.Event.Lane, f.Event.At.Seconds())
 		}
 	}
-	for _, name := range r.Named {
+	for _, name := range without(r.Named, r.NotChecked()) {
 		if r.Evidence[name] == 0 {
 			return fmt.Sprintf("the invariant %s had no evidence", name)
 		}

@@ -21,7 +21,7 @@ func compare(r *Result) {
 		return
 	}
 	extra := without(r.New(), slices.Concat(expect.Violates, expect.MayViolate))
-	missing := without(expect.Violates, r.Violated)
+	missing := without(expect.Violates, slices.Concat(r.Violated, r.NotChecked()))
 	switch {
 	case len(extra) > 0 && len(expect.Violates) == 0:
 		r.Mismatch = "it should hold, but violated " + strings.Join(extra, ", ")

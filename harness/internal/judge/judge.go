@@ -23,6 +23,9 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 	var panicked error
 	var unjudged string
 	for _, inv := range invariants {
+		if r.Unchecked[inv.Name] != "" {
+			continue
+		}
 		j, err := check(inv, h)
 		if err != nil {
 			panicked = err

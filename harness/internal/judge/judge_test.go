@@ -140,3 +140,15 @@ func TestAKnownSignatureHidesNoOtherOfItsInvariant(t *testing.T) {
 	assert.Empty(t, both.Known)
 	assert.Equal(t, ExitViolated, both.Code())
 }
+
+func TestAnUncheckedInvariantIsNeitherViolatedNorEvidence(t *testing.T) {
+	setup := Setup{Unchecked: map[string]string{"quiet": "it has no log"}}
+	r := judged(setup, bad, end)
+	assert.Equal(t, Inconclusive, r.Verdict)
+	assert.Empty(t, r.Violated)
+	assert.NotContains(t, r.Evidence, "quiet")
+
+	setup.Named = []string{"quiet", Recovers.Name}
+	setup.Expect = &Expectation{Violates: setup.Named}
+	assert.True(t, judged(setup, started, bit, started, down, end).Expected, "verify asks only for the rest")
+}

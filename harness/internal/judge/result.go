@@ -1,6 +1,11 @@
 package judge
 
-import "github.com/aftershock/aftershock/harness/history"
+import (
+	"maps"
+	"slices"
+
+	"github.com/aftershock/aftershock/harness/history"
+)
 
 // A Verdict is how a run came out.
 type Verdict string
@@ -68,6 +73,8 @@ type Setup struct {
 	Named []string `json:"named,omitempty"`
 	// KnownReasons is the target's list of the invariants and signatures that are known to fail.
 	KnownReasons map[string]string `json:"knownReasons,omitempty"`
+	// Unchecked holds the invariants that the target cannot support, each with the reason. They are not judged.
+	Unchecked map[string]string `json:"unchecked,omitempty"`
 	// Settings are the target's, which invariants may read.
 	Settings map[string]string `json:"settings,omitempty"`
 	// Rules are the target's own invariants.
@@ -75,6 +82,9 @@ type Setup struct {
 	// LeftOut counts the generated steps that the target could not run, by the reason.
 	LeftOut map[string]int `json:"leftOut,omitempty"`
 }
+
+// NotChecked returns the names of the invariants that the target cannot support, sorted.
+func (s Setup) NotChecked() []string { return slices.Sorted(maps.Keys(s.Unchecked)) }
 
 // A Finding is a violation with the name of its invariant.
 type Finding struct {

@@ -42,8 +42,8 @@ type indexFinding struct {
 
 type invariantTotal struct {
 	Name string
-	// Checked counts the runs in which it had evidence.
-	Checked, Violated int
+	// Checked counts the runs in which it had evidence, and Unchecked those whose target cannot support it.
+	Checked, Unchecked, Violated int
 }
 
 // Index writes a page that lists the findings, and then the runs. Its links are
@@ -73,15 +73,21 @@ func Index(w io.Writer, results []*judge.Result, findings []triage.Finding, base
 			sum := view.Faults[verb]
 			view.Faults[verb] = judge.Tally{Tried: sum.Tried + t.Tried, Bit: sum.Bit + t.Bit}
 		}
-		for name, n := range r.Evidence {
+		totalOf := func(name string) *invariantTotal {
 			key := r.Suite + "/" + name
 			if invariants[key] == nil {
 				invariants[key] = &invariantTotal{Name: key}
 			}
-			invariants[key].Checked += min(n, 1)
+			return invariants[key]
+		}
+		for name, n := range r.Evidence {
+			totalOf(name).Checked += min(n, 1)
 			if slices.Contains(r.Violated, name) {
-				invariants[key].Violated++
+				totalOf(name).Violated++
 			}
+		}
+		for name := range r.Unchecked {
+			totalOf(name).Unchecked++
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(invariants)) {

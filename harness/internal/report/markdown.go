@@ -44,6 +44,8 @@ func Markdown(w io.Writer, results []*judge.Result) error {
 		}
 		if r.Verdict == judge.Skipped {
 			verdict += ": " + inline(r.Cause)
+		} else if len(r.Unchecked) > 0 {
+			verdict += "; not checked: " + inline(strings.Join(r.NotChecked(), ", "))
 		}
 		fmt.Fprintf(&b, "| %s | %s | %s | %.1f |\n", verdict, inline(r.Suite+"/"+title(r)), inline(strings.Join(r.Violated, ", ")), r.Seconds)
 	}

@@ -219,3 +219,21 @@ func BenchmarkPage(b *testing.B) {
 		})
 	}
 }
+
+func TestEveryFormatShowsWhatWasNotChecked(t *testing.T) {
+	r, h := incident(0)
+	r.Verdict, r.Violated, r.Findings = judge.Held, nil, nil
+	r.Unchecked = map[string]string{"told": "<b>no such report"}
+	all := []*judge.Result{r}
+	for want, write := range map[string]func(io.Writer) error{
+		"<code>told</code> not checked: &lt;b&gt;no such report": func(w io.Writer) error { return Page(w, r, h) },
+		"<code>cache/told</code> not checked in 1 run":           func(w io.Writer) error { return Index(w, all, nil, ".") },
+		"1 of 2 had evidence. Not checked: told.":                func(w io.Writer) error { return JUnit(w, all) },
+		"not checked: told":                                      func(w io.Writer) error { return Markdown(w, all) },
+	} {
+		var b bytes.Buffer
+		require.NoError(t, write(&b))
+		assert.Contains(t, b.String(), want)
+		assert.NotContains(t, b.String(), "Every invariant held")
+	}
+}

@@ -91,6 +91,10 @@ func heldSentence(r *judge.Result) string {
 			checked++
 		}
 	}
+	if len(r.Unchecked) > 0 {
+		return fmt.Sprintf("No invariant was violated; %d of %d had evidence. Not checked: %s.",
+			checked, len(r.Evidence)+len(r.Unchecked), enumerate(r.NotChecked()))
+	}
 	if checked == len(r.Evidence) {
 		return "Every invariant held."
 	}
@@ -135,6 +139,9 @@ func evidence(r *judge.Result) string {
 		for _, e := range f.Proof {
 			line("  %s  %s", clock(e.At), e.Text)
 		}
+	}
+	for _, name := range r.NotChecked() {
+		line("%s: not checked: %s", name, r.Unchecked[name])
 	}
 	for _, part := range [][2]string{{"cause", r.Cause}, {"run", r.Dir}, {"again", r.Again}} {
 		name := part[0]

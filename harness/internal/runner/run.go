@@ -60,6 +60,7 @@ func (r *Runner) newResult(job Job) *judge.Result {
 		Setup: judge.Setup{
 			Target: t.Name, Images: job.Subject.Images, KnownReasons: t.Known, Settings: t.Settings, Rules: t.Invariants,
 			Defects: job.Defects, Expect: job.Expect, Generated: job.Generated, LeftOut: job.LeftOut,
+			Unchecked: t.Unchecked,
 		},
 	}
 	if target.NeedsCluster(job.Subject.Suite) {

@@ -179,6 +179,12 @@ func (c *checker) names() {
 			c.Errorf(n.At(name), "%s is listed with no reason; say why it fails", name)
 		}
 	}
+	for _, name := range keys(c.own.Unchecked) {
+		n, reason := c.Root.At("unchecked"), strings.TrimSpace(c.own.Unchecked[name])
+		if c.Known(n.Key(name), "invariant", name, c.shape.Invariants) && reason == "" {
+			c.Errorf(n.At(name), "%s is listed with no reason; say why it cannot be checked", name)
+		}
+	}
 	reference := c.shape.Reference
 	if reference == nil {
 		return

@@ -27,6 +27,7 @@ type Target struct {
 	Options     map[string]Option        `yaml:"options,omitempty" doc:"Settings that a fixture may choose. They reach the program through ${option.NAME}."`
 	Invariants  map[string]judge.Rule    `yaml:"invariants,omitempty" doc:"Your own invariants, by name: CEL expressions over the cluster's objects."`
 	Known       map[string]string        `yaml:"known,omitempty" doc:"Signatures, or whole invariants, that are known to fail, each with the reason."`
+	Unchecked   map[string]string        `yaml:"unchecked,omitempty" doc:"Invariants of the suite that it cannot support, each with the reason. They are shown as not checked."`
 
 	Private Private `yaml:"-"`
 }

@@ -137,6 +137,8 @@ var mistakes = []struct {
 	{head + "timings: {quiet: soon}", `4:18: "quiet" in timings must be a duration`, true},
 	{head + "settings: {x: y}", `4:12: unknown setting "x"; use one of: prefix`, false},
 	{head + "known: {frehs: why}", `4:9: unknown invariant "frehs"; did you mean "fresh"?`, false},
+	{head + "unchecked: {frehs: why}", `4:13: unknown invariant "frehs"; did you mean "fresh"?`, false},
+	{head + `unchecked: {fresh: " "}`, `4:20: fresh is listed with no reason`, false},
 	{head + `known: {fresh: ""}`, `4:16: fresh is listed with no reason`, false},
 	{head + `defects: {"a,b": c}`, `4:11: "a,b" cannot be a defect's name`, false},
 	{head + "options: {o: {default: c, values: [a, b]}}", `4:24: unknown default "c"; use one of: a, b`, false},

@@ -77,7 +77,9 @@ func (f Fixture) Size() string {
 
 func (s Search) effort() []string {
 	faults, evidence, leftOut := map[string]judge.Tally{}, map[string]int{}, map[string]int{}
+	unchecked := map[string]string{}
 	for _, r := range s.Results {
+		maps.Copy(unchecked, r.Unchecked)
 		for verb, t := range r.Faults {
 			faults[verb] = judge.Tally{Tried: faults[verb].Tried + t.Tried, Bit: faults[verb].Bit + t.Bit}
 		}
@@ -103,6 +105,9 @@ func (s Search) effort() []string {
 	for _, name := range slices.Sorted(maps.Keys(evidence)) {
 		n := evidence[name]
 		lines = append(lines, fmt.Sprintf("  invariant  %-26s had evidence in %d runs%s", name, n, callOut(n, "NEVER CHECKED")))
+	}
+	for _, name := range slices.Sorted(maps.Keys(unchecked)) {
+		lines = append(lines, fmt.Sprintf("  invariant  %-26s not checked: %s", name, unchecked[name]))
 	}
 	lines = append(lines, DescribeLeftOut(leftOut)...)
 	if idle := s.idle(); idle != "" {

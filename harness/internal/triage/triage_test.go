@@ -35,6 +35,7 @@ func TestARunWithTwoBugsDoesNotMergeThem(t *testing.T) {
 			{Signature: "a/old", Path: "best", Steps: 4, Failed: 10, Runs: 10},
 		},
 	}
+	s.Results[0].Unchecked = map[string]string{"y": "no such report"}
 	assert.Equal(t, []string{
 		"s: 5 runs, 1 inconclusive, 2 findings",
 		"  median     7 steps, and 1 kinds of fault that bit",
@@ -42,6 +43,7 @@ func TestARunWithTwoBugsDoesNotMergeThem(t *testing.T) {
 		"  fault      reset                      bit 0 of 4 times  <- NEVER BIT",
 		"  invariant  a                          had evidence in 4 runs",
 		"  invariant  z                          had evidence in 0 runs  <- NEVER CHECKED",
+		"  invariant  y                          not checked: no such report",
 		"  left out   7 steps: fail-disk needs a disk",
 		"  finding    a/old",
 		"             in 3 runs, such as 4",

@@ -105,6 +105,9 @@ func (w *World) Timing(name string) time.Duration { return w.spec.Target.Timings
 // Setting implements suite.World.
 func (w *World) Setting(name string) string { return w.spec.Target.Settings[name] }
 
+// Checks reports whether the target supports an invariant.
+func (w *World) Checks(invariant string) bool { return w.spec.Target.Unchecked[invariant] == "" }
+
 // Invariants implements suite.World.
 func (w *World) Invariants() []judge.Invariant {
 	return expression.Invariants(w.spec.Target.Invariants)
