@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"bytes"
@@ -13,28 +13,30 @@ import (
 	"github.com/aftershock/aftershock/images/internal/deviceapi"
 )
 
-func (f *fleet) deviceAPI() http.Handler {
+// DeviceAPI serves the devices that speak deviceapi.
+func (f *Fleet) DeviceAPI() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/devices/{device}/poll", f.known(handlePoll))
 	mux.HandleFunc("POST /v1/devices/{device}/report", f.known(handleReport))
 	return mux
 }
 
-func (f *fleet) operatorAPI() http.Handler {
+// OperatorAPI serves the configs and the journals.
+func (f *Fleet) OperatorAPI() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("PUT /v1/devices/{device}/config", f.handleEdit)
-	mux.HandleFunc("GET /v1/devices/{device}/config", f.known(func(w http.ResponseWriter, _ *http.Request, d *device) {
-		respond(w, d.desired())
+	mux.HandleFunc("GET /v1/devices/{device}/config", f.known(func(w http.ResponseWriter, _ *http.Request, d *Device) {
+		respond(w, d.Desired())
 	}))
 	mux.HandleFunc("GET /v1/devices/{device}/journal", f.known(handleJournal))
 	return mux
 }
 
 // known answers 404 for a device with no config. An empty config would order it to delete everything.
-func (f *fleet) known(handle func(http.ResponseWriter, *http.Request, *device)) http.HandlerFunc {
+func (f *Fleet) known(handle func(http.ResponseWriter, *http.Request, *Device)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		d := f.device(r.PathValue("device"))
+		d := f.Device(r.PathValue("device"))
 		if d == nil {
 			http.Error(w, "no such device: put its config first", http.StatusNotFound)
 			return
@@ -43,19 +45,19 @@ func (f *fleet) known(handle func(http.ResponseWriter, *http.Request, *device)) 
 	}
 }
 
-func handlePoll(w http.ResponseWriter, r *http.Request, d *device) {
+func handlePoll(w http.ResponseWriter, r *http.Request, d *Device) {
 	if poll, _, ok := read[deviceapi.Poll](w, r); ok {
-		respond(w, d.poll(poll))
+		respond(w, d.Poll(poll))
 	}
 }
 
-func handleReport(w http.ResponseWriter, r *http.Request, d *device) {
+func handleReport(w http.ResponseWriter, r *http.Request, d *Device) {
 	if report, body, ok := read[deviceapi.Report](w, r); ok {
-		d.report(report, deviceapi.Digest(body), r.URL.Query().Get("ack"))
+		d.Report(report, deviceapi.Digest(body), r.URL.Query().Get("ack"))
 	}
 }
 
-func handleJournal(w http.ResponseWriter, r *http.Request, d *device) {
+func handleJournal(w http.ResponseWriter, r *http.Request, d *Device) {
 	after, err := strconv.ParseInt(cmp.Or(r.FormValue("after"), "0"), 10, 64)
 	if err != nil || after < 0 {
 		http.Error(w, "after must be the seq of a record, or 0", http.StatusBadRequest)
@@ -65,7 +67,7 @@ func handleJournal(w http.ResponseWriter, r *http.Request, d *device) {
 }
 
 // handleEdit takes a whole config whose generation is the one that the edit was made from.
-func (f *fleet) handleEdit(w http.ResponseWriter, r *http.Request) {
+func (f *Fleet) handleEdit(w http.ResponseWriter, r *http.Request) {
 	edited, _, ok := read[deviceapi.Config](w, r)
 	if !ok {
 		return

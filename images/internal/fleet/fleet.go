@@ -1,4 +1,6 @@
-package main
+// Package fleet is a device controller, whatever its devices speak: the desired configs, a journal of every edit,
+// poll and report, and the operators' API to both.
+package fleet
 
 import (
 	"errors"
@@ -15,19 +17,29 @@ import (
 
 var errConflict = errors.New("the config has changed: read it again and repeat the edit")
 
-// fleet is every device that has a config.
-type fleet struct {
+// Settings are the same for every device.
+type Settings struct {
+	// JournalSize is how many records are kept for each device.
+	JournalSize int
+	BootReason  string
+	// LateHeartbeatUndoesReconnect is the one defect.
+	LateHeartbeatUndoesReconnect bool
+}
+
+// A Fleet is every device that has a config.
+type Fleet struct {
 	dir      string
-	settings settings
+	settings Settings
 
 	// editing is held across the disk write, so that a slow disk delays edits and never polls.
 	editing sync.Mutex
 	mu      sync.Mutex
-	devices map[string]*device
+	devices map[string]*Device
 }
 
-func openFleet(dataDir string, s settings) (*fleet, error) {
-	f := &fleet{dir: filepath.Join(dataDir, "devices"), settings: s, devices: map[string]*device{}}
+// Open reads the configs that a directory keeps.
+func Open(dataDir string, s Settings) (*Fleet, error) {
+	f := &Fleet{dir: filepath.Join(dataDir, "devices"), settings: s, devices: map[string]*Device{}}
 	entries, err := os.ReadDir(f.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
@@ -53,22 +65,23 @@ func openFleet(dataDir string, s settings) (*fleet, error) {
 	return f, nil
 }
 
-func (f *fleet) path(name string) string { return filepath.Join(f.dir, name+".json") }
+func (f *Fleet) path(name string) string { return filepath.Join(f.dir, name+".json") }
 
-func (f *fleet) device(name string) *device {
+// Device returns nil for one that has no config.
+func (f *Fleet) Device(name string) *Device {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.devices[name]
 }
 
 // edit makes spec the device's config, if base is still its generation (0 for a new device).
-func (f *fleet) edit(name string, base int64, spec deviceapi.Spec) (deviceapi.Config, error) {
+func (f *Fleet) edit(name string, base int64, spec deviceapi.Spec) (deviceapi.Config, error) {
 	f.editing.Lock()
 	defer f.editing.Unlock()
-	d := f.device(name)
+	d := f.Device(name)
 	var current int64
 	if d != nil {
-		current = d.desired().Generation
+		current = d.Desired().Generation
 	}
 	if base != current {
 		return deviceapi.Config{}, errConflict

@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"encoding/json"
@@ -14,9 +14,9 @@ import (
 	"github.com/aftershock/aftershock/images/internal/deviceapi"
 )
 
-func open(t *testing.T, dir string) *fleet {
+func open(t *testing.T, dir string) *Fleet {
 	t.Helper()
-	f, err := openFleet(dir, settings{journalSize: 4})
+	f, err := Open(dir, Settings{JournalSize: 4})
 	require.NoError(t, err)
 	return f
 }
@@ -34,14 +34,14 @@ func decode[M any](t *testing.T, w *httptest.ResponseRecorder) (message M) {
 	return message
 }
 
-func put(t *testing.T, f *fleet, body string) deviceapi.Config {
+func put(t *testing.T, f *Fleet, body string) deviceapi.Config {
 	t.Helper()
-	return decode[deviceapi.Config](t, call(f.operatorAPI(), "PUT", "config", body))
+	return decode[deviceapi.Config](t, call(f.OperatorAPI(), "PUT", "config", body))
 }
 
-func poll(t *testing.T, f *fleet, hash string) deviceapi.Reply {
+func poll(t *testing.T, f *Fleet, hash string) deviceapi.Reply {
 	t.Helper()
-	return decode[deviceapi.Reply](t, call(f.deviceAPI(), "POST", "poll", `{"hash":"`+hash+`"}`))
+	return decode[deviceapi.Reply](t, call(f.DeviceAPI(), "POST", "poll", `{"hash":"`+hash+`"}`))
 }
 
 func TestEditsBetweenPollsArriveAsOneConfig(t *testing.T) {
@@ -55,7 +55,7 @@ func TestEditsBetweenPollsArriveAsOneConfig(t *testing.T) {
 }
 
 func TestAnUnknownDeviceGetsNoEmptyConfig(t *testing.T) {
-	assert.Equal(t, http.StatusNotFound, call(open(t, t.TempDir()).deviceAPI(), "POST", "poll", "{}").Code)
+	assert.Equal(t, http.StatusNotFound, call(open(t, t.TempDir()).DeviceAPI(), "POST", "poll", "{}").Code)
 }
 
 func TestARefusedEditChangesNothing(t *testing.T) {
@@ -68,7 +68,7 @@ func TestARefusedEditChangesNothing(t *testing.T) {
 		`{"generation":1,"volumes":["a/"]}`: http.StatusBadRequest,
 		`{"generation":1}`:                  http.StatusInternalServerError,
 	} {
-		assert.Equal(t, status, call(f.operatorAPI(), "PUT", "config", body).Code, body)
+		assert.Equal(t, status, call(f.OperatorAPI(), "PUT", "config", body).Code, body)
 	}
 	assert.Equal(t, &first, poll(t, f, "").Config)
 }
@@ -78,7 +78,7 @@ func TestARestartKeepsTheConfigAndAsksForTheReport(t *testing.T) {
 	f := open(t, dir)
 	config := put(t, f, `{"volumes":["a"]}`)
 	const report = `{"boot":"1"}`
-	require.Equal(t, http.StatusOK, call(f.deviceAPI(), "POST", "report", report).Code)
+	require.Equal(t, http.StatusOK, call(f.DeviceAPI(), "POST", "report", report).Code)
 	assert.Equal(t, deviceapi.Digest([]byte(report)), poll(t, f, "").ReportDigest)
 
 	reply := poll(t, open(t, dir), "")
@@ -89,7 +89,7 @@ func TestARestartKeepsTheConfigAndAsksForTheReport(t *testing.T) {
 func TestJournal(t *testing.T) {
 	f := open(t, t.TempDir())
 	page := func(query string) journalPage {
-		return decode[journalPage](t, call(f.operatorAPI(), "GET", "journal?"+query, ""))
+		return decode[journalPage](t, call(f.OperatorAPI(), "GET", "journal?"+query, ""))
 	}
 	config := put(t, f, `{}`)
 	reply := poll(t, f, "")
@@ -110,13 +110,13 @@ func TestJournal(t *testing.T) {
 
 func TestAnOvertakenReportIsIgnored(t *testing.T) {
 	for _, defective := range []bool{false, true} {
-		d := newDevice(deviceapi.Config{}, settings{9, "restore", defective})
-		first := d.poll(deviceapi.Poll{Ack: "earlier-7"}).Receipt
-		second := d.poll(deviceapi.Poll{Ack: first}).Receipt
-		d.report(deviceapi.Report{Boot: "new"}, "new", second)
-		third := d.poll(deviceapi.Poll{Ack: second}).Receipt
-		d.report(deviceapi.Report{Boot: "old"}, "old", first)
+		d := newDevice(deviceapi.Config{}, Settings{9, "restore", defective})
+		first := d.Poll(deviceapi.Poll{Ack: "earlier-7"}).Receipt
+		second := d.Poll(deviceapi.Poll{Ack: first}).Receipt
+		d.Report(deviceapi.Report{Boot: "new"}, "new", second)
+		third := d.Poll(deviceapi.Poll{Ack: second}).Receipt
+		d.Report(deviceapi.Report{Boot: "old"}, "old", first)
 		assert.Equal(t, defective, d.journal[len(d.journal)-1].Report != nil)
-		assert.Equal(t, "new", d.poll(deviceapi.Poll{Ack: third}).ReportDigest)
+		assert.Equal(t, "new", d.Poll(deviceapi.Poll{Ack: third}).ReportDigest)
 	}
 }

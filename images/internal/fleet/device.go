@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"crypto/rand"
@@ -34,10 +34,10 @@ type journalPage struct {
 	Records []record `json:"records"`
 }
 
-// device is what the controller knows of one device. Only the config outlives the process.
-type device struct {
-	epoch string
-	settings
+// A Device is what the controller knows of one device. Only the config outlives the process.
+type Device struct {
+	epoch    string
+	settings Settings
 
 	mu           sync.Mutex
 	config       deviceapi.Config
@@ -48,26 +48,28 @@ type device struct {
 	journal []record
 }
 
-func newDevice(config deviceapi.Config, s settings) *device {
-	d := &device{epoch: rand.Text()[:8], settings: s}
+func newDevice(config deviceapi.Config, s Settings) *Device {
+	d := &Device{epoch: rand.Text()[:8], settings: s}
 	d.setDesired(config)
 	return d
 }
 
-func (d *device) desired() deviceapi.Config {
+// Desired returns the current config.
+func (d *Device) Desired() deviceapi.Config {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.config
 }
 
-func (d *device) setDesired(config deviceapi.Config) {
+func (d *Device) setDesired(config deviceapi.Config) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.config = config
 	d.append(record{Config: &config})
 }
 
-func (d *device) poll(p deviceapi.Poll) deviceapi.Reply {
+// Poll answers a poll, and puts both in the journal.
+func (d *Device) Poll(p deviceapi.Poll) deviceapi.Reply {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.overtaken(p.Ack) {
@@ -82,8 +84,8 @@ func (d *device) poll(p deviceapi.Poll) deviceapi.Reply {
 	return reply
 }
 
-// report ignores one that a later poll has overtaken. The device sends another if it still matters.
-func (d *device) report(r deviceapi.Report, digest, ack string) {
+// Report ignores one that a later poll has overtaken. The device sends another if it still matters.
+func (d *Device) Report(r deviceapi.Report, digest, ack string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.overtaken(ack) {
@@ -95,36 +97,36 @@ func (d *device) report(r deviceapi.Report, digest, ack string) {
 }
 
 // overtaken reports whether the device has acknowledged a later reply than the one that a message follows.
-func (d *device) overtaken(ack string) bool {
+func (d *Device) overtaken(ack string) bool {
 	return ack != "" && d.number(ack) < d.acked
 }
 
 // number is 0 for a receipt of an earlier epoch.
-func (d *device) number(receipt string) int64 {
+func (d *Device) number(receipt string) int64 {
 	n, _ := strconv.ParseInt(strings.TrimPrefix(receipt, d.epoch+"-"), 10, 64)
 	return n
 }
 
 // landedLate is the defect late-heartbeat-undoes-reconnect. It writes back the status with which the device was restored,
 // and keeps the digest, so the device is not asked to report again.
-func (d *device) landedLate() {
-	if d.lateHeartbeatUndoesReconnect && d.bootReason == "restore" {
+func (d *Device) landedLate() {
+	if d.settings.LateHeartbeatUndoesReconnect && d.settings.BootReason == "restore" {
 		waiting := deviceapi.Problem{Item: "config", Reason: "waiting for the device to reconnect"}
 		d.append(record{Report: &deviceapi.Report{Errors: []deviceapi.Problem{waiting}}})
 	}
 }
 
-func (d *device) append(r record) {
+func (d *Device) append(r record) {
 	d.seq++
 	r.Seq = d.seq
 	d.journal = append(d.journal, r)
-	if len(d.journal) > d.journalSize {
+	if len(d.journal) > d.settings.JournalSize {
 		d.journal = d.journal[1:]
 	}
 }
 
 // page returns the records after a reader's place, or all of them if that is in another epoch.
-func (d *device) page(epoch string, after int64) journalPage {
+func (d *Device) page(epoch string, after int64) journalPage {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if epoch != d.epoch {
