@@ -43,6 +43,9 @@ func readBounds(timing func(string) time.Duration, setting func(string) string) 
 }
 
 func checkTarget(timing func(string) time.Duration, setting func(string) string) (string, error) {
+	if err := layout(setting("volume-entry")).check(); err != nil {
+		return "volume-entry", err
+	}
 	_, name, err := readBounds(timing, setting)
 	return name, err
 }

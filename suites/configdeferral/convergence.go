@@ -92,14 +92,16 @@ func cause(want config, said report, item string) string {
 
 // right reports whether the device has nothing left to do, and has said so.
 func (v view) right() bool {
-	return v.sight.Ready && v.updateOver() && len(untruths(v.report, v.sight)) == 0 &&
+	return v.sight.Ready && v.updateOver() && (v.ignores.status || len(untruths(v.report, v.sight)) == 0) &&
 		len(surplus(v.desired, v.sight)) == 0 && len(lacking(v.desired, v.sight)) == 0
 }
+
+func (v view) updating() bool { return !v.ignores.updates && v.report.OS.Update.underWay() }
 
 // updateOver reports whether the ordered update has ended in a way that no waiting would change.
 func (v view) updateOver() bool {
 	switch u := v.report.OS.Update; {
-	case v.desired.BaseOS == "":
+	case v.desired.BaseOS == "" || v.ignores.updates:
 		return true
 	case u.Version != v.desired.BaseOS || u.underWay():
 		return false

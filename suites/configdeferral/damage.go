@@ -23,15 +23,17 @@ func under(p, dir string) bool { return strings.HasPrefix(p+"/", dir+"/") }
 func (t *timeline) damagesState(f history.Span) bool {
 	return damages(f, func(p string) bool {
 		return !slices.ContainsFunc(t.configs, func(c history.Entry[config]) bool {
-			return slices.ContainsFunc(c.Value.Volumes, func(v string) bool { return under(p, t.volumeDir(v)) })
+			return slices.ContainsFunc(c.Value.Volumes, func(v string) bool { return under(p, t.volumePath(v)) })
 		})
 	})
 }
 
-func (t *timeline) volumeDir(volume string) string { return path.Join(t.terms.VolumesDir, volume) }
+func (t *timeline) volumePath(volume string) string {
+	return path.Join(t.terms.VolumesDir, t.terms.VolumeEntry.entry(volume))
+}
 
 func (t *timeline) damagesVolume(volume string) func(history.Span) bool {
-	dir := t.volumeDir(volume)
+	dir := t.volumePath(volume)
 	return func(f history.Span) bool {
 		return damages(f, func(p string) bool { return under(p, dir) || under(dir, p) })
 	}

@@ -1,6 +1,7 @@
 package configdeferral
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,27 +28,31 @@ func newDevice(w harness.World) device {
 	return device{world: w, node: node, health: node.Client("health")}
 }
 
-// inspect takes a sight. Known are the volumes of the last one.
-func (d device) inspect(ctx context.Context, known []string) (sight, error) {
+// inspect takes a sight, whose volumes go by their entries, and reads the backup file. Known are the last one's entries.
+func (d device) inspect(ctx context.Context, known []string) (s sight, backup []byte, err error) {
 	if !d.node.Running() {
-		return sight{}, fmt.Errorf("device: %w", errDown)
+		return s, nil, fmt.Errorf("device: %w", errDown)
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.world.Timing("call"))
 	defer cancel()
-	s := sight{Began: d.world.Now()}
+	s.Began = d.world.Now()
 	readyBefore := d.ready(ctx)
-	var err error
 	if s.Apps, err = d.apps(ctx); err != nil {
-		return s, err
+		return s, nil, err
 	}
 	if s.Volumes, err = d.volumes(ctx, known); err != nil {
-		return s, err
+		return s, nil, err
 	}
 	if s.OS, err = d.osVersion(ctx); err != nil {
-		return s, err
+		return s, nil, err
+	}
+	if file := d.world.Setting("backup-file"); file != "" {
+		if backup, err = d.node.ReadFile(ctx, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return s, nil, err
+		}
 	}
 	s.Ready = readyBefore && d.ready(ctx)
-	return s, ctx.Err()
+	return s, backup, ctx.Err()
 }
 
 func (d device) ready(ctx context.Context) bool {
@@ -72,7 +77,7 @@ func (d device) apps(ctx context.Context) ([]app, error) {
 // volumes asks for the known ones by name too: a listing that races with a removal can come back
 // short, and must not pass for the loss of a neighbour's data.
 func (d device) volumes(ctx context.Context, known []string) (map[string]string, error) {
-	dir := d.world.Setting("volumes-dir")
+	dir, file := d.world.Setting("volumes-dir"), d.world.Setting("volume-file")
 	files, err := d.node.Files(ctx, dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -80,18 +85,19 @@ func (d device) volumes(ctx context.Context, known []string) (map[string]string,
 	volumes := map[string]string{}
 	names := slices.Clone(known)
 	for _, f := range files {
-		if f.Dir && !strings.Contains(f.Path, "/") && !strings.HasPrefix(f.Path, ".") {
+		if f.Dir == (file != "") && !strings.Contains(f.Path, "/") && !strings.HasPrefix(f.Path, ".") {
 			volumes[f.Path] = ""
 			names = append(names, f.Path)
 		}
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		data, err := d.node.ReadFile(ctx, path.Join(dir, name, d.world.Setting("volume-file")))
+		data, err := d.node.ReadFile(ctx, path.Join(dir, name, file))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		if len(data) > 0 {
+		// A disk that is still blank has no data to lose.
+		if len(bytes.Trim(data, "\x00")) > 0 {
 			volumes[name] = fmt.Sprintf("%.6x", sha256.Sum256(data))
 		}
 	}

@@ -25,10 +25,13 @@ func open(_ context.Context, w harness.World) (harness.Driver, error) {
 
 // Begin enrols the device with an empty config and waits until it is in contact.
 func (d *driver) Begin(ctx context.Context) error {
-	o := &observer{world: d.world, controller: newOperatorAPI(d.world), device: newDevice(d.world), receipts: map[string]numberedPoll{}}
+	o := newObserver(d.world, newOperatorAPI(d.world))
+	o.device, o.layout = newDevice(d.world), layout(d.world.Setting("volume-entry"))
+	o.ignores = ignored{updates: !d.world.Checks("update-completes"), status: !d.world.Checks("status-is-true")}
 	d.observer = o
-	d.world.Record(deviceRole,
-		terms{QuietPolls: d.quietPolls, Patience: d.patience, VolumesDir: o.device.volumesOnDisk()})
+	d.world.Record(deviceRole, terms{
+		QuietPolls: d.quietPolls, Patience: d.patience, VolumesDir: o.device.volumesOnDisk(), VolumeEntry: o.layout,
+	})
 	if _, err := o.controller.replace(ctx, config{}); err != nil {
 		return fmt.Errorf("enrolling the device: %w", err)
 	}
@@ -117,7 +120,7 @@ func (d *driver) hopeless(v view, began time.Duration) string {
 	switch {
 	case d.unheard(v, began):
 		return fmt.Sprintf("no poll was answered for %s", d.silence)
-	case v.answered >= d.maxPolls && v.stood(began) >= d.patience && !v.report.OS.Update.underWay():
+	case v.answered >= d.maxPolls && v.stood(began) >= d.patience && !v.updating():
 		return fmt.Sprintf("after %d polls the device %s", v.answered, v.sight)
 	}
 	return ""

@@ -1,6 +1,7 @@
 package configdeferral
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"sync"
@@ -21,6 +22,8 @@ type observer struct {
 	world      harness.World
 	controller controller
 	device     device
+	layout     layout
+	ignores    ignored
 
 	mu      sync.Mutex
 	epoch   string
@@ -28,6 +31,10 @@ type observer struct {
 	numbers numbering
 	desired config
 	report  report
+	// volumes holds the name of each entry that a config has called for.
+	volumes map[string]string
+	// backup is the generation that was last found in the device's backup file. It overrules a report's.
+	backup int64
 	// last is the last sight recorded, at poll number sightAt. Stale is set if a look has failed since.
 	last    sight
 	sightAt int
@@ -48,6 +55,13 @@ type observer struct {
 	heard time.Duration
 }
 
+func newObserver(w harness.World, c controller) *observer {
+	return &observer{world: w, controller: c, receipts: map[string]numberedPoll{}, volumes: map[string]string{}}
+}
+
+// ignored is what no wait depends on, since the target does not check the invariant that judges it.
+type ignored struct{ updates, status bool }
+
 type numberedPoll struct {
 	number   int
 	modified bool
@@ -56,7 +70,8 @@ type numberedPoll struct {
 // view is what one look found.
 type view struct {
 	// whole is set if both the device and the journal could be read.
-	whole bool
+	whole   bool
+	ignores ignored
 	// at is when the look began. Changed and heard are the observer's.
 	at, changed, heard time.Duration
 
@@ -127,7 +142,7 @@ func (o *observer) promising(ctx context.Context, mark int, done func(view) bool
 
 func (o *observer) view(s sight, answered []numberedPoll, mark int) view {
 	v := view{
-		whole: !s.Blind, at: s.Began, changed: o.changed, heard: o.heard,
+		whole: !s.Blind, ignores: o.ignores, at: s.Began, changed: o.changed, heard: o.heard,
 		sight: s, desired: o.desired, report: o.report, polls: o.polls,
 		asBackup: o.numbers.backup(o.numbers.last.Generation),
 	}
@@ -141,13 +156,16 @@ func (o *observer) look(ctx context.Context, mark int, keep func(view) bool) (vi
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	answered := o.answered
-	s, err := o.device.inspect(ctx, o.last.volumeNames())
+	s, backup, err := o.device.inspect(ctx, o.layout.entries(o.last.volumeNames()))
 	s.Blind = o.readJournal(ctx) != nil
 	o.lookedAt = time.Now()
 	if err != nil {
 		o.stale = true
 		return view{at: o.world.Now(), heard: o.heard, sight: sight{Blind: s.Blind}}, err
 	}
+	// The journal has by now told of every config that the device can have.
+	s.Volumes = byName(s.Volumes, o.volumes)
+	o.noteBackup(backup)
 	changed := o.stale || o.news || !s.same(o.last)
 	if changed {
 		o.changedAt, o.changed = o.polls, o.world.Now()
@@ -194,7 +212,7 @@ func (o *observer) readJournal(ctx context.Context) error {
 			o.notePoll(o.numbers.poll(*r.Poll))
 		case r.Report != nil:
 			said := *r.Report
-			said.Backup = o.numbers.backup(said.Backup)
+			said.Backup = cmp.Or(o.backup, o.numbers.backup(said.Backup))
 			o.noteReport(said)
 		}
 	}
@@ -216,6 +234,18 @@ func (o *observer) noteConfig(c config) {
 	if c, news := o.numbers.config(c); news {
 		o.world.Record(controllerRole, c)
 		o.desired, o.changedAt, o.news = c, o.polls, true
+		for _, name := range c.Volumes {
+			o.volumes[o.layout.entry(name)] = name
+		}
+	}
+}
+
+// noteBackup adds to the device's report which config its backup file holds.
+func (o *observer) noteBackup(file []byte) {
+	if generation := o.numbers.heldIn(file); generation != 0 {
+		said := o.report
+		said.Backup, o.backup = generation, generation
+		o.noteReport(said)
 	}
 }
 

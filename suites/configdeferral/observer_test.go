@@ -32,7 +32,7 @@ func (r *replay) journal(context.Context, string, int64) (journalPage, error) { 
 
 func newReplay(t *testing.T) (*observer, *replay, func(epoch string, records ...journalRecord)) {
 	r := &replay{}
-	o := &observer{world: r, controller: r, receipts: map[string]numberedPoll{}}
+	o := newObserver(r, r)
 	return o, r, func(epoch string, records ...journalRecord) {
 		r.page = journalPage{Epoch: epoch, Records: records}
 		require.NoError(t, o.readJournal(t.Context()))

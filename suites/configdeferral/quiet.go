@@ -22,7 +22,7 @@ func (b bounds) ending(v view, began time.Duration) ending {
 		return silent
 	case !v.whole:
 		return ""
-	case v.report.OS.Update.underWay():
+	case v.updating():
 		if v.stood(began) >= b.trial || waited >= 2*b.trial {
 			return updating
 		}
@@ -50,7 +50,7 @@ func (d *driver) Audit(ctx context.Context) error {
 		d.world.Record(deviceRole, audited{Ending: how, Polls: last.answered})
 	}
 	t := newTimeline(d.world.History())
-	if err := d.checkRecovery(ctx, t, last, how); err != nil || how == silent {
+	if err := d.checkRecovery(ctx, t, last, how); err != nil || how == silent || last.ignores.updates {
 		return err
 	}
 	return d.measureTrial(ctx, t)

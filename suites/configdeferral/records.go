@@ -12,7 +12,8 @@ type terms struct {
 	QuietPolls int           `json:"quietPolls"`
 	Patience   time.Duration `json:"patience,omitempty"`
 	// VolumesDir is relative to its disk, as the paths of a disk fault are.
-	VolumesDir string `json:"volumesDir"`
+	VolumesDir  string `json:"volumesDir"`
+	VolumeEntry layout `json:"volumeEntry,omitempty"`
 }
 
 // sight is what really ran and was stored on the device, at some time between Began and its event.

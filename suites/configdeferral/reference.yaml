@@ -46,7 +46,9 @@ settings:
   device-name: device
   ready-path: /readyz
   volumes-dir: /persist/volumes
+  volume-entry: "{name}"
   volume-file: data
+  backup-file: ""
   os-release: /run/os-release
   app-name-prefix: --app-name=
   app-version-prefix: --app-version=

@@ -1,6 +1,7 @@
 package configdeferral
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -20,6 +21,8 @@ type numbering struct {
 	first map[int64]int64
 	// hashes holds the history's latest name for each hash, which differs once a hash has come back.
 	hashes map[string]string
+	// generations holds the controller's generation for each hash.
+	generations map[string]int64
 }
 
 // rewind is given the config with which a restored controller started.
@@ -36,9 +39,9 @@ func (n *numbering) config(c config) (config, bool) {
 		return c, false
 	}
 	if n.first == nil {
-		n.first, n.hashes = map[int64]int64{}, map[string]string{}
+		n.first, n.hashes, n.generations = map[int64]int64{}, map[string]string{}, map[string]int64{}
 	}
-	n.last = c
+	n.last, n.generations[c.Hash] = c, c.Generation
 	c.Generation += n.offset
 	if n.offset > 0 && n.hashes[c.Hash] != "" {
 		c.Hash = fmt.Sprintf("%s@%d", c.Hash, c.Generation)
@@ -55,6 +58,16 @@ func (n *numbering) poll(p poll) poll {
 
 // backup takes a reported generation for the oldest that it can mean, which holds the device to the least.
 func (n *numbering) backup(generation int64) int64 { return cmp.Or(n.first[generation], generation) }
+
+// heldIn returns the generation whose hash is in a checkpoint, as backup would number it, or 0.
+func (n *numbering) heldIn(checkpoint []byte) (generation int64) {
+	for hash, g := range n.generations {
+		if hash != "" && bytes.Contains(checkpoint, []byte(hash)) {
+			generation = max(generation, n.backup(g))
+		}
+	}
+	return generation
+}
 
 // restored reports whether a fault has taken the controller's disk back. Without one, a lost config is a bug.
 func restored(h *history.History) bool {

@@ -47,7 +47,7 @@ type AwaitVolume struct {
 	State string `yaml:"state" enum:"present,absent" doc:"What to wait for."`
 }
 
-// AwaitBackup waits until the device reports the desired config as its backup checkpoint.
+// AwaitBackup waits until the device has the desired config as its backup checkpoint.
 type AwaitBackup struct{}
 
 // AwaitBoot waits until the device has booted, and records what it runs.

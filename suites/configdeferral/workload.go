@@ -67,7 +67,11 @@ func (d *driver) awaitVolume(ctx context.Context, s AwaitVolume) error {
 	})
 }
 
+// awaitBackup waits for a poll instead where the target may have no backup to show.
 func (d *driver) awaitBackup(ctx context.Context, _ AwaitBackup) error {
+	if !d.world.Checks("boots-offline") {
+		return d.awaitPolls(ctx, AwaitPolls{})
+	}
 	return d.await(ctx, "the desired config as the backup", func(v view) bool {
 		return !v.sight.Blind && v.report.Backup == v.asBackup
 	})
