@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/aftershock/aftershock/images/internal/consumertable"
 )
 
 // A cluster is a fake API server with a controller in front of it.
@@ -101,11 +103,15 @@ func (c *cluster) pass() []string {
 	return c.table()
 }
 
-func (c *cluster) table() []string {
+func (c *cluster) published() []consumertable.Entry {
 	_, entries, err := c.controller.readTable(c.t.Context())
 	require.NoError(c.t, err)
+	return entries
+}
+
+func (c *cluster) table() []string {
 	var names []string
-	for _, e := range entries {
+	for _, e := range c.published() {
 		names = append(names, e.Name)
 	}
 	return names

@@ -15,6 +15,8 @@ type defects struct {
 	statusRewrittenEachPass bool
 	leaseReadByWallClock    bool
 	statusFromAnyEvent      bool
+	emptyNamespaceSkipped   bool
+	sameGenerationSkipped   bool
 
 	// The correct controller remembers nothing between passes. Each of these is
 	// touched only in the branch of its own defect.
@@ -37,6 +39,8 @@ func (d *defects) set(list string) error {
 		"status-rewritten-each-pass": &d.statusRewrittenEachPass,
 		"lease-read-by-wall-clock":   &d.leaseReadByWallClock,
 		"status-from-any-event":      &d.statusFromAnyEvent,
+		"empty-namespace-skipped":    &d.emptyNamespaceSkipped,
+		"same-generation-skipped":    &d.sameGenerationSkipped,
 	}
 	return board.TurnOn("defect", list)
 }

@@ -38,7 +38,7 @@ func (w *witnessed) strangers(published []consumertable.Entry, consumers []Consu
 			*w = append(*w, string(c.UID))
 		}
 	}
-	return slices.DeleteFunc(published, func(e consumertable.Entry) bool { return slices.Contains(*w, e.UID) })
+	return slices.DeleteFunc(slices.Clone(published), func(e consumertable.Entry) bool { return slices.Contains(*w, e.UID) })
 }
 
 // recalled holds the generation of each consumer whose status a new leader took from an event. It is nil until then.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,21 @@ func TestEachDefectBreaksWhatTheCorrectControllerGetsRight(t *testing.T) {
 			c.remove("zoe")
 			c.restart(interceptor.Funcs{})
 			return len(c.pass()) == 0
+		}},
+		{"empty-namespace-skipped", func(c *cluster) bool {
+			c.put("bob", key("unrelated"))
+			c.pass()
+			c.remove("bob")
+			require.Equal(c.t, []string{"zoe"}, c.pass())
+			c.remove("zoe")
+			return len(c.pass()) == 0
+		}},
+		{"same-generation-skipped", func(c *cluster) bool {
+			before := c.published()
+			c.remove("zoe")
+			c.put("zoe", key("new"))
+			c.pass()
+			return !reflect.DeepEqual(before[0].Auth, c.published()[0].Auth)
 		}},
 		{"failed-read-means-empty", func(c *cluster) bool {
 			c.restartInOutage()

@@ -42,6 +42,9 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("list consumers: %w", err)
 	}
+	if blind, ok := r.client.(*emptyUntilEdit); ok && !blind.edited {
+		published = nil
+	}
 	if r.defects.statusFromAnyEvent && r.defects.recalled == nil {
 		if err := r.defects.recalled.recall(ctx, r.client, consumers); err != nil {
 			return reconcile.Result{}, fmt.Errorf("list events: %w", err)
@@ -58,9 +61,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 			entries = append(entries, c.entry)
 		}
 	}
-	if r.defects.missedDelete {
-		entries = append(entries, r.defects.witnessed.strangers(published, consumers)...)
-	}
+	entries = r.defects.keepStale(entries, published, consumers)
 	if err := r.publish(ctx, secret, entries); err != nil {
 		return reconcile.Result{}, fmt.Errorf("publish the table: %w", err)
 	}
@@ -140,15 +141,17 @@ func (r *reconciler) report(ctx context.Context, c *claim) error {
 	if c.reason == reasonAccepted {
 		condition.Status = metav1.ConditionTrue
 	}
-	if r.defects.statusRewrittenEachPass {
-		c.Status.Conditions = nil
-	}
 	if generation, ok := r.defects.recalled[c.UID]; ok && generation == c.Generation {
 		if !meta.RemoveStatusCondition(&c.Status.Conditions, conditionAccepted) {
 			return nil
 		}
-	} else if !meta.SetStatusCondition(&c.Status.Conditions, condition) {
-		return nil
+	} else {
+		if r.defects.statusRewrittenEachPass {
+			c.Status.Conditions = nil
+		}
+		if !meta.SetStatusCondition(&c.Status.Conditions, condition) {
+			return nil
+		}
 	}
 	name := client.ObjectKeyFromObject(c).String()
 	if err := r.client.Status().Update(ctx, c.Consumer); client.IgnoreNotFound(err) != nil {

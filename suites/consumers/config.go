@@ -1,7 +1,8 @@
 package consumers
 
 import (
-	"fmt"
+	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,31 +32,46 @@ type config struct {
 	deadline     time.Duration
 	// lease is zero for a controller that has none.
 	lease types.NamespacedName
+	tie   tie
+	*protocol
 }
 
 // longPatience is for what beats cannot measure.
 func (c config) longPatience() time.Duration { return max(c.patience, c.deadline/2) }
 
-// readConfig names the setting that an error is about.
-func readConfig(timing func(string) time.Duration, setting func(string) string) (c config, name string, err error) {
+// readConfig returns a settingError for a setting that no run could use.
+func readConfig(timing func(string) time.Duration, setting func(string) string) (c config, err error) {
 	c = config{calm: timing("calm"), patience: timing("patience"), pass: timing("pass"), deadline: timing("deadline")}
 	for name, beats := range map[string]*int{"calm-beats": &c.calmBeats, "patience-beats": &c.patienceBeats} {
 		if *beats, err = strconv.Atoi(setting(name)); err != nil || *beats < 1 {
-			return c, name, fmt.Errorf("%s is %q; give a whole number from 1 up", name, setting(name))
+			return c, blame(name, "is %q; give a whole number from 1 up", setting(name))
 		}
 	}
 	if c.beatsPerList, err = strconv.Atoi(setting("beats-per-list")); err != nil || c.beatsPerList < 0 {
-		return c, "beats-per-list", fmt.Errorf("beats-per-list is %q; give a whole number, or 0 if the controller does not list consumers on each pass", setting("beats-per-list"))
+		return c, blame("beats-per-list",
+			"is %q; give a whole number, or 0 if the controller does not list consumers on each pass", setting("beats-per-list"))
 	}
 	if lease := setting("lease"); lease != "none" {
 		if c.lease.Namespace, c.lease.Name, _ = strings.Cut(lease, "/"); c.lease.Namespace == "" || c.lease.Name == "" {
-			return c, "lease", fmt.Errorf("lease is %q; give NAMESPACE/NAME, or none", lease)
+			return c, blame("lease", "is %q; give NAMESPACE/NAME, or none", lease)
 		}
 	}
-	return c, "", nil
+	for name, choices := range map[string][]string{
+		"tie":         {string(tieHolder), string(tieOldest), string(tieNobody)},
+		"secret-keys": {"true", "false"},
+		"finalizers":  {"true", "false"},
+	} {
+		if !slices.Contains(choices, setting(name)) {
+			return c, blame(name, "is %q; give one of: %s", setting(name), strings.Join(choices, ", "))
+		}
+	}
+	c.tie = tie(setting("tie"))
+	c.protocol, err = readProtocol(setting)
+	return c, err
 }
 
 func checkTarget(timing func(string) time.Duration, setting func(string) string) (string, error) {
-	_, name, err := readConfig(timing, setting)
-	return name, err
+	_, err := readConfig(timing, setting)
+	wrong, _ := errors.AsType[settingError](err)
+	return wrong.setting, err
 }

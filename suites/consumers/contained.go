@@ -71,7 +71,7 @@ func changeBehind(a answer, cs claims, lastEdit map[ref]history.Entry[edit], aft
 		return change, a.serves(claimants[0].Ref), change.At > after
 	case len(claimants) == 0 && a.Status == http.StatusOK:
 		// Whoever is still served has been deleted, or has given the key up.
-		change = lastEdit[ref{a.Credential.Namespace, a.Name}]
+		change = lastEdit[a.holder()]
 		return change, false, change.At > after
 	}
 	return change, false, false

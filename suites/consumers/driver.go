@@ -3,7 +3,6 @@ package consumers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -32,7 +31,7 @@ type driver struct {
 }
 
 func open(ctx context.Context, w harness.World) (harness.Driver, error) {
-	c, _, err := readConfig(w.Timing, w.Setting)
+	c, err := readConfig(w.Timing, w.Setting)
 	if err != nil {
 		return nil, err
 	}
@@ -44,23 +43,30 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &driver{config: c, world: w, kube: kube, consumers: untyped.Resource(consumerResource), election: &election{world: w, name: c.lease.Name}}
+	d := &driver{
+		config: c, world: w, kube: kube, consumers: untyped.Resource(c.resource),
+		election: &election{world: w, name: c.lease.Name},
+	}
 	if c.lease.Name != "" {
 		d.election.leases = kube.CoordinationV1().Leases(c.lease.Namespace)
 	}
-	d.observer, err = newObserver(ctx, w, kube, d.consumers)
+	d.observer, err = newObserver(ctx, d)
 	return d, err
 }
 
 // Begin waits until a controller leads and the gateway has something to go by.
 func (d *driver) Begin(ctx context.Context) error {
-	d.prober = newProber(d.world)
-	err := d.world.Await(ctx, "a leader, and 401 from the gateway for a key that nobody has", d.deadline, func(ctx context.Context) (string, bool) {
+	d.prober = newProber(d.world, d.protocol)
+	want := fmt.Sprintf("a leader, and %d from the gateway for a key that nobody has", d.refusal)
+	err := d.world.Await(ctx, want, d.deadline, func(ctx context.Context) (string, bool) {
 		if _, err := d.election.beat(ctx); err != nil {
 			return err.Error(), false
 		}
-		a := d.prober.round(ctx)[0]
-		return a.String(), a.Status == http.StatusUnauthorized
+		answers, err := d.prober.round(ctx)
+		if err != nil {
+			return err.Error(), false
+		}
+		return answers[0].String(), answers[0].Status == http.StatusUnauthorized
 	})
 	if err != nil {
 		return cmp.Or(lacksAccess(d.world.History()), err)
@@ -97,25 +103,30 @@ func (d *driver) Resolve(ctx context.Context, alias string) (string, error) {
 }
 
 func (d *driver) putConsumer(ctx context.Context, s PutConsumer) error {
-	e := edit{Consumer: refTo(s.Namespace, s.Name), Credentials: credentialsOf(s), Invalid: s.Invalid}
+	e, manifest, err := d.render(s)
+	if err != nil {
+		return err
+	}
 	d.prober.add(e.Credentials)
 	client := d.consumers.Namespace(e.Consumer.Namespace)
 	return d.write(ctx, e, func(ctx context.Context) error {
 		object, err := client.Get(ctx, s.Name, metav1.GetOptions{})
+		switch {
+		case err == nil:
+			fill(object, manifest, e, s.Finalizer && d.finalizers)
+			object, err = client.Update(ctx, object, metav1.UpdateOptions{})
+		case apierrors.IsNotFound(err):
+			if err := d.ensureNamespace(ctx, e.Consumer.Namespace); err != nil {
+				return err
+			}
+			object = &unstructured.Unstructured{Object: map[string]any{}}
+			fill(object, manifest, e, s.Finalizer && d.finalizers)
+			object, err = client.Create(ctx, object, metav1.CreateOptions{})
+		}
 		if err == nil {
-			fill(object, s)
-			_, err = client.Update(ctx, object, metav1.UpdateOptions{})
-			return err
+			// The watch may miss it, and a tie can turn on its age.
+			_, err = d.observer.see(object, true)
 		}
-		if !apierrors.IsNotFound(err) {
-			return err
-		}
-		if err := d.ensureNamespace(ctx, e.Consumer.Namespace); err != nil {
-			return err
-		}
-		object = &unstructured.Unstructured{}
-		fill(object, s)
-		_, err = client.Create(ctx, object, metav1.CreateOptions{})
 		return err
 	})
 }
@@ -144,8 +155,8 @@ func (d *driver) deleteConsumer(ctx context.Context, s DeleteConsumer) error {
 
 // apply refuses a consumer, since the invariants must know of every edit to one.
 func (d *driver) apply(ctx context.Context, s step.Apply) error {
-	if s.Object["kind"] == "Consumer" {
-		return errors.New("a Consumer cannot be applied; write put-consumer")
+	if s.Object["kind"] == d.kind {
+		return fmt.Errorf("a %s cannot be applied; write put-consumer", d.kind)
 	}
 	return d.world.Do(ctx, s)
 }
@@ -164,7 +175,7 @@ func (d *driver) write(ctx context.Context, e edit, send func(context.Context) e
 		return fmt.Sprint(last), last == nil || apierrors.IsInvalid(last) || apierrors.IsBadRequest(last)
 	})
 	if err == nil && last != nil {
-		return fmt.Errorf("the target's Consumer CRD refuses the edit; give it the shape on the suite's page: %w", last)
+		return fmt.Errorf("the API server refuses the %s; make the setting object and the target's CRD agree: %w", d.kind, last)
 	}
 	return err
 }

@@ -56,7 +56,11 @@ func quiets(h *history.History, judged part) []history.Entry[quiet] {
 	for _, periods := range times {
 		periods.Index()
 	}
-	return slices.DeleteFunc(history.All[quiet](h), func(q history.Entry[quiet]) bool {
+	all := history.All[quiet](h)
+	for i := range all {
+		all[i].Value.View.tie = tieOf(h)
+	}
+	return slices.DeleteFunc(all, func(q history.Entry[quiet]) bool {
 		var during []history.Span
 		for like, periods := range times {
 			if periods.Overlap(q.Value.Since+time.Nanosecond, q.At) {

@@ -16,7 +16,7 @@ func TestAFaultExcusesOnlyWhatItCouldHaveCaused(t *testing.T) {
 	holding := func() *story { return (&story{}).put("a", "k").hear(gives("k", 401), served("k", "a")) }
 	// stuck ends in a settle, under the first replica, at which a has lost its key and is said to be in a conflict.
 	stuck := func(s *story) *story {
-		q := quiet{View: view{[]consumer{shows("a", "k", conflict)}, []answer{served("k", "a")}}, Since: s.now}
+		q := quiet{View: view{Consumers: []consumer{shows("a", "k", conflict)}, Answers: []answer{served("k", "a")}}, Since: s.now}
 		require.NoError(t, json.Unmarshal([]byte(`{"leader": "controller-1"}`), &q))
 		return s.add(laneCluster, q)
 	}

@@ -129,7 +129,7 @@ func (g *generator) remark(s PutConsumer) {
 		"apiVersion": "v1", "kind": "Event", "reason": "Noticed",
 		"metadata": map[string]any{"name": s.Name + ".remark", "namespace": namespace},
 		"involvedObject": map[string]any{
-			"apiVersion": consumerResource.GroupVersion().String(), "kind": "Consumer", "namespace": namespace, "name": s.Name,
+			"apiVersion": "htnn.mosn.io/v1", "kind": "Consumer", "namespace": namespace, "name": s.Name,
 		},
 	}})
 }

@@ -54,7 +54,7 @@ func findUpsets(h *history.History) (u upsets) {
 // goes on doing so for the rest of that tenure.
 func holderKeepsKey(h *history.History) (j harness.Judgement) {
 	known, u := newFacts(h), findUpsets(h)
-	order, tenures := findTenures(known.edits)
+	order, tenures := findTenures(tieOf(h).securedEdits(known))
 	for _, c := range order {
 		c.judge(&j, tenures[c], known, u)
 	}
@@ -96,7 +96,7 @@ func (c claim) judge(j *harness.Judgement, tenures []tenure, known *facts, u ups
 	answers := known.answersTo[c.credential]
 	var shown time.Duration
 	for n, t := range tenures {
-		served := timeline.From(known.repeats[answer{c.credential, http.StatusOK, c.holder.Name}], max(t.from, shown))
+		served := timeline.From(known.repeats[servedAs(c.credential, c.holder)], max(t.from, shown))
 		if len(served) == 0 || served[0].At >= t.to {
 			return
 		}
@@ -154,7 +154,7 @@ func (c claim) kindOfLoss(known *facts, a history.Entry[answer]) string {
 	case a.Value.Status != http.StatusOK:
 		return "key refused"
 	}
-	rival := ref{c.holder.Namespace, a.Value.Name}
+	rival := a.Value.holder()
 	edited := lastEvent(known.editsOf[rival], a.At, nil)
 	// A rival that was rejected since its last edit did not get the key by that edit.
 	rejected := lastEvent(known.conflicts[rival], a.At, nil)

@@ -77,7 +77,7 @@ func examples() map[string][]example {
 			{"deleted but served", holding().remove("a").audit(nil, served("k", "a")), "though no accepted consumer has it"},
 			{"stale at a settle after a partition", stale(holding().inject("partition", "gateway").remove("a").heal()), "though no accepted"},
 			{"stale at a settle in a partition", stale(holding().inject("partition", "gateway").remove("a")), noEvidence},
-			{"no key was issued", begin().audit(nil, answer{Credential: unissued, Status: 401}), noEvidence},
+			{"no key was issued", begin().audit(nil, answer{Credential: key(unissuedWord), Status: 401}), noEvidence},
 		},
 		"conflict-is-contained": {
 			{"a change arrives", rivals().put("c", "own").audit([]consumer{a, b, shows("c", "own", accepted)}, served("own", "c")), held},

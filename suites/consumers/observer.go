@@ -25,6 +25,7 @@ type observer struct {
 	world     harness.World
 	kube      kubernetes.Interface
 	consumers dynamic.NamespaceableResourceInterface
+	protocol  *protocol
 	// earlier holds the events that an earlier run or the cluster's start left.
 	earlier map[types.UID]bool
 
@@ -37,9 +38,12 @@ type sighting struct {
 	consumer consumer
 }
 
-func newObserver(ctx context.Context, w harness.World, kube kubernetes.Interface, consumers dynamic.NamespaceableResourceInterface) (*observer, error) {
-	o := &observer{world: w, kube: kube, consumers: consumers, earlier: map[types.UID]bool{}, last: map[types.UID]sighting{}}
-	events, err := kube.CoreV1().Events("").List(ctx, metav1.ListOptions{})
+func newObserver(ctx context.Context, d *driver) (*observer, error) {
+	o := &observer{
+		world: d.world, kube: d.kube, consumers: d.consumers, protocol: d.protocol,
+		earlier: map[types.UID]bool{}, last: map[types.UID]sighting{},
+	}
+	events, err := d.kube.CoreV1().Events("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("listing events: %w", err)
 	}
@@ -52,19 +56,33 @@ func newObserver(ctx context.Context, w harness.World, kube kubernetes.Interface
 // follow records even a status that is soon replaced. Each watch starts from the
 // present, so an outage or a restore of the cluster only leaves a gap.
 func (o *observer) follow(ctx context.Context) error {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
+	return repeat(ctx, rewatchPeriod, func() error {
 		w, err := o.consumers.Watch(ctx, metav1.ListOptions{})
 		if err != nil {
-			return
+			return nil
 		}
 		defer w.Stop()
 		for event := range w.ResultChan() {
 			if object, ok := event.Object.(*unstructured.Unstructured); ok && (event.Type == watch.Added || event.Type == watch.Modified) {
-				o.see(object, true)
+				if _, err := o.see(object, true); err != nil {
+					return err
+				}
 			}
 		}
-	}, rewatchPeriod)
-	return nil
+		return nil
+	})
+}
+
+// repeat does some work, with a rest after each time, until it fails or the context ends.
+func repeat(ctx context.Context, rest time.Duration, work func() error) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	wait.UntilWithContext(ctx, func(context.Context) {
+		if err = work(); err != nil {
+			stop()
+		}
+	}, rest)
+	return err
 }
 
 // list returns the consumers that are not terminating, by namespace and name.
@@ -75,7 +93,11 @@ func (o *observer) list(ctx context.Context) ([]consumer, error) {
 	}
 	var consumers []consumer
 	for i := range list.Items {
-		if c := o.see(&list.Items[i], false); !c.Terminating {
+		c, err := o.see(&list.Items[i], false)
+		if err != nil {
+			return nil, err
+		}
+		if !c.Terminating && len(c.Credentials) > 0 {
 			consumers = append(consumers, c)
 		}
 	}
@@ -84,20 +106,23 @@ func (o *observer) list(ctx context.Context) ([]consumer, error) {
 
 // see records a consumer that has changed. A watch can lag behind a list, and
 // what it then brings is not recorded as if it were news.
-func (o *observer) see(object *unstructured.Unstructured, watched bool) consumer {
-	c := readConsumer(object)
+func (o *observer) see(object *unstructured.Unstructured, watched bool) (consumer, error) {
+	c, err := o.protocol.read(object)
+	if err != nil {
+		return c, err
+	}
 	version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	last := o.last[object.GetUID()]
 	if watched && version < last.version {
-		return c
+		return c, nil
 	}
 	if !c.equal(last.consumer) {
 		o.world.Record(laneCluster, c)
 	}
 	o.last[object.GetUID()] = sighting{version, c}
-	return c
+	return c, nil
 }
 
 func (o *observer) recordEvents(ctx context.Context) error {

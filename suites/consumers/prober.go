@@ -2,18 +2,11 @@ package consumers
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/aftershock/aftershock/harness"
 )
@@ -23,14 +16,16 @@ const (
 	// probeTimeout ends a request to a gateway that was stopped meanwhile. One
 	// missing reply is never held against it.
 	probeTimeout = 2 * time.Second
+	maxBodyBytes = 64 << 10
 	maxNameBytes = 512
 )
 
 // A prober learns who holds each key by asking the gateway.
 type prober struct {
-	world   harness.World
-	gateway harness.Node
-	client  *http.Client
+	world    harness.World
+	gateway  harness.Node
+	client   *http.Client
+	protocol *protocol
 
 	// asking lets one round run at a time, so answers are recorded in the order given.
 	asking sync.Mutex
@@ -40,11 +35,14 @@ type prober struct {
 	credentials []credential
 }
 
-func newProber(w harness.World) *prober {
+func newProber(w harness.World, p *protocol) *prober {
 	gateway := w.Nodes(roleGateway)[0]
+	client := *gateway.Client(portHTTP)
+	// A gateway may refuse a key by sending its bearer to a login page.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &prober{
-		world: w, gateway: gateway, client: gateway.Client(portHTTP),
-		last: map[credential]answer{}, credentials: []credential{unissued},
+		world: w, gateway: gateway, client: &client, protocol: p,
+		last: map[credential]answer{}, credentials: []credential{p.unissued},
 	}
 }
 
@@ -59,12 +57,14 @@ func (p *prober) add(credentials []credential) {
 }
 
 func (p *prober) follow(ctx context.Context) error {
-	wait.UntilWithContext(ctx, func(ctx context.Context) { p.round(ctx) }, probePeriod)
-	return nil
+	return repeat(ctx, probePeriod, func() error {
+		_, err := p.round(ctx)
+		return err
+	})
 }
 
 // round asks about every credential, the unissued one first.
-func (p *prober) round(ctx context.Context) []answer {
+func (p *prober) round(ctx context.Context) ([]answer, error) {
 	p.asking.Lock()
 	defer p.asking.Unlock()
 	p.mu.Lock()
@@ -76,7 +76,10 @@ func (p *prober) round(ctx context.Context) []answer {
 	for i, c := range credentials {
 		answers[i] = answer{Credential: c}
 		if alive {
-			answers[i] = p.ask(ctx, c)
+			var err error
+			if answers[i], err = p.ask(ctx, c); err != nil {
+				return nil, err
+			}
 			alive = answers[i].Status != 0
 		}
 		if ctx.Err() == nil && answers[i] != p.last[c] {
@@ -84,44 +87,26 @@ func (p *prober) round(ctx context.Context) []answer {
 			p.world.Record(laneClient, answers[i])
 		}
 	}
-	return answers
+	return answers, nil
 }
 
-func (p *prober) ask(ctx context.Context, c credential) answer {
+// ask fails only if the target's expressions do.
+func (p *prober) ask(ctx context.Context, c credential) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	a := answer{Credential: c}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://gateway/"+c.Namespace+"/"+c.Plugin, nil)
+	silence := answer{Credential: c}
+	request, err := p.protocol.present(ctx, c)
 	if err != nil {
-		return a
+		return silence, err
 	}
-	present(request, c)
 	response, err := p.client.Do(request)
 	if err != nil {
-		return a
+		return silence, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxNameBytes))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes))
 	if err != nil {
-		return a
+		return silence, nil
 	}
-	if a.Status = response.StatusCode; a.Status == http.StatusOK {
-		a.Name = strings.TrimSpace(string(body))
-	}
-	return a
-}
-
-// present adds a credential to a request. The signature is that of HTNN's
-// hmacAuth plugin (mosn/htnn, plugins/plugins/hmacauth), for an empty query.
-func present(r *http.Request, c credential) {
-	if c.Plugin == pluginKey {
-		r.Header.Set("X-Api-Key", c.key())
-		return
-	}
-	date := time.Now().UTC().Format(http.TimeFormat)
-	mac := hmac.New(sha256.New, []byte(c.secret()))
-	mac.Write(fmt.Appendf(nil, "%s\n%s\n\n%s\n%s\n", r.Method, r.URL.Path, c.key(), date))
-	r.Header.Set("Date", date)
-	r.Header.Set("X-Hmac-Access-Key", c.key())
-	r.Header.Set("X-Hmac-Signature", base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	return p.protocol.interpret(c, response, body)
 }

@@ -124,7 +124,9 @@ func (d *driver) alreadyJudged(v view) bool {
 	if len(all) == 0 {
 		return false
 	}
-	known := all[len(all)-1].Value.View.flaws(allRules)
+	last := all[len(all)-1].Value.View
+	last.tie = d.tie
+	known := last.flaws(allRules)
 	return !slices.ContainsFunc(v.flaws(allRules), func(f flaw) bool {
 		return !slices.ContainsFunc(known, func(k flaw) bool { return k.summary == f.summary })
 	})

@@ -143,19 +143,15 @@ func audit(t *testing.T, d *driver) error {
 }
 
 // newStranger returns a driver with the reference's settings and the suite's timings, whose view is wrong.
-func newStranger(t *testing.T) (*driver, *fakeWorld) {
+func newStranger() (*driver, *fakeWorld) {
 	d, w, _ := newFakeDriver()
-	settings := map[string]string{"lease": "none", "calm-beats": "4", "patience-beats": "12", "beats-per-list": "3"}
-	var err error
-	d.config, _, err = readConfig(func(name string) time.Duration { return timings[name] },
-		func(name string) string { return settings[name] })
-	require.NoError(t, err)
+	d.config = configOf(reference)
 	w.status = http.StatusOK
 	return d, w
 }
 
 func TestAStrangerMayTakeAMinuteAndNeverList(t *testing.T) {
-	d, w := newStranger(t)
+	d, w := newStranger()
 	w.tick = func() {
 		if w.now == time.Minute {
 			w.status = http.StatusUnauthorized
@@ -168,7 +164,7 @@ func TestAStrangerMayTakeAMinuteAndNeverList(t *testing.T) {
 }
 
 func TestAFlawIsWaitedForOnlyOnce(t *testing.T) {
-	d, w := newStranger(t)
+	d, w := newStranger()
 	require.NoError(t, d.settle(t.Context(), Settle{}))
 	assert.Equal(t, 66*time.Second, w.now)
 	require.NoError(t, d.settle(t.Context(), Settle{}))
@@ -177,7 +173,7 @@ func TestAFlawIsWaitedForOnlyOnce(t *testing.T) {
 
 func TestASettleIsCutShortOnlyByAFaultThatBit(t *testing.T) {
 	for _, bit := range []bool{true, false} {
-		d, w := newStranger(t)
+		d, w := newStranger()
 		w.inForce = []history.Span{{Verb: "hold-event", Node: roleGateway, Bit: bit}}
 		require.NoError(t, d.settle(t.Context(), Settle{}))
 		assert.Equal(t, bit, len(history.All[quiet](&w.past)) == 0)

@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -27,7 +28,7 @@ func (e edit) String() string {
 		text = "delete " + e.Consumer.String()
 	}
 	if e.Invalid {
-		text += " and an unknown plugin"
+		text += ", made invalid"
 	}
 	if e.Failed {
 		text += ": failed, as the API server is stopped"
@@ -39,9 +40,10 @@ func (e edit) String() string {
 // recorded when it differs from the last.
 type answer struct {
 	Credential credential `json:"credential"`
-	// Status is 0 when there was no reply.
+	// Status is 0 when there was no reply, and 401 for a refusal. Sent is the status of one that came as another.
 	Status int `json:"status"`
-	// Name is the consumer that a 200 named.
+	Sent   int `json:"sent,omitempty"`
+	// Name is the consumer that a 200 named, as NAMESPACE/NAME if the key belongs to no namespace.
 	Name string `json:"name,omitempty"`
 }
 
@@ -54,19 +56,37 @@ func (a answer) String() string {
 	case http.StatusOK:
 		return fmt.Sprintf("%s authenticates as %s", a.Credential, a.Name)
 	}
-	return fmt.Sprintf("%s gives %d", a.Credential, a.Status)
+	return fmt.Sprintf("%s gives %d", a.Credential, cmp.Or(a.Sent, a.Status))
 }
 
-func (a answer) serves(c ref) bool { return a.Status == http.StatusOK && a.Name == c.Name }
+// servedAs is the answer that gives a key to a consumer.
+func servedAs(cr credential, c ref) answer {
+	if cr.Namespace == "" {
+		return answer{Credential: cr, Status: http.StatusOK, Name: c.Namespace + "/" + c.Name}
+	}
+	return answer{Credential: cr, Status: http.StatusOK, Name: c.Name}
+}
+
+// holder is the consumer that the answer names.
+func (a answer) holder() ref {
+	if namespace, name, found := strings.Cut(a.Name, "/"); found && a.Credential.Namespace == "" {
+		return ref{namespace, name}
+	}
+	return ref{a.Credential.Namespace, a.Name}
+}
+
+func (a answer) serves(c ref) bool { return a.Status == http.StatusOK && a.holder() == c }
 
 func (a answer) unavailable() bool {
 	return a.Status == 0 || a.Status >= http.StatusInternalServerError
 }
 
-// A consumer is the state of one Consumer. It is recorded when it changes.
+// A consumer is the state of one object that claims keys. It is recorded when it changes.
 type consumer struct {
-	Ref         ref          `json:"ref"`
-	Generation  int64        `json:"generation"`
+	Ref        ref   `json:"ref"`
+	Generation int64 `json:"generation"`
+	// Created is the second of its creation, by the API server's clock.
+	Created     int64        `json:"created,omitempty"`
 	Credentials []credential `json:"credentials"`
 	Invalid     bool         `json:"invalid,omitempty"`
 	Terminating bool         `json:"terminating,omitempty"`
@@ -110,6 +130,8 @@ type view struct {
 	Consumers []consumer `json:"consumers"`
 	// Answers covers every credential that the run has used.
 	Answers []answer `json:"answers"`
+	// tie is the rule by which it is judged. That is a setting, and so is not saved with it.
+	tie tie
 }
 
 func (v view) consumer(who ref) (consumer, bool) {
@@ -125,7 +147,7 @@ func (v view) equal(other view) bool {
 
 func (c consumer) equal(o consumer) bool {
 	return c.Ref == o.Ref && c.Generation == o.Generation && c.Invalid == o.Invalid && c.Terminating == o.Terminating &&
-		c.Verdict == o.Verdict && c.Status == o.Status && slices.Equal(c.Credentials, o.Credentials)
+		c.Created == o.Created && c.Verdict == o.Verdict && c.Status == o.Status && slices.Equal(c.Credentials, o.Credentials)
 }
 
 // A quiet is a view that was right, or that the system had stopped improving.

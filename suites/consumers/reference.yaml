@@ -37,6 +37,36 @@ settings:
   calm-beats: "4"
   patience-beats: "12"
   beats-per-list: "3"
+  tie: holder
+  secret-keys: "true"
+  finalizers: "true"
+  resource: consumers
+  keys: |
+    [{"kind": "hmacAuth", "namespace": claim.namespace, "word": claim.accessKey},
+     {"kind": "keyAuth", "namespace": claim.namespace, "word": claim.key}]
+  object: |
+    {"apiVersion": "htnn.mosn.io/v1", "kind": "Consumer", "spec": {
+      "auth": {
+        ?"keyAuth": keys.?keyAuth.optMap(k, {"config": {"key": k.text}}),
+        ?"hmacAuth": keys.?hmacAuth.optMap(k, {"config": claim.snakeCase
+          ? {"access_key": k.text, "secret_key": k.secret}
+          : {"accessKey": k.text, "secretKey": k.secret}}),
+        ?"noSuchPlugin": claim.invalid ? optional.of({"config": {}}) : optional.none()},
+      ?"filters": claim.rate > 0 ? optional.of({"limitReq": {"config": {"average": claim.rate}}}) : optional.none()}}
+  verdict: |
+    self.?status.conditions.orValue([])
+      .filter(c, type(c) == map && c.?type.orValue("") == "Accepted" &&
+        c.?observedGeneration.orValue(0) == self.metadata.generation)
+      .map(c, c.?status.orValue("") == "True" ? "Accepted" : c.?reason.orValue("") == "Accepted" ? "" : c.?reason.orValue(""))
+      .last().orValue("")
+  # The signature is that of HTNN's hmacAuth plugin (mosn/htnn, plugins/plugins/hmacauth), for an empty query.
+  request: |
+    {"path": "/" + key.namespace + "/" + key.kind, "headers": key.kind == "keyAuth" ? {"X-Api-Key": key.text} : {
+      "Date": date,
+      "X-Hmac-Access-Key": key.text,
+      "X-Hmac-Signature": hmac(key.secret, "GET\n/%s/hmacAuth\n\n%s\n%s\n".format([key.namespace, key.text, date]))}}
+  holder: body.trim()
+  refusal: "401"
 
 timings:
   beat: 200ms
@@ -56,6 +86,8 @@ defects:
   missed-delete: Only a consumer that the running process has seen is taken out of the table, so one deleted between two leaders never leaves it.
   failed-read-means-empty: Started during an API outage, the controller later publishes an empty table.
   status-rewritten-each-pass: Each pass stamps a new time on the condition, which starts the next pass.
+  empty-namespace-skipped: Only namespaces that have an accepted consumer are brought up to date, so the last one's key outlives it.
+  same-generation-skipped: An entry is rebuilt only if its name or generation is new, so a consumer that is deleted and made again between two passes keeps the old key.
   lease-read-by-wall-clock: A replica that starts leaves the lease alone until the time that is written in it has passed on its own clock.
   status-from-any-event: A new leader rebuilds statuses from events, whoever posted them, so one of another controller blanks a status until the next edit.
 

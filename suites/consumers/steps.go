@@ -13,11 +13,11 @@ import (
 type PutConsumer struct {
 	Name      string `yaml:"name" names:"consumer" doc:"The consumer's name."`
 	Namespace string `yaml:"namespace,omitempty" doc:"Its namespace, which is created if need be; default if left out."`
-	Key       string `yaml:"key,omitempty" doc:"A word that stands for its keyAuth key. The same word gives the same key."`
-	AccessKey string `yaml:"access-key,omitempty" doc:"A word that stands for its hmacAuth access key, and for the secret key that goes with it."`
+	Key       string `yaml:"key,omitempty" doc:"A word that stands for its key, by default one of keyAuth. The same word gives the same key."`
+	AccessKey string `yaml:"access-key,omitempty" doc:"A word that stands for a key of a second kind: by default an hmacAuth access key, with its secret key."`
 	SnakeCase bool   `yaml:"snake-case,omitempty" doc:"Spell the hmacAuth fields access_key and secret_key."`
-	Rate      int    `yaml:"rate,omitempty" doc:"Add a limitReq filter with this rate. Filters never collide."`
-	Invalid   bool   `yaml:"invalid,omitempty" doc:"Add an auth plugin that does not exist."`
+	Rate      int    `yaml:"rate,omitempty" doc:"Change something that never collides: by default, add a limitReq filter with this rate."`
+	Invalid   bool   `yaml:"invalid,omitempty" doc:"Make it invalid: by default, add an auth plugin that does not exist."`
 	Finalizer bool   `yaml:"finalizer,omitempty" doc:"Add a finalizer, so that a deletion leaves the consumer terminating until it is put without one."`
 }
 
@@ -95,6 +95,10 @@ func (r ref) String() string {
 		return r.Name
 	}
 	return r.Namespace + "/" + r.Name
+}
+
+func (r ref) compare(other ref) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
 }
 
 func (r ref) validate() error {

@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -58,21 +59,21 @@ func (d *driver) look(ctx context.Context, s *stillness) error {
 		b = s.last
 	}
 	consumers, err := d.observer.list(ctx)
-	answers := d.prober.round(ctx)
+	answers, unasked := d.prober.round(ctx)
 	if ctx.Err() != nil { // A look that the deadline cut short takes nothing from the one before it.
 		return ctx.Err()
 	}
-	if err != nil {
+	if err = cmp.Or(err, unasked); err != nil {
 		s.looked = false
 		return err
 	}
 	before, h := len(s.beats), d.world.History()
-	s.observe(d.world.Now(), view{consumers, answers}, b)
+	s.observe(d.world.Now(), view{consumers, answers, d.tie}, b)
 	fresh := len(s.beats) > before
 	s.forgive(h)
 	if fresh && d.beatsPerList > 0 && s.stood() < d.pass {
 		leader, err := d.election.node(aliasLeader)
-		s.vouch(h, leader, d.beatsPerList)
+		s.vouch(h, leader, d.resource.Resource, d.beatsPerList)
 		return err
 	}
 	return nil
@@ -118,10 +119,10 @@ func (s *stillness) forgive(h *history.History) {
 // vouch drops the latest beat unless it is one of the first perList after a
 // successful list of consumers by the leader, made while the view stood. A lease
 // is renewed even while the worker is stuck; only a new list shows a new pass.
-func (s *stillness) vouch(h *history.History, leader string, perList int) {
+func (s *stillness) vouch(h *history.History, leader, resource string, perList int) {
 	listed := latest(h, history.Never, func(r history.Request) bool {
 		return r.Link == linkController && r.Node == leader && r.Verb == "list" &&
-			r.Resource == consumerResource.Resource && r.Status == http.StatusOK
+			r.Resource == resource && r.Status == http.StatusOK
 	})
 	n := len(s.beats)
 	if n > 0 && (len(listed) == 0 || listed[0].At < s.since || n > perList && s.beats[n-1-perList] >= listed[0].At) {

@@ -20,6 +20,11 @@ func (s *story) add(lane string, r history.Record) *story {
 	return s
 }
 
+const (
+	pluginKey  = "keyAuth"
+	pluginHMAC = "hmacAuth"
+)
+
 func key(word string) credential { return credential{defaultNamespace, pluginKey, word} }
 
 func (s *story) put(name, word string) *story {
@@ -51,7 +56,7 @@ func (s *story) audit(consumers []consumer, answers ...answer) *story {
 	for _, c := range consumers {
 		s.add(laneCluster, c)
 	}
-	return s.hear(answers...).add(laneCluster, quiet{View: view{consumers, answers}, Since: s.now, Audit: true})
+	return s.hear(answers...).add(laneCluster, quiet{View: view{Consumers: consumers, Answers: answers}, Since: s.now, Audit: true})
 }
 
 func (s *story) request(method, resource string, times int) *story {
@@ -70,6 +75,6 @@ func shows(name, word, verdict string) consumer {
 	return consumer{Ref: refTo("", name), Credentials: []credential{key(word)}, Verdict: verdict}
 }
 
-func served(word, name string) answer { return answer{key(word), http.StatusOK, name} }
+func served(word, name string) answer { return servedAs(key(word), refTo("", name)) }
 
 func gives(word string, status int) answer { return answer{Credential: key(word), Status: status} }

@@ -53,7 +53,7 @@ func TestAControllerThatIsForbiddenToWorkIsNotJudged(t *testing.T) {
 			Link: linkController, Verb: "update", Resource: "consumers", Subresource: "status", Status: status,
 		})
 	}
-	d, w := newStranger(t)
+	d, w := newStranger()
 	w.past = write(&story{}, 403).History
 	require.ErrorContains(t, audit(t, d), "forbids the controller to update consumers/status;")
 	assert.Empty(t, history.All[quiet](&w.past))

@@ -1,5 +1,5 @@
-// Package consumers tests a Kubernetes controller that gives each credential to
-// at most one Consumer, together with the gateway that authenticates by it.
+// Package consumers tests a Kubernetes controller that gives each key, such as a credential
+// or a host name, to at most one claimant, together with the gateway that serves by it.
 package consumers
 
 import (
@@ -31,7 +31,7 @@ var reference []byte
 func Suite() *harness.Suite {
 	return &harness.Suite{
 		Name: "consumers",
-		Doc:  "A controller that gives each credential to at most one Consumer, and the gateway that authenticates by it.",
+		Doc:  "A controller that gives each credential or host name to at most one claimant, and the gateway that serves by it.",
 		Roles: []harness.Role{
 			{Name: roleController, Replicated: true, Aliases: []string{aliasLeader, aliasStandby}},
 			{Name: roleGateway, Ports: []string{portHTTP}, Supporting: true},
@@ -52,6 +52,7 @@ func Suite() *harness.Suite {
 		Invariants:  invariants,
 		Timings:     timings,
 		Reference:   reference,
+		Targets:     shipped.Target("htnn", "openshift-router"),
 		Fixtures:    shipped.Fixtures(),
 		Open:        open,
 		CheckTarget: checkTarget,
@@ -62,7 +63,7 @@ func Suite() *harness.Suite {
 var invariants = []harness.Invariant{
 	{
 		Name:  "second-consumer-rejected",
-		Doc:   "Once quiet, each credential has at most one accepted consumer, and its rivals show Conflict.",
+		Doc:   "Once quiet, each credential has at most one accepted consumer, and its rivals show Conflict. The target's rule for a tie says which.",
 		Check: onceQuiet(secondConsumerRejected, statuses),
 	},
 	{

@@ -81,44 +81,48 @@ func secondConsumerRejected(v view) (checked int, flaws []flaw) {
 	claims := v.claims()
 	for _, a := range v.Answers {
 		holders, rivals := claims.claimants(a.Credential)
-		if len(holders) == 0 {
+		all := slices.Concat(holders, rivals)
+		if len(holders) == 0 && (v.tie != tieNobody || len(rivals) < 2) {
 			continue
 		}
 		checked++
-		for _, second := range holders[1:] {
-			flaws = append(flaws, flaw{
-				kind:      "both accepted",
-				summary:   fmt.Sprintf("%s and %s are both accepted with the %s", holders[0].Ref, second.Ref, a.Credential),
-				consumers: []consumer{holders[0], second},
-			})
-		}
-		for _, rival := range rivals {
-			if rival.Verdict != conflict {
-				flaws = append(flaws, flaw{
-					kind: kindOfVerdict(rival),
-					summary: fmt.Sprintf("%s shares the %s with %s, but %s where it should show Conflict",
-						rival.Ref, a.Credential, holders[0].Ref, rival.standing()),
-					consumers: []consumer{holders[0], rival},
-				})
+		for i, c := range all {
+			other := all[0]
+			if i == 0 {
+				other = all[len(all)-1]
 			}
+			f := flaw{consumers: []consumer{other, c}}
+			switch {
+			case c.Verdict == accepted && i > 0:
+				f.kind = "both accepted"
+				f.summary = fmt.Sprintf("%s and %s are both accepted with the %s", other.Ref, c.Ref, a.Credential)
+			case c.Verdict != accepted && c.Verdict != conflict:
+				f.kind = kindOfVerdict(c)
+				f.summary = fmt.Sprintf("%s shares the %s with %s, but %s where it should show Conflict",
+					c.Ref, a.Credential, other.Ref, c.standing())
+			case c.Verdict == conflict && other.Verdict == accepted && v.tie.wronged(c, other, claims):
+				f.kind = "tie broken wrongly"
+				f.summary = fmt.Sprintf("%s is accepted with the %s against %s, though the rule for a tie is %q",
+					other.Ref, a.Credential, c.Ref, v.tie)
+			default:
+				continue
+			}
+			flaws = append(flaws, f)
 		}
 	}
 	return checked, flaws
 }
 
 func noFalseConflict(v view) (checked int, flaws []flaw) {
-	held := map[credential]bool{}
-	for _, c := range v.Consumers {
-		for _, cr := range c.Credentials {
-			held[cr] = held[cr] || c.Verdict == accepted
-		}
-	}
+	claims := v.claims()
 	for _, c := range v.Consumers {
 		if c.Invalid && c.Verdict != conflict {
 			continue
 		}
 		checked++
-		blocked := slices.ContainsFunc(c.Credentials, func(cr credential) bool { return held[cr] })
+		blocked := slices.ContainsFunc(c.Credentials, func(cr credential) bool {
+			return slices.ContainsFunc(claims[cr], func(o consumer) bool { return o.Ref != c.Ref && v.tie.blocks(o) })
+		})
 		if c.Verdict != accepted && !blocked {
 			flaws = append(flaws, flaw{
 				kind:      kindOfVerdict(c),
@@ -133,7 +137,7 @@ func noFalseConflict(v view) (checked int, flaws []flaw) {
 func statusMatchesGateway(v view) (checked int, flaws []flaw) {
 	claims := v.claims()
 	for _, a := range v.Answers {
-		if a.Credential != unissued {
+		if a.Credential.Word != unissuedWord {
 			checked++
 		}
 		holders, rivals := claims.claimants(a.Credential)
@@ -145,6 +149,9 @@ func statusMatchesGateway(v view) (checked int, flaws []flaw) {
 			if !a.serves(holder.Ref) {
 				summary := fmt.Sprintf("%s is accepted, but its %s", holder.Ref, a)
 				kind := kindOfAnswer(a, "served as another")
+				if slices.ContainsFunc(v.Answers, func(old answer) bool { return old.serves(holder.Ref) && v.inherited(old) }) {
+					kind = namesakeServed
+				}
 				flaws = append(flaws, flaw{kind, summary, []consumer{holder}, []answer{a}})
 			}
 		}
@@ -163,10 +170,27 @@ func kindOfAnswer(a answer, ifServed string) string {
 	return ifServed
 }
 
-// kindOfSurplus tells a key that its consumer has given up from one that it still asks for.
+// namesakeServed is the kind both of an old key that works and of the new one that does not, for they are one mistake.
+const namesakeServed = "key of a deleted namesake served"
+
+// inherited reports whether an answer serves a consumer by a key that it never had: it has not been edited since its
+// creation, so the key is that of an earlier one with its name.
+func (v view) inherited(a answer) bool {
+	c, _ := v.consumer(a.holder())
+	return c.Generation == 1 && !slices.Contains(c.Credentials, a.Credential)
+}
+
+// kindOfSurplus says how it comes that a key is served which no accepted consumer has.
 func (v view) kindOfSurplus(a answer) string {
-	if c, _ := v.consumer(ref{a.Credential.Namespace, a.Name}); slices.Contains(c.Credentials, a.Credential) {
+	c, _ := v.consumer(a.holder())
+	neighbour := func(o consumer) bool { return o.Ref.Namespace == c.Ref.Namespace && o.Verdict == accepted }
+	switch {
+	case slices.Contains(c.Credentials, a.Credential):
 		return "served though not accepted"
+	case v.inherited(a):
+		return namesakeServed
+	case c.Ref.Name != "" && !slices.ContainsFunc(v.Consumers, neighbour):
+		return "last key of a namespace served"
 	}
 	return "revoked key served"
 }
@@ -199,7 +223,7 @@ func (known *facts) report(j *harness.Judgement, q history.Entry[quiet], f flaw,
 	for _, a := range f.answers {
 		proof = append(proof, lastEvent(known.repeats[a], q.At, nil)...)
 		// A consumer that is served though it is gone has only its deletion to show.
-		served := ref{a.Credential.Namespace, a.Name}
+		served := a.holder()
 		if !slices.ContainsFunc(q.Value.View.Consumers, func(c consumer) bool { return c.Ref == served }) {
 			proof = append(proof, lastEvent(known.deletions[served], q.At, nil)...)
 		}

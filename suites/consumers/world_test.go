@@ -63,11 +63,12 @@ func (n fakeNode) Client(string) *http.Client { return &http.Client{Transport: n
 // newFakeDriver returns a driver whose view is right, with the reference's numbers of beats.
 func newFakeDriver() (*driver, *fakeWorld, *fake.FakeDynamicClient) {
 	w := &fakeWorld{status: http.StatusUnauthorized, tick: func() {}}
-	api := fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{consumerResource: "ConsumerList"})
-	consumers := api.Resource(consumerResource)
+	p := configOf(reference).protocol
+	api := fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{p.resource: "ConsumerList"})
+	consumers := api.Resource(p.resource)
 	return &driver{
-		world: w, consumers: consumers, prober: newProber(w), election: &election{world: w},
-		observer: &observer{world: w, consumers: consumers, last: map[types.UID]sighting{}},
-		config:   config{calmBeats: 4, patienceBeats: 12, pass: 30 * time.Second, beatsPerList: 3, deadline: time.Minute},
+		world: w, consumers: consumers, prober: newProber(w, p), election: &election{world: w},
+		observer: &observer{world: w, consumers: consumers, protocol: p, last: map[types.UID]sighting{}},
+		config:   config{protocol: p, calmBeats: 4, patienceBeats: 12, pass: 30 * time.Second, beatsPerList: 3, deadline: time.Minute},
 	}, w, api
 }

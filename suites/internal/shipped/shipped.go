@@ -13,11 +13,15 @@ func Fixtures() fs.FS {
 	return fixtures
 }
 
-// Target returns the text of targets/NAME.yaml under its name, as a suite's Targets takes it.
-func Target(name string) map[string][]byte {
-	text, err := aftershock.Source.ReadFile("targets/" + name + ".yaml")
-	if err != nil {
-		panic(err)
+// Target returns the text of each targets/NAME.yaml under its name, as a suite's Targets takes it.
+func Target(names ...string) map[string][]byte {
+	texts := map[string][]byte{}
+	for _, name := range names {
+		text, err := aftershock.Source.ReadFile("targets/" + name + ".yaml")
+		if err != nil {
+			panic(err)
+		}
+		texts[name] = text
 	}
-	return map[string][]byte{name: text}
+	return texts
 }
