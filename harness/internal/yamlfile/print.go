@@ -11,6 +11,8 @@ var (
 	// Text of these forms needs no quotes, between brackets and after a key.
 	plainInFlow  = regexp.MustCompile(`^[\pL\pN/_]([\pL\pN/_.*=@+ -]*[\pL\pN/_.*=-])?$`)
 	plainInBlock = regexp.MustCompile(`^[\pL\pN/_]([\pL\pN/_.*=@+ ,;'"()?!%&~$-]|:[\pL\pN/]|[\pL\pN]#)*$`)
+	// Text of this form can stand line by line after "|".
+	plainLines = regexp.MustCompile(`^[!-~][ -~]*\n( *[!-~][ -~]*\n)+$`)
 	// Some reader of YAML 1.1 or 1.2 takes these for another type.
 	notText = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|` +
 		`[0-9][0-9_.:e+-]*|0_*[xob][0-9a-f_]+|\d{4}-\d\d-\d\d[t ]\d.*)$`)
@@ -54,9 +56,15 @@ func (n *Node) block(b *strings.Builder, lead, indent string) {
 		lead = indent
 	}
 	for _, p := range n.Pairs {
-		if short(p.Value) {
+		switch {
+		case p.Value.Kind == Text && plainLines.MatchString(p.Value.Text):
+			b.WriteString(lead + p.Key.Flow() + ": |\n")
+			for line := range strings.Lines(p.Value.Text) {
+				b.WriteString(indent + "  " + line)
+			}
+		case short(p.Value):
 			b.WriteString(lead + p.Key.Flow() + ": " + p.Value.Value() + "\n")
-		} else {
+		default:
 			b.WriteString(lead + p.Key.Flow() + ":\n")
 			p.Value.block(b, indent+"  ", indent+"  ")
 		}

@@ -245,6 +245,15 @@ func TestWhatIsPrintedReadsBack(t *testing.T) {
 	})
 }
 
+func TestLinesOfTextArePrintedAsLines(t *testing.T) {
+	want := sampleFile{Version: 1, Text: "{\"a\": [\n  # b \n]}\n", Env: map[string]string{"indented": " a\nb\n"}}
+	printed := Encode(want).Block()
+	require.Contains(t, printed, "text: |\n  {\"a\": [\n    # b \n  ]}\n")
+	got, err := read(printed)
+	require.NoError(t, err, printed)
+	require.Equal(t, want, got, printed)
+}
+
 func TestFields(t *testing.T) {
 	type outer struct {
 		address `yaml:",inline"`
