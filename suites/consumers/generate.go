@@ -22,9 +22,11 @@ func generate(s *draw.Script) {
 	g := &generator{Script: s}
 	empty := func() bool { return len(g.live) == 0 }
 	onAny := func(edit func(PutConsumer)) func() { return func() { edit(draw.Pick(g.Script, g.live...)) } }
-	g.edits = append(g.Subset(2+g.IntN(2), []draw.Kind{
+	g.edits = append(g.Subset(3+g.IntN(2), []draw.Kind{
 		{Weight: 3, Add: onAny(g.delete), Unless: empty},
 		{Weight: 3, Add: onAny(g.rekey), Unless: empty},
+		{Weight: 2, Add: onAny(g.replace), Unless: empty},
+		{Weight: 1, Add: onAny(g.clear), Unless: empty},
 		{Weight: 1, Add: onAny(g.refilter), Unless: empty},
 		{Weight: 1, Add: onAny(g.remark), Unless: empty},
 	}), draw.Kind{Add: g.create})
@@ -59,7 +61,7 @@ func (g *generator) change() {
 		g.create()
 		return
 	}
-	draw.Pick(g.Script, g.delete, g.rekey, g.refilter)(g.live[i])
+	draw.Pick(g.Script, g.delete, g.rekey, g.replace, g.refilter)(g.live[i])
 }
 
 func (g *generator) dwell() {
@@ -114,6 +116,21 @@ func (g *generator) rekey(s PutConsumer) {
 		*word = g.word()
 	}
 	g.put(s)
+}
+
+// replace deletes a consumer and makes it again with another key, as kubectl replace --force does.
+func (g *generator) replace(s PutConsumer) {
+	g.delete(s)
+	g.rekey(s)
+}
+
+// clear deletes every consumer in the namespace of one.
+func (g *generator) clear(s PutConsumer) {
+	for _, other := range slices.Clone(g.live) {
+		if other.Namespace == s.Namespace {
+			g.delete(other)
+		}
+	}
 }
 
 func (g *generator) refilter(s PutConsumer) {
