@@ -18,11 +18,8 @@ import (
 	tclog "github.com/testcontainers/testcontainers-go/log"
 )
 
-var configure = sync.OnceValue(func() error {
-	tclog.SetDefault(tclog.NewNoopLogger())
-	// Ryuk would be an image to pull, knows nothing of kind's nodes and cannot keep a world.
-	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
-})
+// silence keeps the banner of testcontainers-go out of a command's output.
+var silence = sync.OnceFunc(func() { tclog.SetDefault(tclog.NewNoopLogger()) })
 
 // followContext puts Docker's context in the environment, where testcontainers-go and the watchdog look.
 func followContext() error {
@@ -79,7 +76,8 @@ func dial(ctx context.Context) (_ *client.Client, err error) {
 			err = fmt.Errorf("%v", r)
 		}
 	}()
-	if err := errors.Join(configure(), followContext(), pingNamedHost(ctx)); err != nil {
+	silence()
+	if err := errors.Join(followContext(), pingNamedHost(ctx)); err != nil {
 		return nil, err
 	}
 	found, err := testcontainers.NewDockerClientWithOpts(ctx)

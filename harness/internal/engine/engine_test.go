@@ -5,6 +5,7 @@ package engine_test
 import (
 	"context"
 	"io/fs"
+	"os"
 	"slices"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/aftershock/aftershock/harness/internal/dockertest"
 	"github.com/aftershock/aftershock/harness/internal/engine"
@@ -31,6 +33,21 @@ func connect(t *testing.T) (*engine.Engine, string) {
 // idle is a container that runs until it is killed.
 func idle(ref string, networks ...engine.Attachment) engine.Spec {
 	return engine.Spec{Image: ref, Entrypoint: []string{"etcd", "gateway", "start"}, Volumes: []string{"/data"}, Networks: networks}
+}
+
+var ryukSetting = os.Getenv("TESTCONTAINERS_RYUK_DISABLED")
+
+func TestRyukIsLeftToTheUsersOwnContainers(t *testing.T) {
+	e, ref := connect(t)
+	c, err := e.Create(t.Context(), idle(ref))
+	require.NoError(t, err)
+	info, err := c.Inspect(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, ref, info.Config.Image)
+	for label := range testcontainers.GenericLabels() {
+		assert.NotContains(t, info.Config.Labels, label, "Ryuk removes what has these labels")
+	}
+	assert.Equal(t, ryukSetting, os.Getenv("TESTCONTAINERS_RYUK_DISABLED"))
 }
 
 func TestContainer(t *testing.T) {

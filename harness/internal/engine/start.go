@@ -106,7 +106,7 @@ type creator struct {
 	image client.ImageInspectResult
 }
 
-// ImageInspect finds the image under any name. testcontainers-go would put a mirror's prefix before ours, and pull that.
+// ImageInspect finds the image under any name, so that testcontainers-go pulls nothing.
 func (c creator) ImageInspect(context.Context, string, ...client.ImageInspectOption) (client.ImageInspectResult, error) {
 	return c.image, nil
 }
@@ -133,8 +133,10 @@ func (e *Engine) request(name string, spec Spec) testcontainers.ContainerRequest
 	var config *container.Config
 	var host *container.HostConfig
 	return testcontainers.ContainerRequest{
-		Name:       name,
-		Image:      spec.Image,
+		Name: name,
+		// Ryuk would be an image to pull, knows nothing of kind's nodes and cannot keep a world. Turning it off would
+		// take it from the user's containers in this process too, so ours pass for Ryuk itself until ConfigModifier.
+		Image:      testcontainers.ReaperDefaultImage, //nolint:staticcheck // Nothing else exports that name.
 		Entrypoint: spec.Entrypoint,
 		Cmd:        spec.Cmd,
 		Env:        spec.Env,
