@@ -2,6 +2,7 @@ package harness
 
 import (
 	"os"
+	"sync/atomic"
 	"testing"
 
 	"github.com/aftershock/aftershock/harness/history"
@@ -40,11 +41,12 @@ type Result struct {
 }
 
 // Run runs a scenario, and fails the test unless it violates exactly what it
-// lists. An inconclusive run fails the test too. The directory of a run that
-// failed is kept, and the failure names it.
+// lists. An inconclusive run fails the test too, as does one that cannot be made
+// because a clock cannot be moved. The directory of a run that failed is kept,
+// and the failure names it.
 //
-// It needs Docker, so it skips the test under -short. A suite with a cluster gets
-// a lite one, or kind if AFTERSHOCK_CLUSTER is "kind".
+// It needs Docker, so it skips the test under -short, and never otherwise. A suite
+// with a cluster gets a lite one, or kind if AFTERSHOCK_CLUSTER is "kind".
 func Run(t testing.TB, s *Suite, sc Scenario) Result {
 	t.Helper()
 	s, sc.Steps = withFuncs(s, sc.Steps)
@@ -64,7 +66,8 @@ func Run(t testing.TB, s *Suite, sc Scenario) Result {
 		t.Fatal(err)
 	}
 	job := runner.Job{Fixture: f, Defects: sc.Defects, Expect: &judge.Expectation{Violates: sc.Violates, MayViolate: sc.MayViolate}}
-	r := expect(t, newRunner(t), job)
+	r := newRunner(t).Run(t.Context(), job)
+	expect(t, r)
 	if r.Dir == "" {
 		t.FailNow() // It did not run, which has been reported.
 	}
@@ -80,7 +83,9 @@ func Run(t testing.TB, s *Suite, sc Scenario) Result {
 }
 
 // Verify checks each of the suite's built-in fixtures in a subtest, as the
-// verify command does. It needs Docker and picks its cluster as Run does.
+// verify command does: one whose clocks cannot be moved on this machine or cluster is
+// skipped, with the reason, and the test fails if that leaves none.
+// It needs Docker and picks its cluster as Run does.
 func Verify(t *testing.T, s *Suite) {
 	t.Helper()
 	c := newCatalog(t, s)
@@ -92,11 +97,23 @@ func Verify(t *testing.T, s *Suite) {
 		t.Fatalf("the suite %s has no fixtures; put them in its Fixtures as %s/NAME.yaml", s.Name, s.Name)
 	}
 	r := newRunner(t)
+	var skipped, judged atomic.Bool
+	t.Cleanup(func() {
+		if skipped.Load() && !judged.Load() {
+			t.Error("every fixture was skipped, so nothing was verified")
+		}
+	})
 	for _, f := range fixtures {
 		t.Run(f.Scenario.Name, func(t *testing.T) {
 			t.Parallel()
 			for _, job := range runner.VerifyJobs(f) {
-				expect(t, r, job)
+				result := r.Run(t.Context(), job)
+				if result.Verdict == judge.Skipped && job.Subject.Lacks(job.Scenario, job.Defects) == "" {
+					skipped.Store(true)
+					t.Skip(result.Cause)
+				}
+				judged.Store(true)
+				expect(t, result)
 			}
 		})
 	}
@@ -129,9 +146,9 @@ func newCatalog(t testing.TB, s *Suite) *catalog.Catalog {
 	return c
 }
 
-func expect(t testing.TB, r *runner.Runner, job runner.Job) *judge.Result {
+// expect fails the test unless a run came out as it should, and otherwise removes its directory at the end.
+func expect(t testing.TB, result *judge.Result) {
 	t.Helper()
-	result := r.Run(t.Context(), job)
 	t.Cleanup(func() {
 		if !t.Failed() {
 			_ = os.RemoveAll(result.Dir)
@@ -140,11 +157,9 @@ func expect(t testing.TB, r *runner.Runner, job runner.Job) *judge.Result {
 	switch {
 	case result.Expected:
 		t.Log(console.Describe(result))
-	case result.Verdict == judge.Skipped && job.Subject.Lacks(job.Scenario, job.Defects) == "":
-		// The test is sound, but a clock cannot be moved here.
-		t.Skip(result.Cause)
+	case result.Verdict == judge.Skipped:
+		t.Error("the scenario cannot run: " + result.Cause)
 	default:
 		t.Error("\n" + console.Describe(result))
 	}
-	return result
 }

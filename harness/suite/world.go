@@ -78,8 +78,10 @@ type Node interface {
 	ReadFile(ctx context.Context, path string) ([]byte, error)
 	// Disks returns the directories that the target put on faulty disks.
 	Disks() []string
-	// Container is for Exec, Inspect and the like. Its first process is the supervisor, it publishes no port, and
-	// copying goes beneath a disk: use Dial and ReadFile. Stopping it makes the run inconclusive.
+	// Container is for code that is written for testcontainers-go. Its Endpoint and MappedPort lead from loopback to
+	// the role's ports as Dial does, and stay the same until the run ends. Inspect shows none of them, so tell a wait
+	// strategy its port. The program's lines are in the history and not in Logs, which are the supervisor's.
+	// Copying goes beneath a disk: use ReadFile. Stopping it makes the run inconclusive.
 	Container() testcontainers.Container
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
-	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/internal/nodeapi"
@@ -30,8 +29,6 @@ func (n *node) startContainer(ctx context.Context) (err error) {
 	})
 	return err
 }
-
-func (n *node) Container() testcontainers.Container { return n.container.Created }
 
 func (n *node) configureHost(h *container.HostConfig) {
 	h.VolumesFrom = []string{n.sandbox.anchor.ID + ":ro"}

@@ -67,6 +67,7 @@ type node struct {
 	// survivors are the files that the program wrote outside its disks before a power cut.
 	survivors []string
 	clients   map[string]*http.Client
+	mapped    map[string]*net.TCPAddr
 }
 
 func (n *node) proxyAddr() netip.Addr { return n.sandbox.network.Addr(proxyHost) }
