@@ -23,6 +23,8 @@ type adapter struct {
 	mu     sync.Mutex
 	last   answer
 	status status
+	// news is set while the journal lacks the latest status.
+	news bool
 }
 
 // An answer is a poll, with the receipt of its reply and the hash that this left the device with.
@@ -46,35 +48,36 @@ func (a *adapter) handler() http.Handler {
 	mux.HandleFunc("GET /api/v2/edgedevice/certs", func(w http.ResponseWriter, _ *http.Request) {
 		a.respond(w, a.signer.certs())
 	})
-	mux.HandleFunc("POST /api/v2/edgedevice/id/{uuid}/config", a.enrolled(a.handleConfig))
-	mux.HandleFunc("POST /api/v2/edgedevice/id/{uuid}/info", a.enrolled(a.handleInfo))
+	mux.HandleFunc("POST /api/v2/edgedevice/id/{uuid}/config", a.sealed(a.handleConfig))
+	mux.HandleFunc("POST /api/v2/edgedevice/id/{uuid}/info", a.sealed(a.handleInfo))
 	// Metrics and the like are dropped. EVE would send them again if they were refused.
 	mux.HandleFunc("POST /api/v2/edgedevice/id/{uuid}/{other}", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }
 
-type handler func(w http.ResponseWriter, r *http.Request, d *fleet.Device, payload message)
-
-// enrolled answers 503 until the device has a config. On a 404 EVE would try to onboard again.
-func (a *adapter) enrolled(handle handler) http.HandlerFunc {
+// sealed hands over the payload of a request, one request at a time.
+func (a *adapter) sealed(handle func(http.ResponseWriter, *http.Request, message)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, deviceapi.MaxBody))
-		d := a.fleet.Device(a.name)
-		switch {
-		case err != nil || message(body).get(1) == nil:
+		if err != nil || message(body).get(1) == nil {
 			http.Error(w, "the body must be an AuthContainer of up to 1 MiB", http.StatusBadRequest)
-		case d == nil:
-			http.Error(w, "the device has no config yet", http.StatusServiceUnavailable)
-		default:
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			handle(w, r, d, unseal(body))
+			return
 		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		handle(w, r, unseal(body))
 	}
 }
 
 // handleConfig takes a ConfigRequest's integrity token, which is new at each boot, for the boot's id.
-func (a *adapter) handleConfig(w http.ResponseWriter, r *http.Request, d *fleet.Device, request message) {
+func (a *adapter) handleConfig(w http.ResponseWriter, r *http.Request, request message) {
+	d := a.fleet.Device(a.name)
+	if d == nil {
+		// On a 404 EVE would try to onboard again.
+		http.Error(w, "the device has no config yet", http.StatusServiceUnavailable)
+		return
+	}
+	a.report()
 	poll := deviceapi.Poll{Hash: string(request.get(1)), Boot: string(request.get(2))}
 	// The empty config of the enrolment is what a new device has anyway. EVE backs up its first config, and another
 	// only if that comes over 30 s after the last backup, so sending this one would keep the first edit from the backup.
@@ -92,9 +95,16 @@ func (a *adapter) handleConfig(w http.ResponseWriter, r *http.Request, d *fleet.
 	a.respond(w, configResponse(r.PathValue("uuid"), *reply.Config, a.items))
 }
 
-func (a *adapter) handleInfo(_ http.ResponseWriter, _ *http.Request, d *fleet.Device, info message) {
-	if a.status.note(info) {
+// handleInfo accepts one that comes before the enrolment too, since EVE would wait a minute to send it again.
+func (a *adapter) handleInfo(_ http.ResponseWriter, _ *http.Request, info message) {
+	a.news = a.status.note(info) || a.news
+	a.report()
+}
+
+func (a *adapter) report() {
+	if d := a.fleet.Device(a.name); d != nil && a.news {
 		d.Report(a.status.report(d.Desired().BaseOS), "", "")
+		a.news = false
 	}
 }
 

@@ -47,6 +47,14 @@ func (m machine) prepare() error {
 			return err
 		}
 	}
+	// The agents wait for some of these, and die without others.
+	for _, dir := range []string{
+		"run/watchdog/file", "run/watchdog/pid", "run/zedclient/MetricsMap", "persist/log", "persist/agentdebug/zedbox",
+	} {
+		if err := os.MkdirAll(m.path(dir), 0o700); err != nil {
+			return err
+		}
+	}
 	files := map[string]string{
 		"run/eve-release":         m.version,
 		"run/os-release":          "VERSION_ID=" + m.version + "\n",

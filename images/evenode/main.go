@@ -89,8 +89,8 @@ func serveReadiness(ctx context.Context, b bus, address string) error {
 	})
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(server.ListenAndServe)
+	context.AfterFunc(ctx, func() { _ = server.Close() })
 	g.Go(func() error {
-		defer func() { _ = server.Close() }()
 		return subscribe(ctx, b, "zedagent", "ZedAgentStatus", func(_ string, s *struct{ ConfigGetStatus int }) error {
 			if s != nil && s.ConfigGetStatus != 0 {
 				polled.Store(true)
