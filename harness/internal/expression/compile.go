@@ -59,7 +59,8 @@ func Compile(expression string, with []string) (cel.Program, error) {
 		return nil, fmt.Errorf("the expression gives %s, not true or false; compare it with something", result)
 	}
 	// Optimizing compiles a constant pattern now, and so refuses a bad one.
-	program, err := env.Program(tree, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(tree,
+		cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(guardDigests))
 	if err != nil {
 		return nil, fmt.Errorf("%w; correct the CEL", err)
 	}

@@ -2,15 +2,19 @@ package expression
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 // Invariants returns one for each rule, in the order of their names.
@@ -50,15 +54,17 @@ func (c *check) run(h *history.History) (err error) {
 		return err
 	}
 	checkpoints := history.All[history.Checkpoint](h)
+	drifting := drifts(h, checkpoints)
 	for _, o := range overlaps(streams, c.reads) {
 		if c.Always != "" {
 			for st, change := range o.states(o.from, o.to) {
-				c.always(st, change)
+				if change == nil || !drifting(change.event.At) {
+					c.always(st, change)
+				}
 			}
-			continue
 		}
 		for _, e := range checkpoints {
-			if e.Value.Quiet && o.reaches(e.Event) {
+			if e.Value.Quiet && o.reaches(e.Event) && (c.Always == "" || drifting(e.At)) {
 				for st := range o.states(e.Value.Revision, e.Value.Revision) {
 					c.judge(st, st.list(c.Each), "once quiet", e.Event)
 				}
@@ -76,6 +82,25 @@ func (c *check) run(h *history.History) (err error) {
 		}
 	}
 	return nil
+}
+
+// drifts returns whether a time lies between a fault that changed objects behind the program's back and the next
+// quiet. No program could keep a rule in that time.
+func drifts(h *history.History, checkpoints []history.Entry[history.Checkpoint]) func(time.Duration) bool {
+	spans := slices.DeleteFunc(h.Faults(), func(f history.Span) bool {
+		return !f.Bit || !faults.Has(f, step.DeletesObjects|step.EditsObjects)
+	})
+	for i, f := range spans {
+		spans[i].To = history.Never
+		for _, e := range checkpoints {
+			if e.Value.Quiet && e.At > f.From {
+				spans[i].To = min(spans[i].To, e.At)
+			}
+		}
+	}
+	return func(at time.Duration) bool {
+		return slices.ContainsFunc(spans, func(f history.Span) bool { return f.Overlaps(at, at) })
+	}
 }
 
 // always judges the objects on which a change bears.
@@ -96,20 +121,23 @@ func (c *check) judge(st state, objects []*version, when string, moment ...histo
 	for _, resource := range c.With {
 		list := []any{}
 		for _, v := range st.list(resource) {
-			list = append(list, v.Object)
+			list = append(list, v.value())
 		}
 		variables[Variable(resource)] = list
 	}
 	for _, v := range objects {
-		variables[self] = v.Object
+		variables[self] = v.value()
 		applies, err := evaluate(c.where, variables)
 		holds := false
 		if applies {
 			holds, err = evaluate(c.must, variables)
 		}
 		if err != nil {
-			c.fail(fmt.Errorf("%.200s, on %s %s %s; correct it, and guard a field that may be absent with has() or .?",
-				err.Error(), v.resource, v.name(), when))
+			remedy := "correct it, and guard a field that may be absent with has() or .?"
+			if errors.Is(err, errDigest) {
+				remedy = "take that comparison out"
+			}
+			c.fail(fmt.Errorf("%.200s, on %s %s %s; %s", err.Error(), v.resource, v.name(), when, remedy))
 			continue
 		}
 		if applies {

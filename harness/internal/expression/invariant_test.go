@@ -131,3 +131,44 @@ func TestWhatCannotBeEvaluatedIsNotHeld(t *testing.T) {
 		assert.Contains(t, result.Cause, cause)
 	}
 }
+
+func TestADigestIsNeverTakenForUnequalToAText(t *testing.T) {
+	secret := json.RawMessage(`{"metadata": {"name": "a"}, "data": {"one": 7, "same": 7, "other": 8, "none": ""}}`)
+	config := json.RawMessage(`{"metadata": {"name": "a"}, "data": {"one": "text"}, "port": 7}`)
+	h := story(listed("secrets", 1, secret), listed("configmaps", 1, config),
+		history.Checkpoint{Resources: []string{"configmaps", "secrets"}, Revision: 1, Quiet: true})
+	h.Events = h.Events[2:]
+	rule := func(text string) judge.Rule {
+		return judge.Rule{Each: "secrets", With: []string{"configmaps"}, OnceQuiet: text}
+	}
+	for _, text := range []string{
+		`self.data.one == "text"`, `"text" != self.data["one"]`, `self.?data.one.orValue("") != "text"`,
+		`self.?data.one == optional.of("text")`, `self.data.one in ["a", "b"]`, `"text" in [self.data.one]`,
+		`self.data == configmaps[0].data`, `[self.data.one] == ["text"]`,
+		`configmaps.all(c, c.data.one != self.data.one)`,
+	} {
+		j := judged(rule(text), h)
+		require.ErrorContains(t, j.Err, "is a digest here", text)
+		assert.Empty(t, j.Violations, text)
+	}
+	for _, text := range []string{
+		`self.data.one == self.data.same && self.data.one != self.data.other`, `"one" in self.data`,
+		`self.data.one != "" && self.data.none == ""`, `configmaps.all(c, c.data.one == "text" && c.port != "http")`,
+		`self.metadata.name in ["a", "b"] && !(self.metadata.name in ["c"])`,
+	} {
+		assert.Equal(t, judge.Judgement{Evidence: 1}, judged(rule(text), h), text)
+	}
+}
+
+func TestDriftExcusesARuleUntilTheNextQuiet(t *testing.T) {
+	drift := []history.Record{
+		config(2, false), widget(3, true),
+		history.Fault{ID: 1, Verb: "delete-child", Stage: history.Bit}, config(4, true),
+	}
+	after := func(records ...history.Record) []judge.Violation {
+		return judged(always, story(slices.Concat(drift, records)...)).Violations
+	}
+	assert.Empty(t, after(config(5, false), quiet(5)))
+	assert.Len(t, after(quiet(4)), 1, "it was never mended")
+	assert.Len(t, after(config(5, false), quiet(5), config(6, true), config(7, false), quiet(7)), 1, "a later lapse")
+}
