@@ -48,7 +48,7 @@ func (a *app) handOver(c *console.Console, s explore.Shrunk) (triage.Fixture, er
 	c.Printf("  again   %s", a.again(path, s.Scenario.Reproduces.Defects))
 	f := triage.Fixture{
 		Suite: s.Scenario.Suite, Signature: s.Goal, Path: path, Steps: len(s.Scenario.Steps),
-		Failed: s.Reproduced, Runs: len(s.Results), Dir: s.Dir,
+		Failed: s.Reproduced, Runs: len(s.Results), Dir: s.Dir, CutShort: !s.Minimal,
 	}
 	return f, f.List()
 }

@@ -32,7 +32,7 @@ func (a *app) shrinkCommand() *cobra.Command {
 		Long: `Remove steps and arguments while the same signature is still violated, and write
 the result as a fixture with its measured rate of reproduction. The defects are those
 of --defect, or else of the run or the fixture; so is the cluster. The exit code is 1 once one is written.
-Given a soak's directory, it shrinks each finding there that has no sure fixture yet.`,
+Given a soak's directory, it shrinks each finding there whose fixture is missing, unsure or cut short.`,
 		Example:           "  aftershock shrink runs/2026-12-25T10-00-00-seed-7-run-12 --cluster lite",
 		Args:              cobra.MatchAll(needs("a run directory or a fixture"), cobra.MaximumNArgs(1)),
 		ValidArgsFunction: a.completeFixtures(),
@@ -89,9 +89,13 @@ func (a *app) shrinkSoak(cmd *cobra.Command, dir, goal string, budget time.Durat
 	var runs []*judge.Result
 	for _, f := range findings {
 		wanted := goal == "" || goal == f.Signature || goal == judge.InvariantOf(f.Signature)
-		if !wanted || !f.Red() || f.Fixture.Sure() {
+		if !wanted || !f.Red() || f.Fixture.Sure() && !f.Fixture.CutShort {
 			passOver = append(passOver, f.Signature)
 			continue
+		}
+		// The work that went into a fixture is not done again.
+		if r, err := rundir.ReadResult(f.Fixture.Dir); f.Fixture.Dir != "" && err == nil {
+			runs = append(runs, r)
 		}
 		runs = append(runs, slices.DeleteFunc(kept(f.Runs), func(r *judge.Result) bool { return slices.Contains(runs, r) })...)
 	}

@@ -26,6 +26,8 @@ type Fixture struct {
 	// Failed of Runs showed the signature. Both are 0 if its rate was not measured.
 	Failed int `json:"failed"`
 	Runs   int `json:"runs"`
+	// CutShort is set if its shrinking ran out of time.
+	CutShort bool `json:"cutShort,omitempty"`
 	// Dir is the directory of a run of it that failed, if one was kept. It lies beside the directory of Path.
 	Dir string `json:"dir,omitempty"`
 }

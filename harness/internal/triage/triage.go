@@ -183,7 +183,8 @@ func Compare(a, b *judge.Result) int {
 func better(a, b Fixture) bool {
 	surer := b.Failed*max(a.Runs, 1) - a.Failed*max(b.Runs, 1)
 	// At a rate of 0, one that was never measured may still fail.
-	return cmp.Or(surer, first(a.Runs == 0, b.Runs == 0), a.Steps-b.Steps, first(a.Dir != "", b.Dir != "")) < 0
+	return cmp.Or(surer, first(a.Runs == 0, b.Runs == 0), a.Steps-b.Steps,
+		first(!a.CutShort, !b.CutShort), first(a.Dir != "", b.Dir != "")) < 0
 }
 
 // first orders true before false.
