@@ -91,7 +91,8 @@ func (a *Authority) Client(user string, groups ...string) (Pair, error) {
 // It is also good as a client's, which etcd needs in order to call itself.
 func (a *Authority) Serving(host string, more ...string) (Pair, error) {
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: host},
+		// OpenSSL takes a certificate with its issuer's subject for self-signed, and a cluster's CA is "kubernetes" too.
+		Subject:     pkix.Name{CommonName: host, OrganizationalUnit: []string{"serving"}},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}

@@ -105,3 +105,14 @@ func TestCertificatesOutlastEveryMoveOfAClock(t *testing.T) {
 	_, err = parsed.Leaf.Verify(x509.VerifyOptions{Roots: original})
 	require.NoError(t, err, "the cluster goes on trusting the certificate that it has")
 }
+
+func TestAServerWithItsAuthoritysNameDoesNotLookSelfSigned(t *testing.T) {
+	ca, err := NewAuthority("kubernetes")
+	require.NoError(t, err)
+	serving, err := ca.Serving("kubernetes")
+	require.NoError(t, err)
+	pair, err := serving.TLS()
+	require.NoError(t, err)
+	assert.NotEqual(t, pair.Leaf.RawIssuer, pair.Leaf.RawSubject)
+	assert.NotEmpty(t, pair.Leaf.AuthorityKeyId)
+}
