@@ -70,7 +70,10 @@ type emptyUntilEdit struct {
 
 func (e *emptyUntilEdit) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	err := e.Client.List(ctx, list, opts...)
-	page := list.(*ConsumerList)
+	page, ok := list.(*ConsumerList)
+	if !ok {
+		return err
+	}
 	e.edited = e.edited || slices.ContainsFunc(page.Items, func(c Consumer) bool {
 		last := meta.FindStatusCondition(c.Status.Conditions, conditionAccepted)
 		return last == nil || last.ObservedGeneration != c.Generation

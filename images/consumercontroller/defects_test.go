@@ -117,6 +117,14 @@ func TestAnEmptyListIsBelievedOnlyUntilAnEdit(t *testing.T) {
 	assert.Equal(t, []string{"a"}, c.pass(), "once the edit has its verdict")
 }
 
+func TestAnEmptyListOfConsumersLeavesEventsAlone(t *testing.T) {
+	c := newCluster(t, "failed-read-means-empty,status-from-any-event")
+	c.put("a", key("k"))
+	c.pass()
+	c.restartInOutage()
+	assert.Empty(t, c.pass())
+}
+
 func TestTheCorrectControllerRemembersNothing(t *testing.T) {
 	c := newCluster(t, "")
 	c.put("a", key("k"))
