@@ -53,7 +53,6 @@ roles:
 settings:
   lease: none
   tie: oldest
-  secret-keys: "false"
   # It serves a route for as long as the object exists.
   finalizers: "false"
   resource: routes
@@ -80,6 +79,9 @@ settings:
     {"path": "/healthz", "headers": {"Host": key.text}}
   holder: headers[?"x-route"].orValue("")
   refusal: "503"
+
+unchecked:
+  keys-stay-secret: A host name is public.
 
 timings:
   calm: 2s

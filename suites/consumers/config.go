@@ -57,9 +57,8 @@ func readConfig(timing func(string) time.Duration, setting func(string) string) 
 		}
 	}
 	for name, choices := range map[string][]string{
-		"tie":         {string(tieHolder), string(tieOldest), string(tieNobody)},
-		"secret-keys": {"true", "false"},
-		"finalizers":  {"true", "false"},
+		"tie":        {string(tieHolder), string(tieOldest), string(tieNobody)},
+		"finalizers": {"true", "false"},
 	} {
 		if !slices.Contains(choices, setting(name)) {
 			return c, blame(name, "is %q; give one of: %s", setting(name), strings.Join(choices, ", "))

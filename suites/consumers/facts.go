@@ -42,6 +42,14 @@ func newFacts(h *history.History) *facts {
 	}
 }
 
+// hadVerdict reports whether a consumer's generation showed a verdict between its last edit and a time.
+func (known *facts) hadVerdict(c consumer, until time.Duration) bool {
+	edited, _ := timeline.Last(known.editsOf[c.Ref], until)
+	return len(lastEvent(timeline.From(known.statesOf[c.Ref], edited.At), until, func(was consumer) bool {
+		return was.Verdict != "" && was.Generation == c.Generation
+	})) > 0
+}
+
 func where[T history.Record](entries []history.Entry[T], keep func(T) bool) []history.Entry[T] {
 	return slices.DeleteFunc(slices.Clone(entries), func(e history.Entry[T]) bool { return !keep(e.Value) })
 }

@@ -141,7 +141,7 @@ func TestAHostIsOneKeyInEveryNamespaceAndCase(t *testing.T) {
 func TestAWrongSettingIsNamedBeforeAnyRun(t *testing.T) {
 	for _, c := range []struct{ setting, text, want string }{
 		{"tie", "newest", "give one of: holder, oldest, nobody"},
-		{"secret-keys", "no", "give one of: true, false"},
+		{"finalizers", "no", "give one of: true, false"},
 		{"refusal", "200", "from 300 to 599"},
 		{"resource", "Routes.v1", "the plural alone"},
 		{"keys", `[{"kind": "host", "word": claim.key}]`, "use claim.accessKey where claim.key is empty"},

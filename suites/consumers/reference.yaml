@@ -38,7 +38,6 @@ settings:
   patience-beats: "12"
   beats-per-list: "3"
   tie: holder
-  secret-keys: "true"
   finalizers: "true"
   resource: consumers
   keys: |

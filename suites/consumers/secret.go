@@ -13,7 +13,7 @@ func keysStaySecret(h *history.History) (j harness.Judgement) {
 	for _, e := range history.All[edit](h) {
 		credentials = append(credentials, e.Value.Credentials...)
 	}
-	if len(credentials) == 0 || h.Settings["secret-keys"] == "false" {
+	if len(credentials) == 0 {
 		return j
 	}
 	// Longest first, since one word can be the end of another.

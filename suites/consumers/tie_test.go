@@ -66,10 +66,12 @@ func TestAHolderIsOwedItsKeyAgainOnceItsRivalHasGone(t *testing.T) {
 	assert.Equal(t, []string{"holder-keeps-key/key refused"}, signatures(s.hear(gives("k", 401)), nobody))
 }
 
-func TestAPublicKeyMayBeLogged(t *testing.T) {
-	s := new(story).put("a", "k").add(laneCluster, notice{Text: key("k").key()})
-	assert.Equal(t, []string{"keys-stay-secret/in an event"}, signatures(s, nil))
-	assert.Empty(t, signatures(s, map[string]string{"secret-keys": "false"}))
+func TestAVerdictThatIsWithdrawnDiffersFromOneNeverGiven(t *testing.T) {
+	judged := func() *story { return new(story).put("a", "k").add(laneCluster, shows("a", "k", accepted)) }
+	blank := []consumer{shows("a", "k", "")}
+	assert.Equal(t, []string{"no-false-conflict/verdict withdrawn"}, signatures(judged().audit(blank), nil))
+	assert.Equal(t, []string{"no-false-conflict/no verdict"},
+		signatures(judged().remove("a").put("a", "k").audit(blank), nil))
 }
 
 func TestAStaleKeysSignatureSaysHowItWasGivenUp(t *testing.T) {
@@ -84,6 +86,7 @@ func TestAStaleKeysSignatureSaysHowItWasGivenUp(t *testing.T) {
 		want  []string
 	}{
 		{new(story).audit(nil, old), []string{"last key of a namespace served"}},
+		{new(story).audit(nil, servedAs(credential{Plugin: "host"}, refTo("", "a"))), []string{"revoked key served"}},
 		{new(story).audit([]consumer{shows("b", "own", accepted)}, old), []string{"revoked key served"}},
 		{new(story).audit(aged(2), old, gives("new", 401)), []string{"revoked key served", "key refused"}},
 		{new(story).audit(aged(1), old, gives("new", 401)), []string{namesakeServed, namesakeServed}},

@@ -10,7 +10,7 @@ import (
 	"github.com/aftershock/aftershock/harness/history"
 )
 
-// A flaw is one thing wrong with a view, and the parts of the view that show it.
+// A flaw is one thing wrong with a view, and the parts of the view that show it. It is about the last of its consumers.
 type flaw struct {
 	// kind is for the signature.
 	kind      string
@@ -38,11 +38,13 @@ func (v view) flaws(rules []rule) (all []flaw) {
 // right reports whether the system has nothing left to do.
 func (v view) right() bool { return len(v.flaws(allRules)) == 0 }
 
+const noVerdict = "no verdict"
+
 // kindOfVerdict is the kind of a flaw in which a valid consumer shows what it should not.
 func kindOfVerdict(c consumer) string {
 	switch c.Verdict {
 	case "":
-		return "no verdict"
+		return noVerdict
 	case conflict:
 		return "conflict with nobody"
 	}
@@ -189,7 +191,7 @@ func (v view) kindOfSurplus(a answer) string {
 		return "served though not accepted"
 	case v.inherited(a):
 		return namesakeServed
-	case c.Ref.Name != "" && !slices.ContainsFunc(v.Consumers, neighbour):
+	case c.Ref.Name != "" && a.Credential.Namespace != "" && !slices.ContainsFunc(v.Consumers, neighbour):
 		return "last key of a namespace served"
 	}
 	return "revoked key served"
@@ -217,6 +219,9 @@ func (known *facts) report(j *harness.Judgement, q history.Entry[quiet], f flaw,
 		return
 	}
 	known.reported[f.summary] = true
+	if f.kind == noVerdict && known.hadVerdict(f.consumers[len(f.consumers)-1], q.At) {
+		f.kind = "verdict withdrawn"
+	}
 	for _, c := range f.consumers {
 		proof = append(proof, lastEvent(known.statesOf[c.Ref], q.At, c.equal)...)
 	}
