@@ -62,7 +62,9 @@ func (f facts) checkPrivileges() Check {
 
 func (f facts) checkCgroups() Check {
 	detail := fmt.Sprintf("version %s, driver %s", f.info.CgroupVersion, f.info.CgroupDriver)
-	if f.info.CgroupDriver == "none" || !f.info.MemoryLimit || !f.info.PidsLimit || !f.info.CPUShares {
+	// Podman says that it has no cpu controller even where it has one.
+	cpu := f.info.CPUShares || f.podman
+	if f.info.CgroupDriver == "none" || !f.info.MemoryLimit || !f.info.PidsLimit || !cpu {
 		return Check{
 			"cgroups", Warning, detail + "; kind needs the cpu, memory and pids controllers, and one is missing",
 			"Use --cluster lite, or enable them. A rootless engine needs cgroup v2 and Delegate=yes in user@.service.",
@@ -72,6 +74,9 @@ func (f facts) checkCgroups() Check {
 }
 
 func (f facts) checkFUSE() Check {
+	if f.plain != nil {
+		return Check{"fuse", Unknown, "the engine starts no container", "Mend that first."}
+	}
 	if f.fuse != nil {
 		return Check{
 			"fuse", Failed, "a node with a disk cannot start: " + f.fuse.Error(),

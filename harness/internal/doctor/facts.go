@@ -30,7 +30,7 @@ const (
 type facts struct {
 	endpoint, api string
 	platform      engine.Platform
-	local         bool
+	local, podman bool
 	info          system.Info
 	// These are the engine's refusals of containers that ask for nothing, everything, a kind node's needs and a disk's.
 	plain, privileged, capable, fuse error
@@ -49,7 +49,7 @@ type space struct {
 
 func gather(ctx context.Context, e *engine.Engine) (facts, error) {
 	f := facts{endpoint: e.Client.DaemonHost(), api: e.Client.ClientVersion(), platform: e.Platform, local: e.Local()}
-	f.tools = []string{e.Command()}
+	f.podman, f.tools = e.Podman, []string{e.Command()}
 	if !image.Prebuilt(e.Platform.Arch) {
 		f.tools = append(f.tools, "go")
 	}
