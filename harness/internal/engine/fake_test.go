@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"strings"
 	"sync"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 )
 
 // fake is an engine that gives the replies listed for the last word of a path, in turn, and then the last for ever.
+// One that starts with a message is a refusal.
 func fake(t *testing.T, replies map[string][]string) *Engine {
 	t.Helper()
 	var mu sync.Mutex
@@ -22,6 +24,10 @@ func fake(t *testing.T, replies map[string][]string) *Engine {
 		defer mu.Unlock()
 		word := path.Base(r.URL.Path)
 		if left := replies[word]; len(left) > 0 {
+			w.Header().Set("Content-Type", "application/json")
+			if strings.HasPrefix(left[0], `{"message"`) {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
 			_, _ = io.WriteString(w, left[0])
 			replies[word] = left[min(1, len(left)-1):]
 		}
@@ -67,4 +73,15 @@ func TestTheVolumeOfAKindNodeOnPodmanIsOwned(t *testing.T) {
 	owned, err := e.Owned(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []Resource{{Kind: KindVolume, Name: "ours", Owner: owner, id: "ours"}}, owned)
+}
+
+func TestASubnetThatPodmanHasGivenOutIsPassedOver(t *testing.T) {
+	subnets := candidateSubnets()
+	taken := `{"message": "subnet ` + subnets[0].String() + ` is already used on the host or by another config"}`
+	made, err := fake(t, map[string][]string{"create": {taken, `{}`}}).createNetwork(t.Context(), true, subnets)
+	require.NoError(t, err)
+	assert.Equal(t, subnets[1], made.Prefix)
+
+	_, err = fake(t, map[string][]string{"create": {`{"message": "no bridge"}`, `{}`}}).createNetwork(t.Context(), true, subnets)
+	require.ErrorContains(t, err, "no bridge")
 }

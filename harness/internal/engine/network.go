@@ -58,8 +58,8 @@ func (e *Engine) createNetwork(ctx context.Context, internal bool, candidates []
 		if err == nil {
 			return Network{Name: name, Prefix: subnet}, nil
 		}
-		// The engine has no code for this, only words.
-		if !strings.Contains(err.Error(), "overlap") {
+		// The engines have no code for this, only words: Docker's, and then Podman's.
+		if !strings.Contains(err.Error(), "overlap") && !strings.Contains(err.Error(), "is already used") {
 			return Network{}, err
 		}
 	}
