@@ -42,6 +42,12 @@ func (s *Script) Mix(workload ...step.Step) {
 				s.One(s.Subset(1, slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool { return k.Unless() })))
 			}
 		}
+		// Its own steps need the API server.
+		for _, w := range slices.Clone(s.windows) {
+			if w.effects&step.StopsAPIServer != 0 {
+				s.close(w)
+			}
+		}
 		s.Add(workload[i:min(i+1, len(workload))]...)
 		for _, add := range later {
 			add()

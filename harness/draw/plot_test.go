@@ -115,3 +115,12 @@ func TestMixKeepsTheWorkloadAndAddsOnlyFaults(t *testing.T) {
 	}
 	assert.Greater(t, furthest, 8, "no write is too late to be struck")
 }
+
+func TestMixGivesNoWorkWhileTheAPIServerIsDown(t *testing.T) {
+	for seed := range uint64(20) {
+		steps := drawn(seed, choose("stop-apiserver"), func(s *Script) { s.Mix(work{1}, work{2}) })
+		stop := slices.Index(steps, scenario.Step(step.StopAPIServer{}))
+		require.GreaterOrEqual(t, stop, 0)
+		assert.Equal(t, step.StartAPIServer{}, steps[stop+1])
+	}
+}
