@@ -47,7 +47,7 @@ first workload, made from samples that it is given or finds, into a third.`,
 			if len(args) > 0 {
 				file = args[0]
 			}
-			if len(from.samples) > 0 && file == "-" {
+			if len(from.SamplePaths) > 0 && file == "-" {
 				return errors.New("--sample: the workload goes beside the target; give a name in place of -")
 			} else if len(from.sources) > 0 {
 				return a.initFrom(subject, from, file)
@@ -74,7 +74,7 @@ first workload, made from samples that it is given or finds, into a third.`,
 	}
 	cmd.Flags().StringVar(&name, "suite", "", "fill the roles of the suite `NAME`")
 	cmd.Flags().StringArrayVar(&from.sources, "from", nil, "make it from `SOURCE`: a manifest, a directory of them, a kustomization or a Helm chart (repeatable)")
-	cmd.Flags().StringArrayVar(&from.samples, "sample", nil, "make a first workload from the resources in `PATH` (repeatable)")
+	cmd.Flags().StringArrayVar(&from.SamplePaths, "sample", nil, "make a first workload from the resources in `PATH` (repeatable)")
 	cmd.Flags().StringArrayVar(&from.Values, "values", nil, "give the chart the values in `FILE` (repeatable)")
 	cmd.Flags().StringArrayVar(&from.Set, "set", nil, "set a chart's value or a manifest's variable, as `NAME=VALUE` (repeatable)")
 	cmd.Flags().StringVar(&from.Namespace, "namespace", "", "install the chart in the namespace `NAME`")

@@ -21,8 +21,8 @@ import (
 
 // fromFlags say what init makes a target from.
 type fromFlags struct {
-	sources, samples []string
-	deployment       string
+	sources    []string
+	deployment string
 	published.Options
 }
 
@@ -119,17 +119,13 @@ func draftTarget(subject *catalog.Subject, from fromFlags, release published.Rel
 // draftWorkload returns a draft with no text if it has no sample, or if the user has a workload there already.
 func (a *app) draftWorkload(subject *catalog.Subject, from fromFlags, release published.Release, file string) (d draft, note string, err error) {
 	d.name = strings.TrimSuffix(strings.TrimSuffix(file, filepath.Ext(file)), "-target") + "-workload.yaml"
-	paths := from.samples
-	if len(paths) == 0 {
+	samples, paths := *release.Samples, release.Samples.Sources
+	if len(from.SamplePaths) == 0 {
 		if _, err := os.Lstat(d.name); err == nil {
 			return d, "left " + d.name + " as it is", nil
-		} else if paths = published.FindSamples(from.sources, release.Objects); len(paths) == 0 {
+		} else if len(paths) == 0 {
 			return d, "found no sample of its resources: write workload.yaml, or give one with --sample", nil
 		}
-	}
-	samples, err := published.Read(paths, published.Options{})
-	if err != nil {
-		return d, "", err
 	}
 	for i, o := range samples.Objects {
 		samples.Objects[i], _ = yamlfile.Rewrite(o, yamlfile.EscapeEnv) // Any text is valid in an object.
@@ -139,7 +135,7 @@ func (a *app) draftWorkload(subject *catalog.Subject, from fromFlags, release pu
 		d.text = scenario.Format(&scenario.Scenario{Name: "samples", Suite: subject.Suite.Name, Steps: scenario.Lines(steps...)})
 		_, err = scenario.Parse(d.name, d.text, a.catalog.Vocabularies())
 	}
-	if err != nil && len(from.samples) == 0 {
+	if err != nil && len(from.SamplePaths) == 0 {
 		return draft{}, fmt.Sprintf("made no workload of %s: %v", strings.Join(paths, ", "), err), nil
 	} else if err != nil {
 		return d, "", fmt.Errorf("--sample: %w", err)

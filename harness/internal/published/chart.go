@@ -43,6 +43,9 @@ func (r *reader) chart(source string) error {
 			r.noteMode(filepath.Join(dir, file.Name))
 		}
 	}
+	if err := decode(c); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
 	values, err := r.values()
 	if err != nil {
 		return err
@@ -59,6 +62,27 @@ func (r *reader) chart(source string) error {
 			continue
 		}
 		if err := r.manifest.Add(name+" (as rendered)", files[name], r.install); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decode gives the templates and CRDs of a chart, and of those under it, as UTF-8.
+func decode(c *chart.Chart) error {
+	files := slices.Clone(c.Templates)
+	for _, crd := range c.CRDObjects() {
+		files = append(files, crd.File)
+	}
+	for _, file := range files {
+		text, err := yamlfile.TextOf(file.Data)
+		if err != nil {
+			return fmt.Errorf("%s:%d:1: this is not UTF-8 text; save the file as UTF-8", file.Name, strings.Count(text, "\n")+1)
+		}
+		file.Data = []byte(text)
+	}
+	for _, under := range c.Dependencies() {
+		if err := decode(under); err != nil {
 			return err
 		}
 	}

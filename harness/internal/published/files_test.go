@@ -33,6 +33,27 @@ func TestAKustomizationReadsAllOfAFileInUTF16(t *testing.T) {
 	assert.Equal(t, []string{"ConfigMap <nil>/a", "ConfigMap <nil>/b"}, names(got))
 }
 
+func TestAChartReadsATemplateInUTF16(t *testing.T) {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(configMap("{{ .Chart.Name }}"))
+	require.NoError(t, err)
+	dir := directory(t, map[string]string{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}"})
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "templates"), os.DirFS(directory(t, map[string]string{"m.yaml": wide}))))
+	got, err := Read([]string{dir}, Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"ConfigMap <nil>/a"}, names(got))
+}
+
+func TestASampleTakesVariablesFromSet(t *testing.T) {
+	t.Chdir(directory(t, map[string]string{"m.yaml": configMap("a"), "sample.yaml": configMap(`"${NAME}"`)}))
+	options := Options{SamplePaths: []string{"sample.yaml"}}
+	_, err := Read([]string{"m.yaml"}, options)
+	require.ErrorContains(t, err, "give --set NAME=VALUE")
+	options.Set = []string{"NAME=b"}
+	got, err := Read([]string{"m.yaml"}, options)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"ConfigMap <nil>/b"}, names(*got.Samples))
+}
+
 func TestABadKustomizationNeitherPanicsNorShowsASecret(t *testing.T) {
 	for _, bad := range []string{
 		`images: [{name: "(", newTag: x}]`,

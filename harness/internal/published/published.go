@@ -29,15 +29,20 @@ type Options struct {
 	Namespace string
 	// Set holds NAME=VALUE, for a chart's values and for a manifest's variables.
 	Set []string
+	// SamplePaths hold sample resources, which share the variables. With none, some are looked for.
+	SamplePaths []string
 }
 
 // A Release is what some sources come to.
 type Release struct {
+	Sources []string
 	Objects []scenario.Object
 	// Notes say what was filled in or passed over.
 	Notes []string
 	// Private is set if some file that it was made from is not for all to read.
 	Private bool
+	// Samples are resources for it to work on.
+	Samples *Release
 }
 
 type reader struct {
@@ -53,27 +58,42 @@ func Read(sources []string, options Options) (Release, error) {
 	if err := r.sortOptions(sources); err != nil {
 		return Release{}, err
 	}
+	if err := r.readAll(sources); err != nil {
+		return Release{}, err
+	}
+	if len(options.SamplePaths) == 0 {
+		options.SamplePaths = r.findSamples()
+	}
+	samples := &reader{variables: r.variables}
+	if err := samples.readAll(options.SamplePaths); err != nil {
+		return Release{}, err
+	}
+	r.Samples, r.Notes = &samples.Release, append(r.Notes, r.variables.notes()...)
+	return r.Release, r.variables.unused()
+}
+
+func (r *reader) readAll(sources []string) error {
 	for _, source := range sources {
 		before := r.manifest.Count
 		if err := r.read(source); err != nil {
-			return Release{}, err
+			return err
 		} else if r.manifest.Count == before {
-			return Release{}, fmt.Errorf("%s holds no Kubernetes object; "+
+			return fmt.Errorf("%s holds no Kubernetes object; "+
 				"name a manifest, a directory of them, a kustomization or a chart", source)
 		}
 	}
-	r.Objects, r.Notes = r.manifest.Objects, append(r.Notes, r.variables.notes()...)
-	return r.Release, r.variables.unused()
+	r.Sources, r.Objects = sources, r.manifest.Objects
+	return nil
 }
 
 // sortOptions takes the variables out of Set, and refuses what no source would read.
 func (r *reader) sortOptions(sources []string) error {
 	hasChart := slices.ContainsFunc(sources, isChart)
-	onlyCharts := !slices.ContainsFunc(sources, func(source string) bool { return !isChart(source) })
+	onlyCharts := len(r.SamplePaths) == 0 && !slices.ContainsFunc(sources, func(source string) bool { return !isChart(source) })
 	if !hasChart && (len(r.Values) > 0 || r.Namespace != "") {
 		return errors.New("--values and --namespace are for a Helm chart; give one with --from, or leave them out")
 	}
-	r.variables = newVariables()
+	r.variables = newVariables(map[string]string{})
 	var values []string
 	for _, setting := range r.Set {
 		switch name, value, ok := strings.Cut(setting, "="); {

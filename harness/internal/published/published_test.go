@@ -107,5 +107,5 @@ func TestOneSampleOfEachKindIsFound(t *testing.T) {
 	unpack(t)
 	got, err := Read([]string{"config/default"}, Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []string{filepath.FromSlash("config/samples/c.yaml")}, FindSamples([]string{"config/default"}, got.Objects))
+	assert.Equal(t, []string{filepath.FromSlash("config/samples/c.yaml")}, got.Samples.Sources)
 }

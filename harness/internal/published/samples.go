@@ -8,18 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/kustomize/api/konfig"
-
-	"github.com/aftershock/aftershock/harness/internal/scenario"
 )
 
 // sampleDirs are where Kubebuilder and its kin keep samples, seen from the directory of a source.
 var sampleDirs = []string{"samples", "../samples", "config/samples", "../config/samples", "../../config/samples", "examples"}
 
-// FindSamples looks beside some sources for a file with an object of each kind that they define.
+// findSamples looks beside the sources for a file with an object of each kind that they define.
 // It passes over a file that it cannot read, since the user did not name it.
-func FindSamples(sources []string, manifest []scenario.Object) (paths []string) {
+func (r *reader) findSamples() (paths []string) {
 	wanted := map[schema.GroupVersionKind]bool{}
-	for _, o := range manifest {
+	for _, o := range r.Objects {
 		group, _, _ := unstructured.NestedString(o, "spec", "group")
 		kind, _, _ := unstructured.NestedString(o, "spec", "names", "kind")
 		versions, _, _ := unstructured.NestedSlice(o, "spec", "versions")
@@ -31,9 +29,9 @@ func FindSamples(sources []string, manifest []scenario.Object) (paths []string) 
 		}
 	}
 	have := map[schema.GroupKind]bool{}
-	for _, path := range candidates(sources) {
-		found, err := Read([]string{path}, Options{})
-		if err != nil {
+	for _, path := range candidates(r.Sources) {
+		found := &reader{variables: newVariables(r.variables.given)}
+		if found.readAll([]string{path}) != nil {
 			continue
 		}
 		for _, o := range found.Objects {

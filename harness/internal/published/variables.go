@@ -25,8 +25,8 @@ type variables struct {
 	defaulted map[string]bool
 }
 
-func newVariables() variables {
-	return variables{map[string]string{}, map[string]bool{}, map[string]bool{}}
+func newVariables(given map[string]string) variables {
+	return variables{given, map[string]bool{}, map[string]bool{}}
 }
 
 // substitute puts the given values into a manifest's text.
