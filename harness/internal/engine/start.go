@@ -160,7 +160,8 @@ func (e *Engine) request(name string, spec Spec) testcontainers.ContainerRequest
 		},
 		EndpointSettingsModifier: func(endpoints map[string]*network.EndpointSettings) {
 			clear(endpoints)
-			if len(spec.Networks) > 0 {
+			// The mode alone joins a network, and only there does Podman take "bridge" for its default one.
+			if len(spec.Networks) > 0 && spec.Networks[0].Addr.IsValid() {
 				endpoints[spec.Networks[0].Network] = spec.Networks[0].settings()
 			}
 		},
