@@ -135,11 +135,11 @@ func (a *agent) receive(config deviceapi.Config) {
 	if config.Hash == a.hash || bouncing || a.lockedOut {
 		return
 	}
-	if a.defects.hashStoredBeforeApply {
-		a.hash = config.Hash
-	}
 	if a.defects.purgeForgottenAtBoot && a.hash == "" {
 		a.noteUnseenPurges(config)
+	}
+	if a.defects.hashStoredBeforeApply {
+		a.hash = config.Hash
 	}
 	err := config.Validate()
 	if err == nil {
