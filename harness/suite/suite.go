@@ -95,7 +95,7 @@ type Role struct {
 	// to the role's link. The target must name a service account.
 	InCluster bool
 	// Supporting is set for a part that is there so that the others can be tested. A soak
-	// strikes it less often, and leaves its disk alone.
+	// strikes it less often, and leaves its disk alone but for what Faults names.
 	Supporting bool
 	// Faults names the optional kinds of fault, or groups of them, that a soak draws for it unasked.
 	Faults []string

@@ -55,7 +55,9 @@ func placeOf(s *catalog.Subject, role suite.Role) faults.Place {
 		Site:  faults.Site{Node: role.Name, Role: role.Name},
 		Nodes: []string{role.Name}, Asks: role.Faults, Supporting: role.Supporting,
 	}
-	if len(filled.Disks) > 0 && !role.Supporting {
+	if len(filled.Disks) > 0 && role.Supporting {
+		p.Spared = faults.Disk
+	} else if len(filled.Disks) > 0 {
 		p.Has |= faults.Disk
 	}
 	if target.NeedsCluster(s.Suite) {
@@ -89,7 +91,7 @@ func CheckFaults(s *catalog.Subject, names []string) error {
 		reaches := func(k faults.Kind) bool {
 			k.Needs &^= faults.StaleReads // Only a run can tell.
 			return k.Wanted([]string{name}, nil) &&
-				slices.ContainsFunc(places(s), func(p faults.Place) bool { return k.Reaches(p.Site) })
+				slices.ContainsFunc(places(s), func(p faults.Place) bool { return k.Reaches(p.For(k)) })
 		}
 		if !slices.ContainsFunc(faults.Kinds(), reaches) {
 			return fmt.Errorf("the target %s has no place for %s; 'aftershock list %s' shows the faults that fit",

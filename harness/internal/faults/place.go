@@ -18,6 +18,16 @@ type Place struct {
 	// Asks names the optional kinds that the role wants, and Supporting is the role's too.
 	Asks       []string
 	Supporting bool
+	// Spared is what it has only for the kinds that it asks for.
+	Spared Need
+}
+
+// For returns the site as a kind finds it.
+func (p Place) For(k Kind) Site {
+	if k.Among(p.Asks) {
+		p.Has |= p.Spared
+	}
+	return p.Site
 }
 
 // Wanted reports whether a search uses the kind on a role, given the names of --faults and those that it asks for.
@@ -54,7 +64,7 @@ func Choose(places []Place, names []string) (choices []Choice) {
 		}
 		c := Choice{Kind: k}
 		for i := range guesses {
-			if p := &guesses[i]; k.Wanted(names, p.Asks) && k.Suits(p.Site) {
+			if p := &guesses[i]; k.Wanted(names, p.Asks) && k.Suits(p.For(k)) {
 				c.Places = append(c.Places, p)
 			}
 		}
