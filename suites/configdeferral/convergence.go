@@ -82,6 +82,8 @@ func (t *timeline) complain(f outcome, j *harness.Judgement, complaint string, i
 // cause is the kind of a violation by work that was not done: what stood in its way, as far as the report shows.
 func cause(want config, said report, item string) string {
 	switch u := said.OS.Update; {
+	case slices.ContainsFunc(said.Errors, func(p problem) bool { return p.Item == item }):
+		return "keeps failing"
 	case mentions(said.Errors, item):
 		return "after an error"
 	case want.BaseOS != "" && u.Version == want.BaseOS && u.State != "committed":

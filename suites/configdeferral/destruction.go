@@ -25,7 +25,7 @@ func noUnorderedDestruction(t *timeline, j *harness.Judgement) {
 				t.excusesLoss(name, born[name], before, after) {
 				continue
 			}
-			j.ViolateAs(t.kindOfLoss(before, after), proof(t.confirmed(after.At).Event, before.Event, after.Event),
+			j.ViolateAs(t.kindOfLoss(name, before, after), proof(t.confirmed(after.At).Event, before.Event, after.Event),
 				"the data of volume %s was destroyed, though no config sent to the device deletes it", name)
 		}
 		for name, data := range after.Value.Volumes {
@@ -40,17 +40,27 @@ func noUnorderedDestruction(t *timeline, j *harness.Judgement) {
 	}
 }
 
-func (t *timeline) kindOfLoss(before, after history.Entry[sight]) string {
+func (t *timeline) kindOfLoss(volume string, before, after history.Entry[sight]) string {
 	boot := latest(t.starts, after.At)
 	switch {
 	case t.checkpointsDamaged(after.At):
 		return "volume lost after damage to other files"
 	case t.faulted(before.Value.Began, after.At, losesWrites):
 		return "volume lost in a power cut"
-	case !t.contact.heard.by(boot.Value.BootID, after.At):
-		return "volume lost in an offline boot"
+	case t.contact.heard.by(boot.Value.BootID, after.At):
+		return "volume lost"
+	case t.newerThanBackup(volume, after.At):
+		return "volume newer than the backup lost in an offline boot"
 	}
-	return "volume lost"
+	return "volume lost in an offline boot"
+}
+
+// newerThanBackup reports whether the device has named a backup, and that config lacks a volume.
+func (t *timeline) newerThanBackup(volume string, at time.Duration) bool {
+	backup := t.backup(at)
+	return slices.ContainsFunc(t.configs, func(c history.Entry[config]) bool {
+		return c.Value.Generation == backup && !slices.Contains(c.Value.Volumes, volume)
+	})
 }
 
 func losesWrites(f history.Span) bool { return onDevice(step.LosesUnsynced)(f) && len(f.Paths) > 0 }

@@ -19,6 +19,8 @@ type generator struct {
 	serial int
 	// effect waits until the device has acted on the last edit, and for no longer. It is nil once that has happened.
 	effect harness.Step
+	// rewound is set once an edit may have been undone by a restore of the controller, so that apps may name too many.
+	rewound bool
 }
 
 func generate(s *draw.Script) {
@@ -27,7 +29,7 @@ func generate(s *draw.Script) {
 	empty := func() bool { return len(g.apps) == 0 }
 	g.edits = append(g.Subset(2+g.IntN(2), []draw.Kind{
 		{Weight: 1, Add: g.upgrade, Unless: empty},
-		{Weight: 1, Add: g.purge, Unless: empty},
+		{Weight: 2, Add: g.purge, Unless: empty},
 		{Weight: 3, Add: g.delete, Unless: empty},
 		{Weight: 3, Add: g.updateOS},
 	}), draw.Kind{Add: g.deploy, Unless: func() bool { return len(g.free) == 0 }})
@@ -36,9 +38,15 @@ func generate(s *draw.Script) {
 	g.Add(AwaitBackup{})
 	g.Play(draw.Plot{Work: g.work, Change: g.edit, After: g.after, Dwell: g.awaitEffect, Observe: g.observe})
 	// The audit does not boot the device.
-	if g.Chance(0.5) {
+	if g.Chance(0.75) {
 		g.Add(Settle{})
 		g.bootOffline()
+	}
+	// With every app deleted, nothing may be left and nothing may be waited for.
+	if !empty() && g.Chance(0.5) {
+		for g.Await(Settle{}); !empty(); {
+			g.delete()
+		}
 	}
 }
 
@@ -47,7 +55,7 @@ func (g *generator) work() {
 	if g.Under(step.Freezes, controllerRole) {
 		return
 	}
-	if len(g.apps) > 0 && len(g.InForce()) == 0 && g.Rarely() {
+	if len(g.apps) > 0 && len(g.InForce()) == 0 && !g.rewound && g.Rarely() {
 		g.kill()
 	}
 	g.edit()
@@ -56,7 +64,11 @@ func (g *generator) work() {
 	}
 }
 
-func (g *generator) edit() { g.One(g.edits) }
+func (g *generator) edit() {
+	if g.One(g.edits); g.Under(step.RewindsDisk) {
+		g.rewound, g.effect = true, AwaitPolls{}
+	}
+}
 
 // after waits for a node that has been restarted. No edit could be made without the controller.
 func (g *generator) after(effects step.Effect, node string) {
@@ -83,17 +95,29 @@ func (g *generator) awaitEffect() {
 // observe looks at what the device runs and at what it has stored, in that order: a boot would mend the first.
 func (g *generator) observe() {
 	if g.Chance(0.75) {
+		if g.Chance(0.5) {
+			g.overtake()
+		}
 		g.Add(Settle{})
 		g.effect = nil
 	}
-	if g.Chance(0.6) {
+	if g.Chance(0.75) {
 		g.bootOffline()
 	}
 }
 
-// bootOffline shows what the device has stored, at times with an edit still under way.
+// overtake lets a request land after later ones, which the protocol says must do no harm.
+func (g *generator) overtake() {
+	name := fmt.Sprint("late-", g.next())
+	g.Inject(step.HoldRequest{Name: name, RequestMatch: step.RequestMatch{Link: link}}, step.Release{Name: name})
+	g.Add(step.AwaitHit{Name: name}, AwaitPolls{})
+	g.Cure()
+}
+
+// bootOffline shows what the device has stored, at times with an edit still under way. The edits that it misses while
+// cut off come as one, in the first config of a boot.
 func (g *generator) bootOffline() {
-	if g.Chance(0.35) {
+	if g.Chance(0.25) {
 		g.edit()
 	}
 	g.awaitEffect()
@@ -101,8 +125,16 @@ func (g *generator) bootOffline() {
 	watchdog := step.Reboot{Node: deviceRole, Reason: "watchdog"}
 	cut := step.PowerCut{Node: deviceRole, Keep: draw.Pick(g.Script, "nothing", "names", "torn")}
 	g.Add(draw.Pick[harness.Step](g.Script, watchdog, watchdog, step.Reboot{Node: deviceRole}, cut), AwaitBoot{})
+	missed := draw.Pick(g.Script, 0, 1, 2)
+	for range missed {
+		g.edit()
+	}
 	g.Cure()
-	g.Add(AwaitPolls{})
+	if g.effect = nil; missed > 0 {
+		g.Add(Settle{})
+	} else {
+		g.Add(AwaitPolls{})
+	}
 }
 
 func (g *generator) next() int {

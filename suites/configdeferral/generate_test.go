@@ -49,3 +49,21 @@ func TestDamageIsNoReadyMadeIncident(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyARestoreTouchesTheControllersDisk(t *testing.T) {
+	snapshots := 0
+	for _, steps := range harness.Draw(t, Suite(), 300) {
+		for _, s := range steps {
+			switch s := s.(type) {
+			case step.SnapshotDisk:
+				snapshots++
+				require.Equal(t, controllerRole, s.Node)
+			case step.RemoveFiles:
+				require.Equal(t, deviceRole, s.Node)
+			case step.FailDisk:
+				require.Equal(t, deviceRole, s.Node)
+			}
+		}
+	}
+	assert.Positive(t, snapshots)
+}

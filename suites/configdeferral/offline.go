@@ -3,6 +3,7 @@ package configdeferral
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
@@ -91,10 +92,7 @@ func (t *timeline) calledFor(boot history.Entry[history.Start], s history.Entry[
 	if confirmed == 0 {
 		return "", nil
 	}
-	var backup int64
-	for _, r := range between(t.reports, 0, s.At) {
-		backup = max(backup, r.Value.Backup)
-	}
+	backup := t.backup(s.At)
 	name, oldest, newest := "primary", confirmed, int64(math.MaxInt64)
 	switch {
 	case boot.Value.Reason == "watchdog":
@@ -106,6 +104,14 @@ func (t *timeline) calledFor(boot history.Entry[history.Start], s history.Entry[
 		name, oldest = "primary or backup", backup
 	}
 	return name, slices.DeleteFunc(sent, func(c config) bool { return c.Generation < oldest || c.Generation > newest })
+}
+
+// backup returns the newest generation that was reported as the backup by a time, or 0.
+func (t *timeline) backup(at time.Duration) (generation int64) {
+	for _, r := range between(t.reports, 0, at) {
+		generation = max(generation, r.Value.Backup)
+	}
+	return generation
 }
 
 // mayHaveFallenBack reports whether a boot may be the end of an update, which from outside looks like one whose update

@@ -24,7 +24,7 @@ func Suite() *harness.Suite {
 		Name: "configdeferral",
 		Doc:  "A device agent that polls a controller for its apps, volumes and base OS.",
 		Roles: []harness.Role{
-			{Name: controllerRole, Ports: []string{"devices", "operator"}, Supporting: true},
+			{Name: controllerRole, Ports: []string{"devices", "operator"}, Supporting: true, Faults: []string{"restore-disk"}},
 			{Name: deviceRole, Ports: []string{"health"}, Faults: []string{"damage", "age-files", "not-found"}},
 		},
 		Links: []harness.Link{{Name: link, From: deviceRole, To: controllerRole, Port: "devices", HTTP: true}},

@@ -112,13 +112,19 @@ func (t *timeline) outcomeAt(end history.Event, how ending) outcome {
 	return outcome{end, how, latest(t.configs, end.At), latest(t.sights, end.At), latest(t.reports, end.At)}
 }
 
-// onceQuiet makes an invariant of a check of one outcome. It stops at the first that is wrong, as the rest would repeat it.
+// onceQuiet makes an invariant of a check of one outcome. A later outcome adds only violations of a new kind, as it
+// would repeat the others.
 func onceQuiet(check func(*timeline, outcome, *harness.Judgement)) func(*timeline, *harness.Judgement) {
 	return func(t *timeline, j *harness.Judgement) {
 		for _, o := range t.outcomes {
-			if check(t, o, j); len(j.Violations) > 0 {
-				return
-			}
+			earlier := len(j.Violations)
+			check(t, o, j)
+			fresh := slices.DeleteFunc(j.Violations[earlier:], func(v harness.Violation) bool {
+				return slices.ContainsFunc(j.Violations[:earlier], func(e harness.Violation) bool {
+					return e.Signature == v.Signature
+				})
+			})
+			j.Violations = j.Violations[:earlier+len(fresh)]
 		}
 	}
 }

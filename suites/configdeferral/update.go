@@ -21,7 +21,7 @@ func updateCompletes(t *timeline, j *harness.Judgement) {
 			j.ViolateAs(kind, proof(why, f.before.Event, f.after.Event),
 				"the update to %s was committed, and then the device went back to %s",
 				f.before.Value.OS, f.after.Value.OS)
-			return
+			break
 		}
 	}
 	onceQuiet(updateEnded)(t, j)
