@@ -172,6 +172,7 @@ func TestBootsOffline(t *testing.T) {
 	judge(t, bootsOffline, stories{
 		"primary":                diverged().boot("reboot").sees("db", "web"),
 		"backup":                 diverged().boot("watchdog").sees("db"),
+		"backup renewed since":   diverged().boot("watchdog").says(report{Backup: 2}).sees("db"),
 		"reply may have arrived": diverged().want("").lostPolls(1).boot("reboot").sees(),
 		"or may not have":        diverged().want("").lostPolls(1).boot("reboot").sees("db", "web"),
 		"may have fallen back":   diverged().want(newOS, "web").polls(2).boot("requested").sees("db"),

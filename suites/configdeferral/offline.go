@@ -86,19 +86,19 @@ func (t *timeline) showsOfflineBoot(boot history.Entry[history.Start], s history
 
 // calledFor names the checkpoint that a boot should load, and returns the configs that it can hold.
 // The primary is no older than what a poll confirmed. The backup is no older than what was
-// reported, and no newer than what a poll confirmed, for a config proves itself in contact.
+// reported before the boot, and no newer than what a poll confirmed, for a config proves itself in contact.
 func (t *timeline) calledFor(boot history.Entry[history.Start], s history.Entry[sight]) (string, []config) {
 	confirmed, sent := t.confirmed(s.At).Value.Generation, t.sent(s.At)
 	if confirmed == 0 {
 		return "", nil
 	}
-	backup := t.backup(s.At)
+	backup := t.backup(boot.At)
 	name, oldest, newest := "primary", confirmed, int64(math.MaxInt64)
 	switch {
 	case boot.Value.Reason == "watchdog":
 		name, oldest = "backup", backup
 		if backup > 0 && len(between(t.gaps, 0, s.At)) == 0 {
-			newest = max(backup, confirmed)
+			newest = max(t.backup(s.At), confirmed)
 		}
 	case t.mayHaveFallenBack(boot, s.Value.OS, sent):
 		name, oldest = "primary or backup", backup
