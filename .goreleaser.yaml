@@ -12,8 +12,8 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     tags: [release]
-    flags: [-trimpath]
-    # Go stamps the version itself, from the tag or the commit.
+    # Go stamps the version itself, from the tag or the commit, and with this fails if it cannot.
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
