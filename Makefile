@@ -7,9 +7,10 @@ export AFTERSHOCK_IMAGES ?= pull-or-build
 
 CLUSTER ?= kind
 BENCH ?= .
+ENGINES ?= docker podman
 
 .DEFAULT_GOAL := help
-.PHONY: help e2e test test-short test-race lint cross vulncheck build images soak soak-report bench bench-find docs chromium kill-test
+.PHONY: help e2e test test-short test-race lint cross vulncheck build images soak soak-report bench bench-find docs chromium kill-test test-engines
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -66,6 +67,16 @@ docs: ## Write the generated references and schemas again
 
 kill-test: images ## Kill runs at 20 random moments, and check that nothing is left
 	scripts/kill-test.sh
+
+# The binary carries its images' programs, as a release's does, so the guest needs no Go.
+test-engines: build bin/guest/root.img ## Verify FIXTURES under ENGINES="docker podman" in a guest; needs root, mmdebstrap and qemu
+	bin/aftershock images --suite cache --cluster lite
+	go run ./harness/internal/image/prebuild amd64
+	go build -tags release -o bin/guest/aftershock ./cmd/aftershock
+	scripts/engines/test.sh bin/guest $(ENGINES)
+
+bin/guest/root.img: scripts/engines/make-guest.sh
+	scripts/engines/make-guest.sh bin/guest
 
 chromium:
 	@scripts/need-chromium.sh
