@@ -10,6 +10,7 @@ roles:
       - --key-pair=/etc/signing.pem
       # The shortest that EVE takes.
       - --config-item=timer.config.interval=5
+      - --config-item=timer.gc.vdisk=60
       - --config-item=timer.test.baseimage.update=30
       - --config-item=timer.send.timeout=5
       - --config-item=timer.dial.timeout=5
@@ -44,6 +45,7 @@ roles:
         content: |
           {"GlobalSettings": {
             "timer.config.interval": {"Key": "timer.config.interval", "ItemType": 1, "IntValue": 5},
+            "timer.gc.vdisk": {"Key": "timer.gc.vdisk", "ItemType": 1, "IntValue": 60},
             "timer.send.timeout": {"Key": "timer.send.timeout", "ItemType": 1, "IntValue": 5},
             "netdump.enable": {"Key": "netdump.enable", "ItemType": 2, "BoolValue": false}}}
 timings:
