@@ -6,7 +6,7 @@ suite: consumers
 roles:
   controller:
     image: localhost/openshift-router
-    command: [/usr/bin/openshift-router]
+    command: [/bin/bash, -e, /etc/router/start]
     env: &env
       KUBECONFIG: /etc/router/kubeconfig
       DEFAULT_CERTIFICATE_PATH: /etc/router/default.pem
@@ -21,34 +21,41 @@ roles:
       ROUTER_BIND_PORTS_AFTER_SYNC: "true"
     ports: {stats: 1936}
     ready: {port: stats, path: /healthz}
+    disks: [/var/lib/haproxy]
     identity: {service-account: openshift-ingress/router}
     files:
       - &kubeconfig {path: /etc/router/kubeconfig, content: "${kubeconfig}"}
       - &certificate {path: /etc/router/default.pem, content: "${serving.cert}${serving.key}"}
+      # A pod's container starts with none of the files that the last one wrote.
+      - &start
+        path: /etc/router/start
+        content: |
+          rm -f /var/lib/haproxy/{conf/*.map,conf/haproxy.config,run/*}
+          exec /usr/bin/openshift-router "$@"
   gateway:
     image: localhost/openshift-router
-    command: [/bin/bash, -e, /etc/router/start]
+    command: [/bin/bash, -e, /etc/router/announce]
     env: *env
     ports: {http: 80, stats: 1936}
     ready: {port: stats, path: /healthz}
+    disks: [/var/lib/haproxy]
     identity: {service-account: openshift-ingress/router}
     files:
       - *kubeconfig
       - *certificate
+      - *start
       - {path: /etc/router/ca.crt, content: "${ca}"}
       # No pod runs, so every route leads to HAProxy's own health page. An endpoint may not be a loopback address.
-      - path: /etc/router/start
+      - path: /etc/router/announce
         content: |
-          if [ ! -e /tmp/announced ]; then
-            for namespace in default other; do
-              curl -fsS -o /dev/null --cacert /etc/router/ca.crt -H 'Authorization: Bearer ${token}' \
-                -X PATCH -H 'Content-Type: application/merge-patch+json' \
-                -d '{"endpoints": [{"addresses": ["${node.address}"]}]}' \
-                "https://${link.gateway-apiserver}/apis/discovery.k8s.io/v1/namespaces/$namespace/endpointslices/site"
-            done
-            touch /tmp/announced
-          fi
-          exec /usr/bin/openshift-router --update-status=false
+          for namespace in default other; do
+            until curl -fsS -m 5 -o /dev/null --cacert /etc/router/ca.crt -H 'Authorization: Bearer ${token}' \
+              -X PATCH -H 'Content-Type: application/merge-patch+json' \
+              -d '{"endpoints": [{"addresses": ["${node.address}"]}]}' \
+              "https://${link.gateway-apiserver}/apis/discovery.k8s.io/v1/namespaces/$namespace/endpointslices/site"
+            do sleep 1; done
+          done
+          source /etc/router/start --update-status=false
 
 settings:
   lease: none
