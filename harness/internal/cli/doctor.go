@@ -17,7 +17,13 @@ func (a *app) doctorCommand() *cobra.Command {
 		Example: "  aftershock doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			checks := doctor.Run(cmd.Context())
+			var roleImages []string
+			for _, subject := range a.catalog.Subjects {
+				for _, role := range subject.Reference.Roles {
+					roleImages = append(roleImages, role.Image)
+				}
+			}
+			checks := doctor.Run(cmd.Context(), roleImages...)
 			if !doctor.Healthy(checks) {
 				a.code = judge.ExitInconclusive
 			}

@@ -31,8 +31,8 @@ type Check struct {
 }
 
 // Run makes every check, or only the first if there is no engine to ask. It builds and pulls nothing,
-// and leaves only an empty image in the engine.
-func Run(ctx context.Context) []Check {
+// and leaves only an empty image in the engine. It looks for the harness's own images, and the built ones of roleImages.
+func Run(ctx context.Context, roleImages ...string) []Check {
 	unreachable := func(err error) []Check {
 		return []Check{{"engine", Failed, err.Error(), "Start Docker, and check that `docker info` works for this user. Choose another engine with `docker context use` or DOCKER_HOST."}}
 	}
@@ -41,7 +41,7 @@ func Run(ctx context.Context) []Check {
 		return unreachable(err)
 	}
 	defer e.Close(ctx) // What it cannot remove is left to the watchdog.
-	f, err := gather(ctx, e)
+	f, err := gather(ctx, e, roleImages)
 	if err != nil {
 		return unreachable(err)
 	}

@@ -66,7 +66,8 @@ func TestEachProblemHasItsCheckAndARemedy(t *testing.T) {
 
 func TestMissing(t *testing.T) {
 	refs := []string{"localhost/aftershock/proxy:12ab", "kindest/node@sha256:12ab", "registry.k8s.io/etcd:3", "example.test/gateway:1"}
-	assert.Equal(t, []string{"gateway"}, missing([]string{"proxy", "kind-node", "etcd", "gateway", "kube-controller-manager"}, refs))
+	roles := []string{"localhost/aftershock/gateway", "localhost/aftershock/gateway", "example.test/theirs"}
+	assert.Equal(t, []string{"gateway", "kube-apiserver", "supervisor"}, missing(roles, refs))
 }
 
 func TestNoEngine(t *testing.T) {

@@ -47,13 +47,13 @@ type space struct {
 	free uint64
 }
 
-func gather(ctx context.Context, e *engine.Engine) (facts, error) {
+func gather(ctx context.Context, e *engine.Engine, roleImages []string) (facts, error) {
 	f := facts{endpoint: e.Client.DaemonHost(), api: e.Client.ClientVersion(), platform: e.Platform, local: e.Local()}
 	f.podman, f.tools = e.Podman, []string{e.Command()}
 	if !image.Prebuilt(e.Platform.Arch) {
 		f.tools = append(f.tools, "go")
 	}
-	if err := f.askEngine(ctx, e); err != nil {
+	if err := f.askEngine(ctx, e, roleImages); err != nil {
 		return f, err
 	}
 	f.plain = probe(ctx, e, func(*container.HostConfig) {})
@@ -67,7 +67,7 @@ func gather(ctx context.Context, e *engine.Engine) (facts, error) {
 	return f, ctx.Err()
 }
 
-func (f *facts) askEngine(ctx context.Context, e *engine.Engine) error {
+func (f *facts) askEngine(ctx context.Context, e *engine.Engine, roleImages []string) error {
 	ctx, cancel := context.WithTimeout(ctx, engine.Timeout)
 	defer cancel()
 	info, infoErr := e.Client.Info(ctx, client.InfoOptions{})
@@ -81,20 +81,20 @@ func (f *facts) askEngine(ctx context.Context, e *engine.Engine) error {
 	for _, i := range images.Items {
 		refs = slices.Concat(refs, i.RepoTags, i.RepoDigests)
 	}
-	var store *image.Store
-	if store, f.imageSettings = image.NewStore(e, nil); f.imageSettings == nil {
-		f.missingImages = missing(store.Names(), refs)
-	}
+	f.imageSettings, f.missingImages = image.CheckSettings(), missing(roleImages, refs)
 	return ensureEmptyImage(ctx, e)
 }
 
-// missing returns the names for which refs has neither a built image nor an official one.
-// Only the target of that name needs kube-controller-manager, so `aftershock images` does not get it.
-func missing(names, refs []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool {
-		if name == "kube-controller-manager" {
-			return true
+// missing names what `aftershock images` would build or pull, and refs has neither built nor official.
+func missing(roleImages, refs []string) []string {
+	names := []string{"etcd", "kind-node", "kube-apiserver", "proxy", "supervisor"}
+	for _, ref := range roleImages {
+		if name, built := strings.CutPrefix(ref, image.Repository+"/"); built {
+			names = append(names, name)
 		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		official := "registry.k8s.io/" + name
 		if name == "kind-node" {
 			official = "kindest/node"
