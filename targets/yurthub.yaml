@@ -1,4 +1,4 @@
-# OpenYurt's YurtHub as the cache. docs/yurthub.md has the results.
+# OpenYurt's YurtHub as the cache. docs/real-systems.md has the results.
 version: 1
 name: yurthub
 suite: cache
