@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/aftershock/aftershock/harness/history"
 )
@@ -22,7 +23,7 @@ func TestAVolumeIsKnownByItsEntry(t *testing.T) {
 
 func TestAnEntryMustTellVolumesApart(t *testing.T) {
 	for _, bad := range []layout{"disk", "{id}", "{name}{id}", "{name}/data", ".{name}"} {
-		assert.ErrorContains(t, bad.check(), "{name} or {uuid}", bad)
+		require.ErrorContains(t, bad.check(), "{name} or {uuid}", bad)
 	}
 	assert.NoError(t, layout("vol-{name}.img").check())
 }

@@ -148,7 +148,7 @@ func TestAWrongSettingIsNamedBeforeAnyRun(t *testing.T) {
 		{"keys", `[{"kind": "host", "wrod": claim.key}]`, `unknown field "[0].wrod"`},
 		{"keys", `[{"word": claim.key}]`, "a kind of its own"},
 		{"object", `{"kind": `, "is wrong at 1:10"},
-		{"object", `{"spec": claim.nmae}`, "no such key: nmae"},
+		{"object", `{"spec": claim.title}`, "no such key: title"},
 		{"object", `{"spec": {}}`, "apiVersion and kind"},
 		{"object", `{"apiVersion": "v1", "kind": "A", "metadata": {"labels": {"a": 1}}}`, "labels as a map of text"},
 		{"verdict", "status.phase", "write CEL over self"},

@@ -55,7 +55,7 @@ func TestCodeForTestcontainersReachesANode(t *testing.T) {
 		c := w.Nodes("back")[0].Container()
 		assert.True(t, c.IsRunning())
 		_, err := c.MappedPort(ctx, "9/tcp")
-		assert.ErrorContains(t, err, `back has no port "9/tcp"; use one of the target's: [8080]`)
+		assert.Contains(t, fmt.Sprint(err), `back has no port "9/tcp"; use one of the target's: [8080]`)
 
 		_, output, err := c.Exec(ctx, []string{"/notes", "hello"}, exec.Multiplexed())
 		if err != nil {
