@@ -148,13 +148,18 @@ func (a *app) judgeAgain(dir string) (*judge.Result, error) {
 		return nil, err
 	}
 	if t := a.givenTarget(saved.Suite); t != nil {
-		same := maps.Equal(saved.Settings, t.Settings) && fmt.Sprint(saved.Rules) == fmt.Sprint(t.Invariants)
+		// The run did not wait for what its own target left unchecked, so that stays so.
+		unchecked := map[string]string{}
+		maps.Copy(unchecked, saved.Unchecked)
+		maps.Copy(unchecked, t.Unchecked)
+		same := len(unchecked) == len(saved.Unchecked) &&
+			maps.Equal(saved.Settings, t.Settings) && fmt.Sprint(saved.Rules) == fmt.Sprint(t.Invariants)
 		if saved.Know(t.Known); saved.Final && !same {
 			err := fmt.Errorf("%s: the verdict (%s) rests on something that is redacted, so it was left as it is; "+
 				"run it again with that target", dir, saved.Verdict)
 			return rundir.Doubted(saved, err), environmentError{err}
 		}
-		saved.Settings, saved.Rules = t.Settings, t.Invariants
+		saved.Settings, saved.Rules, saved.Unchecked = t.Settings, t.Invariants, unchecked
 	}
 	h, err := rundir.ReadHistory(dir)
 	if err != nil {
