@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
@@ -157,6 +158,11 @@ func (d *driver) deleteConsumer(ctx context.Context, s DeleteConsumer) error {
 func (d *driver) apply(ctx context.Context, s step.Apply) error {
 	if s.Object["kind"] == d.kind {
 		return fmt.Errorf("a %s cannot be applied; write put-consumer", d.kind)
+	}
+	if about, ok := s.Object["involvedObject"].(map[string]any); ok && about["kind"] == nil {
+		s.Object, about = maps.Clone(s.Object), maps.Clone(about)
+		about["apiVersion"], about["kind"] = d.resource.GroupVersion().String(), d.kind
+		s.Object["involvedObject"] = about
 	}
 	return d.world.Do(ctx, s)
 }

@@ -144,10 +144,8 @@ func (g *generator) remark(s PutConsumer) {
 	namespace := cmp.Or(s.Namespace, defaultNamespace)
 	g.Add(step.Apply{Object: harness.Object{
 		"apiVersion": "v1", "kind": "Event", "reason": "Noticed",
-		"metadata": map[string]any{"name": s.Name + ".remark", "namespace": namespace},
-		"involvedObject": map[string]any{
-			"apiVersion": "htnn.mosn.io/v1", "kind": "Consumer", "namespace": namespace, "name": s.Name,
-		},
+		"metadata":       map[string]any{"name": s.Name + ".remark", "namespace": namespace},
+		"involvedObject": map[string]any{"namespace": namespace, "name": s.Name},
 	}})
 }
 

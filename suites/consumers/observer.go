@@ -118,6 +118,10 @@ func (o *observer) see(object *unstructured.Unstructured, watched bool) (consume
 	if watched && version < last.version {
 		return c, nil
 	}
+	if c.Ref.Name == "" && last.consumer.Ref.Name != "" {
+		return c, fmt.Errorf("%s lost the annotation %s, by which the suite reads it; the controller must keep that",
+			last.consumer.Ref, editAnnotation)
+	}
 	if !c.equal(last.consumer) {
 		o.world.Record(laneCluster, c)
 	}

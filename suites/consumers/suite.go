@@ -45,7 +45,7 @@ func Suite() *harness.Suite {
 			harness.Define("Creates two consumers within one second of the API server's clock, each with its own name as the word for its key. It deletes both and starts again until their creation times are equal.", (*driver).createTwins),
 			harness.Define("Deletes a consumer, if it exists.", (*driver).deleteConsumer),
 			harness.Define("Waits until a consumer's status is about its present spec and, if it is accepted, until the gateway knows its keys. Any verdict will do.", (*driver).awaitVerdict),
-			harness.Define("Creates or changes an object other than a consumer, as kubectl apply --server-side does.", (*driver).apply),
+			harness.Define("Creates or changes an object other than a consumer, as kubectl apply --server-side does. An Event's involvedObject with no kind is a consumer.", (*driver).apply),
 			harness.Define("Waits until the lease has passed from the replica that led when a step last named the leader or the standby, or else at the start.", (*driver).awaitNewLeader),
 			harness.Define("Waits until statuses and gateway are right, or have stopped changing, and has them judged as at the audit. It waits only briefly for what a fault in force excuses.", (*driver).settle),
 		},
