@@ -1,5 +1,5 @@
 # HTNN's consumer reconciler as the controller, and its consumer table and auth filters as the gateway. Its resource is
-# the suite's default. docs/real-systems.md says how to make the images, and has the results.
+# the suite's default. docs/real-systems.md says what the images hold, and has the results.
 version: 1
 name: htnn
 suite: consumers
