@@ -42,8 +42,7 @@ func TestEveryArgumentOfEveryStepIsDrawn(t *testing.T) {
 			t.Parallel()
 			own, drawn := map[reflect.Type]bool{}, map[string]bool{}
 			for _, kind := range suite.Steps {
-				// A StepKind shows nothing of itself.
-				step := reflect.ValueOf(kind).FieldByName("zero").Elem().Type()
+				step := reflect.TypeOf(kind.Zero)
 				// A wait asks nothing of the system.
 				if !strings.HasPrefix(step.Name(), "Await") {
 					own[step], drawn[step.Name()] = true, false

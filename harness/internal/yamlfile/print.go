@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -72,12 +73,17 @@ func (n *Node) block(b *strings.Builder, lead, indent string) {
 	}
 }
 
+// rawOnlyInJSON matches what YAML, which reads the JSON back, would refuse or take for a line break.
+var rawOnlyInJSON = regexp.MustCompile(`[\x7f-\x9f\x{feff}\x{fffe}\x{ffff}]`)
+
 // JSON returns a node made by Encode as JSON on one line.
 func (n *Node) JSON() string {
 	var b strings.Builder
 	n.print(&b, ",", ":", func(text string) string {
 		quoted, _ := json.Marshal(text) // A string always encodes.
-		return string(quoted)
+		return rawOnlyInJSON.ReplaceAllStringFunc(string(quoted), func(c string) string {
+			return fmt.Sprintf(`\u%04x`, []rune(c)[0])
+		})
 	})
 	return b.String()
 }

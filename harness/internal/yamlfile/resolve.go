@@ -103,7 +103,9 @@ var kindOfTag = map[string]Kind{
 // scalarKind takes a date for text, and so a float with no point, such as the commit 1234e56.
 func scalarKind(source *yaml.Node) Kind {
 	kind, known := kindOfTag[source.Tag]
-	if !known || kind >= List || source.Style == 0 && source.Tag == "!!float" && !strings.Contains(source.Value, ".") {
+	// The library tags -0 as a float, to keep its sign.
+	pointless := source.Style == 0 && source.Tag == "!!float" && !strings.Contains(source.Value, ".") && source.Value != "-0"
+	if !known || kind >= List || pointless {
 		return Text
 	}
 	return kind

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"flag"
 	"fmt"
 	"reflect"
 	"strings"
@@ -12,6 +13,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
+
+// TestMain seeds the property tests. -rapid.seed=0 draws other cases each time.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 type address struct {
 	Host string `yaml:"host" doc:"Where."`
@@ -77,9 +86,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestTextThatParsersDisagreeOn(t *testing.T) {
 	for text, want := range map[string][]any{
-		`{"version": 1, "object": {"a": ["x\/y", "\ud83d\uDE00", "\\ud83d\\ude00"]}}`:  {"x/y", "😀", `\ud83d\ude00`},
-		"version: 1\nobject: {a: [/api?x=1, ::1, :80, http://x:80/y, a\tb, \"a\tb\"]}": {"/api?x=1", "::1", ":80", "http://x:80/y", "a\tb", "a\tb"},
-		"version: 1\nobject: {a: [1234e56, 08, 2026-01-02, 1:30, <<, 0x1f, 1.5e3]}":    {"1234e56", "08", "2026-01-02", "1:30", "<<", 31.0, 1500.0},
+		`{"version": 1, "object": {"a": ["x\/y", "\ud83d\uDE00", "\\ud83d\\ude00"]}}`:   {"x/y", "😀", `\ud83d\ude00`},
+		"version: 1\nobject: {a: [/api?x=1, ::1, :80, http://x:80/y, a\tb, \"a\tb\"]}":  {"/api?x=1", "::1", ":80", "http://x:80/y", "a\tb", "a\tb"},
+		"version: 1\nobject: {a: [1234e56, 08, 2026-01-02, 1:30, <<, 0x1f, 1.5e3, -0]}": {"1234e56", "08", "2026-01-02", "1:30", "<<", 31.0, 1500.0, 0.0},
 	} {
 		got, err := read(text)
 		require.NoError(t, err)
@@ -222,7 +231,7 @@ func BenchmarkRefusal(b *testing.B) {
 }
 
 func TestWhatIsPrintedReadsBack(t *testing.T) {
-	text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a1 :#,'"<*&!|>?.=_e\n\t{}\[\]\\-]{0,6}`), rapid.SampledFrom([]string{"null", "~", "no", "0x1f", "0_o7", "1e3", "<<", ".inf"}))
+	text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a1 :#,'"<*&!|>?.=_e\n\t{}\[\]\\-]{0,6}`), rapid.SampledFrom([]string{"null", "~", "no", "0x1f", "0_o7", "1e3", "<<", ".inf", "\u0085\x7f"}))
 	rapid.Check(t, func(t *rapid.T) {
 		want := sampleFile{
 			Version: 1,

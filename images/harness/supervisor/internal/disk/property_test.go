@@ -4,6 +4,7 @@ package disk_test
 
 import (
 	"bytes"
+	"flag"
 	"maps"
 	"os"
 	"slices"
@@ -17,6 +18,14 @@ import (
 	"github.com/aftershock/aftershock/images/harness/supervisor/internal/disk"
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
+
+// TestMain seeds the property tests. -rapid.seed=0 draws other cases each time.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // machine applies the same random operations to a disk and to the oracle.
 type machine struct {
