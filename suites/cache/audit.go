@@ -34,6 +34,9 @@ func (d *driver) audit(ctx context.Context) error {
 	if err := d.servesAfterScenario(ctx); err != nil {
 		return err
 	}
+	if err := d.witnessToken(ctx); err != nil {
+		return err
+	}
 	err = d.cutOffOnceQuiet(ctx)
 	if err == nil {
 		err = d.readAcrossReboot(ctx)
@@ -118,6 +121,9 @@ func (d *driver) readAcrossReboot(ctx context.Context) error {
 	}
 	d.readEach(ctx, afterRestart, objects, d.fetchObject)
 	d.readEach(ctx, afterRestart, d.asked, d.fetchList)
+	for _, q := range d.tokens {
+		d.fetchToken(ctx, q)
+	}
 	return nil
 }
 

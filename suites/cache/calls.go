@@ -60,27 +60,38 @@ func (d *driver) prepareCall(ctx context.Context, s scope) (ready bool, err erro
 	return ready && err == nil, err
 }
 
-// call makes a call through the cache and records its reply. It waits for that unless a hold is in force, which only
-// a later step can release. The reply that it returns is then empty.
+// call makes a call through the cache and records its reply. The reply that it returns is empty if the call was held.
 func (d *driver) call(ctx context.Context, fetch func(context.Context) reply) (reply, error) {
-	done := make(chan reply, 1)
+	var r reply
+	returned, err := d.unlessHeld(ctx, func(ctx context.Context) {
+		r = fetch(ctx)
+		d.recordReply(r)
+	})
+	if !returned {
+		return reply{}, err
+	}
+	return r, nil
+}
+
+// unlessHeld starts a call, and waits for it unless a hold is in force, which only a later step can release.
+func (d *driver) unlessHeld(ctx context.Context, call func(context.Context)) (returned bool, err error) {
+	done := make(chan struct{})
 	d.calls.Add(1)
 	d.world.Go(func(ctx context.Context) error {
-		r := fetch(ctx)
-		d.recordReply(r)
+		call(ctx)
 		d.calls.Add(-1)
-		done <- r
+		close(done)
 		return nil
 	})
 	for {
 		select {
-		case r := <-done:
-			return r, nil
+		case <-done:
+			return true, nil
 		case <-ctx.Done():
-			return reply{}, ctx.Err()
+			return false, ctx.Err()
 		case <-time.After(patience):
 			if d.inForce(holdsUp) {
-				return reply{}, nil
+				return false, nil
 			}
 		}
 	}

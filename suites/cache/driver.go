@@ -35,6 +35,7 @@ type driver struct {
 	followers  map[string]*follower
 	namespaces []string // Those that it has made.
 	informers  []*informer
+	tokens     []tokenRequest // What the audit asks for again.
 	lastQuiet  time.Duration
 	stuck      bool // The last wait for the cache to be online ran out.
 
@@ -122,9 +123,10 @@ func (d *driver) recordReply(r reply) {
 // cutsOff reports whether a fault keeps the cache from the API server.
 func cutsOff(fault history.Span) bool { return harness.Has(fault, step.Cuts) }
 
-// holdsUp reports whether a fault can keep the cache from finishing its work until a later step ends it.
+// holdsUp reports whether a fault can keep the cache from finishing its work until a later step ends it. A stale view
+// cannot: its answers are whole, though old.
 func holdsUp(fault history.Span) bool {
-	return harness.Has(fault, step.Holds|step.Freezes)
+	return harness.Has(fault, step.Holds|step.Freezes) && !harness.Has(fault, step.ServesPast)
 }
 
 func (d *driver) inForce(is func(history.Span) bool) bool {

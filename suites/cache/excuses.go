@@ -26,6 +26,9 @@ type excuses struct {
 	cuts, kills, restores timeline.Periods
 	// fullDisks need no bite, since a cache may ask how much room there is, and not try.
 	fullDisks timeline.Periods
+	// skews are when a node's clock was wrong, and skips each skip of the API server's.
+	skews timeline.Periods
+	skips []history.Span
 	// A hold is no failure: a slow disk loses nothing.
 	failures, damage, rollbacks harm
 	// snapshot is when etcd was first saved.
@@ -42,6 +45,7 @@ func (f *facts) bitten(effects step.Effect) timeline.Periods {
 func (f *facts) findExcuses(h *history.History) {
 	f.faults = h.Faults()
 	f.cuts, f.restores = timeline.Of(f.faults, cutsOff), f.bitten(step.RewindsCluster)
+	f.skews = f.bitten(step.SkewsClock)
 	f.fullDisks = timeline.Of(f.faults, func(s history.Span) bool { return harness.Has(s, step.FillsDisk) })
 	for _, s := range slices.Backward(history.All[history.Step](h)) {
 		if s.Value.Verb == (step.SnapshotEtcd{}).Verb() {
@@ -65,6 +69,8 @@ func (f *facts) findExcuses(h *history.History) {
 			damage = append(damage, s)
 		case harness.Has(s, step.LosesUnsynced):
 			rollbacks = append(rollbacks, s)
+		case harness.Has(s, step.SkipsTime) && s.Node == "":
+			f.skips = append(f.skips, s)
 		}
 	}
 	words := f.vocabulary()

@@ -22,6 +22,8 @@ type generator struct {
 	// agent and format are those of its usual client.
 	agent, format string
 	watchers      int
+	// token is what this run asks for, if it starts a pod.
+	token *RequestToken
 }
 
 func generate(s *draw.Script) {
@@ -38,6 +40,14 @@ func generate(s *draw.Script) {
 		if g.cast == nil || g.resource != resource {
 			g.warmUp(g.drawCast(resource))
 		}
+	}
+	if g.Chance(0.15) {
+		g.token = &RequestToken{
+			ServiceAccount: "app", Namespace: draw.Pick(g.Script, "", "edge"), Client: g.agent,
+			// The odd ones are nearly over after a skip of time.
+			Lifetime: draw.Pick(g.Script, 0, 13*time.Minute, 13*time.Hour),
+		}
+		g.Add(*g.token)
 	}
 	g.Add(Settle{})
 	g.Play(draw.Plot{
@@ -74,6 +84,8 @@ func (g *generator) work() {
 // write makes the cache write. A list makes it write the most.
 func (g *generator) write() {
 	switch {
+	case g.token != nil && g.Chance(0.2):
+		g.Add(*g.token)
 	case g.Chance(0.65):
 		g.list()
 	case g.watchers > 0 && g.Chance(0.5):
@@ -135,6 +147,9 @@ func (g *generator) observe() {
 	draw.Pick(g.Script, g.get, g.get, g.list, g.listByName, g.watch, g.watch)()
 	if g.Rarely() {
 		g.One(g.calls)
+	}
+	if g.token != nil {
+		g.Add(*g.token)
 	}
 	g.Cure()
 	g.Add(AwaitOnline{})

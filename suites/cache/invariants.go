@@ -56,6 +56,11 @@ var invariants = []harness.Invariant{
 		Doc:   "With no fault in the way, a read that asks for the latest version gives what the API server holds.",
 		Check: onlineIsCurrent,
 	},
+	{
+		Name:  "token-stays-available",
+		Doc:   "A cache that keeps tokens grants one offline for as long as the last that it delivered is valid.",
+		Check: tokenStaysAvailable,
+	},
 }
 
 func proof(events ...history.Event) []history.Event { return events }

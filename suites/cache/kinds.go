@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
@@ -119,6 +120,17 @@ func (f *facts) shortListKind(r *read, lacks scope) string {
 		return "partial list of all namespaces"
 	}
 	return "partial list"
+}
+
+// tokenKind names how a cache failed to grant a token that it had been given.
+func (f *facts) tokenKind(p tokenPromise, e history.Entry[tokenReply]) string {
+	switch {
+	case f.undone(e.Value.Account, p.At, e.At):
+		return lostInPowerCut
+	case e.Value.Granted:
+		return "expired token served"
+	}
+	return "valid token refused"
 }
 
 // undone reports whether a power cut from a to b took back changes to an object's files.

@@ -56,3 +56,4 @@ defects:
   no-initial-events-offline: An offline watch ignores sendInitialEvents.
   selector-ignored-offline: An offline list is answered with the whole collection, whatever its selector.
   online-get-from-cache: A get of a cached object is answered from the cache while online too.
+  due-token-dropped: A token in the last fifth of its life is refused offline, where it cannot be renewed.

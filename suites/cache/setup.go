@@ -19,6 +19,7 @@ const (
 	clientRole = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: aftershock-clients},
 rules: [
   {apiGroups: [""], resources: [nodes, configmaps], verbs: [create, update, delete]},
+  {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]},
   {apiGroups: [""], resources: [nodes/status, pods/status], verbs: [patch, update]},
   {apiGroups: ["", coordination.k8s.io, rbac.authorization.k8s.io, aftershock.example],
    resources: [pods, services, leases, roles, gateways], verbs: [get, list, watch, create, update, patch, delete]}]}`
@@ -34,8 +35,7 @@ spec: {group: aftershock.example, scope: Namespaced, names: {kind: Gateway, plur
   versions: [{name: v1, served: true, storage: true,
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 	namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: %q}}`
-	// A Pod needs its account, which a controller manager would be a moment late with.
-	accountManifest = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %q}}`
+	accountManifest   = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: %q, namespace: %q}}`
 )
 
 // ensure creates an object of the suite's own, unless it exists.
@@ -89,7 +89,8 @@ func (d *driver) prepare(ctx context.Context, resource, namespace string) (ready
 	}
 	if !exists {
 		if _, err = d.ensure(ctx, "namespaces", fmt.Sprintf(namespaceManifest, namespace)); err == nil {
-			_, err = d.ensure(ctx, "serviceaccounts", fmt.Sprintf(accountManifest, namespace))
+			// A Pod needs its account, which a controller manager would be a moment late with.
+			_, err = d.ensure(ctx, serviceAccounts, fmt.Sprintf(accountManifest, "default", namespace))
 		}
 		d.namespaces = append(d.namespaces, namespace)
 	}

@@ -87,6 +87,14 @@ type Watch struct {
 	Timeout       time.Duration `yaml:"timeout,omitempty" doc:"Have each watch end after so many whole seconds, and resume it."`
 }
 
+// RequestToken asks the cache for a service account's token, as a kubelet does before it starts a pod.
+type RequestToken struct {
+	ServiceAccount string        `yaml:"service-account" doc:"The account, which is created if it is missing."`
+	Namespace      string        `yaml:"namespace,omitempty" doc:"Its namespace; default if left out."`
+	Lifetime       time.Duration `yaml:"lifetime,omitempty" min:"10m" max:"2400h" doc:"How long the token is valid; 1h if left out."`
+	Client         string        `yaml:"client,omitempty" doc:"The client's User-Agent; kubelet if left out."`
+}
+
 // AwaitWatch waits until every informer equals the API server.
 type AwaitWatch struct{}
 
@@ -119,6 +127,9 @@ func (Patch) Verb() string { return "patch" }
 
 // Verb implements harness.Step.
 func (Watch) Verb() string { return "watch" }
+
+// Verb implements harness.Step.
+func (RequestToken) Verb() string { return "request-token" }
 
 // Verb implements harness.Step.
 func (AwaitWatch) Verb() string { return "await-watch" }

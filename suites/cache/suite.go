@@ -44,6 +44,7 @@ func Suite() *harness.Suite {
 			harness.Define("Lists a resource through the cache.", (*driver).list),
 			harness.Define("Patches an object through the cache.", (*driver).patch),
 			harness.Define("Starts an informer behind the cache, which runs to the end, and waits for it to sync if it can.", (*driver).watch),
+			harness.Define("Asks the cache for a service account's token.", (*driver).requestToken),
 			harness.Define("Waits until every informer equals the API server.", (*driver).awaitWatch),
 			harness.Define("Gives the cache the target's settling time for its background writes.", (*driver).settle),
 			harness.Define("Waits until the cache has noticed that it is cut off. The reads that follow count as offline.", (*driver).awaitOffline),

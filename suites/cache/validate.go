@@ -64,9 +64,14 @@ func (s Watch) Validate() error {
 		checkSelectors(s.Resource, s.Selector, s.FieldSelector), checkClient(s.Client))
 }
 
+// Validate rejects what could not be sent.
+func (s RequestToken) Validate() error {
+	return errors.Join(checkObject(serviceAccounts, s.Namespace, s.ServiceAccount), checkClient(s.Client))
+}
+
 func checkName(resource, name string) error {
 	known, ok := resources[resource]
-	if !ok { // That is an error of its own.
+	if !ok { // It is a service account, or an error of its own.
 		known = resources[configMaps]
 	}
 	if name == "" || len(known.checkName(name)) > 0 {

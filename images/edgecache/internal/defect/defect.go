@@ -23,11 +23,13 @@ const (
 	NoInitialEventsOffline Name = "no-initial-events-offline"
 	SelectorIgnoredOffline Name = "selector-ignored-offline"
 	OnlineGetFromCache     Name = "online-get-from-cache"
+	DueTokenDropped        Name = "due-token-dropped"
 )
 
 var known = []Name{
 	SwallowWriteConflict, DropConflictingEvent, StaleListOverwrites, NoFsync, DryRunCached,
 	WatchGapIgnored, PartialReplace, UnknownAsEmpty, NoInitialEventsOffline, SelectorIgnoredOffline, OnlineGetFromCache,
+	DueTokenDropped,
 }
 
 // Set is the bugs that are switched on. It is a flag.Value.

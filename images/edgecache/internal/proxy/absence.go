@@ -10,13 +10,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// maxOptions is more than the options of any deletion take.
-const maxOptions = 1 << 16
+// maxPeek is more than the options of any deletion, or a request for a token, take.
+const maxPeek = 1 << 16
 
-// deletesForReal reports whether a DELETE is known to be no dry run. It leaves the body to be read again.
-func deletesForReal(r *http.Request) bool {
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxOptions))
+// peek returns the start of a request's body, and leaves that to be read again.
+func peek(r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxPeek))
 	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
+	return body, err
+}
+
+// deletesForReal reports whether a DELETE is known to be no dry run.
+func deletesForReal(r *http.Request) bool {
+	body, err := peek(r)
 	var options metav1.DeleteOptions
 	switch encoded, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00")); {
 	case err != nil:

@@ -16,6 +16,10 @@ import (
 )
 
 func (p *Proxy) serveOffline(w http.ResponseWriter, r *http.Request, req request) {
+	if req.verb == verbToken {
+		p.serveToken(w, r, req)
+		return
+	}
 	if r.Method != http.MethodGet {
 		writeStatus(w, http.StatusForbidden, metav1.StatusReasonForbidden, errOffline.Error()+", so writes are refused")
 		return

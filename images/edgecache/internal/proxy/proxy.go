@@ -61,7 +61,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Rewrite:        func(pr *httputil.ProxyRequest) { p.rewrite(pr, req) },
 		ModifyResponse: func(resp *http.Response) error { return p.intercept(resp, req, inquiry) },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if r.Method == http.MethodGet {
+			if r.Method == http.MethodGet || req.verb == verbToken {
 				p.serveOffline(w, r, req)
 				return
 			}

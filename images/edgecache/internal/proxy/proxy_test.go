@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,22 @@ func TestRepliesAreServedOffline(t *testing.T) {
 	r.wantCode(podsPath, http.StatusServiceUnavailable)
 	r.wantCode("/version", http.StatusServiceUnavailable)
 	r.wantCode("/healthz", http.StatusOK)
+}
+
+func TestATokenIsServedOfflineUntilItsEnd(t *testing.T) {
+	const uri = "/api/v1/namespaces/ns/serviceaccounts/app/token"
+	issued := `{"apiVersion":"authentication.k8s.io/v1","kind":"TokenRequest","spec":{"expirationSeconds":3600},` +
+		`"status":{"token":"secret","expirationTimestamp":"` + time.Now().Add(10*time.Minute).Format(time.RFC3339) + `"}}`
+	for want, defects := range map[int][]defect.Name{http.StatusCreated: nil, http.StatusServiceUnavailable: {defect.DueTokenDropped}} {
+		r := newRig(t, defects...)
+		r.relay(http.MethodPost, uri, issued)
+		r.cut()
+		code, body := r.do(http.MethodPost, uri)
+		require.Equal(t, want, code)
+		require.Equal(t, want == http.StatusCreated, strings.Contains(body, `"token":"secret"`))
+		code, _ = r.do(http.MethodPost, strings.Replace(uri, "app", "other", 1))
+		require.Equal(t, http.StatusServiceUnavailable, code)
+	}
 }
 
 func TestATransportErrorFallsBackToTheCache(t *testing.T) {

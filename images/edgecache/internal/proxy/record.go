@@ -20,6 +20,9 @@ func (p *Proxy) recordReply(req request, body []byte) {
 	if req.verb == verbList {
 		record = p.recordPage
 	}
+	if req.verb == verbToken {
+		record = p.recordToken
+	}
 	if err := record(req, body); err != nil {
 		slog.Warn("reply not stored", "resource", req.collection.Resource, "err", err)
 	}

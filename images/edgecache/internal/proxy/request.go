@@ -22,6 +22,7 @@ const (
 	verbWatch
 	verbWrite // create, update or patch
 	verbDelete
+	verbToken // a request for a service account's token
 )
 
 // request is what a client's request means to the cache.
@@ -38,10 +39,13 @@ type request struct {
 func parseRequest(r *http.Request) request {
 	component, _, _ := strings.Cut(strings.ToLower(r.UserAgent()), "/")
 	req := request{collection: store.Collection{Component: component}, query: r.URL.Query()}
-	if !req.parsePath(r.URL.Path) || req.subresource != "" && req.subresource != "status" || !acceptsPlainJSON(r.Header.Get("Accept")) {
-		return request{}
-	}
 	switch {
+	case !req.parsePath(r.URL.Path) || !acceptsPlainJSON(r.Header.Get("Accept")):
+		return request{}
+	case r.Method == http.MethodPost && req.collection.Resource == "serviceaccounts" && req.subresource == "token":
+		return req.asTokenRequest(r)
+	case req.subresource != "" && req.subresource != "status":
+		return request{}
 	case r.Method == http.MethodPost, r.Method == http.MethodPut, r.Method == http.MethodPatch:
 		req.verb = verbWrite
 	case r.Method == http.MethodDelete && req.name != "" && deletesForReal(r):
