@@ -29,7 +29,8 @@ type Judgement struct {
 type Violation struct {
 	// Signature says what sort of thing went wrong, the same in every run of one bug. An invariant
 	// gives a few words with no name, number or time in them, or none. The judge puts the
-	// invariant's name before them, as INVARIANT/WORDS.
+	// invariant's name before them, as INVARIANT/WORDS. Where one bug breaks several invariants,
+	// each may give the whole signature of one of them, and so make a single finding.
 	Signature string `json:"signature"`
 	// Summary says what went wrong, in one line.
 	Summary string `json:"summary"`

@@ -57,7 +57,10 @@ func (s *story) goOffline() *story { return s.quiet().cut() }
 func (s *story) signatures() (all []string) {
 	for _, invariant := range invariants {
 		for _, v := range invariant.Check(&s.History).Violations {
-			all = including(all, invariant.Name+"/"+v.Signature)
+			if !strings.Contains(v.Signature, "/") {
+				v.Signature = invariant.Name + "/" + v.Signature
+			}
+			all = including(all, v.Signature)
 		}
 	}
 	return all
@@ -160,11 +163,11 @@ func TestSignaturesOfWhatClientsAskFor(t *testing.T) {
 	}
 }
 
-func TestAnEmptyListHasSignaturesOfItsOwn(t *testing.T) {
-	require.Equal(t, []string{
-		"memory-matches-disk/empty list beside a get", "offline-is-fresh/missing from an empty list",
-		"list-is-complete/empty list",
-	}, warm().audit().get(a1).list(0).signatures())
+func TestAnEmptyListHasOneSignatureAndHidesNoLoss(t *testing.T) {
+	const empty = "list-is-complete/empty list"
+	require.Equal(t, []string{empty}, warm().audit().get(a1).list(0).signatures())
+	require.Equal(t, []string{empty}, today().listOf(web, 3, w3).goOffline().listOf(web, 0).signatures())
+	require.Equal(t, []string{empty, "offline-is-fresh/object missing"}, warm().cut().list(0).miss("a").signatures())
 }
 
 func TestAFileBelongsToAnObjectOnlyIfItsPathLeavesNoDoubt(t *testing.T) {

@@ -53,7 +53,7 @@ func memoryMatchesDisk(h *history.History) (j harness.Judgement) {
 		case newer:
 			j.ViolateAs("get is behind the disk", events, "%s has more than one version while cut off", one)
 		case differs && empty:
-			j.ViolateAs("empty list beside a get", events, "%s is served by a get and by no list while cut off", one)
+			j.ViolateAs(servedAsEmpty, events, "%s is served by a get and by no list while cut off", one)
 		case differs:
 			j.ViolateAs("list is behind a get", events, "%s has more than one version while cut off", one)
 		}
@@ -125,6 +125,8 @@ func storedStaysReadable(h *history.History) (j harness.Judgement) {
 			kind := "lost in a restart"
 			if f.undone(s.one, first.At, s.At) {
 				kind = lostInPowerCut
+			} else if s.emptyList() {
+				kind = servedAsEmpty
 			}
 			reported[s.one] = true
 			j.ViolateAs(kind, proof(first.Event, first.restart, s.Event),

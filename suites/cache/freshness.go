@@ -9,7 +9,7 @@ import (
 	"github.com/aftershock/aftershock/suites/internal/timeline"
 )
 
-// The invariants in this file report an object once, however many reads show the same loss.
+// The invariants in this file report an object once, however many reads show the same loss, but for empty lists.
 
 func offlineIsFresh(h *history.History) (j harness.Judgement) {
 	f := newFacts(h)
@@ -36,7 +36,7 @@ func offlineIsFresh(h *history.History) (j harness.Judgement) {
 			}
 			continue
 		}
-		reported[s.one] = true
+		reported[s.one] = !s.emptyList() // A later read may tell what befell the object.
 		kind, events := f.lossKind(newest.delivery, kept[s.one], s), proof(newest.Event, s.Event)
 		if s.found {
 			j.ViolateAs(cmp.Or(kind, "old version served"+f.peculiarity(newest.delivery, s)), events,

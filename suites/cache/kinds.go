@@ -13,7 +13,11 @@ import (
 // This file has the words of signatures. Users keep them in target files, so they must not change.
 
 const (
-	lostInPowerCut = "lost in a power cut"
+	// Each of these shows in several invariants, which all give the one signature.
+	lostInPowerCut = "offline-is-fresh/lost in a power cut"
+	lostInPages    = "offline-is-fresh/lost from a list in pages"
+	undoneByList   = "offline-is-fresh/undone by a late list"
+	servedAsEmpty  = "list-is-complete/empty list"
 
 	deletedByEvent      = "deleted by an event"
 	deletedThroughCache = "deleted through the cache"
@@ -35,22 +39,20 @@ func (f *facts) lossKind(d delivery, kept time.Duration, s sighting) string {
 		_, listed := l.find(d.scope.Name)
 		return f.detailed && !s.found && !listed
 	}
-	emptiedByName := after(func(l reply) bool { return leavesOut(l) && l.emptyByName() })
-	emptiedBySelector := after(func(l reply) bool { return leavesOut(l) && l.Scope.filtered() && !l.Streamed })
 	switch {
 	case f.undone(d.scope, since, s.At):
 		return lostInPowerCut
-	case s.emptyList() && !emptiedByName && !emptiedBySelector:
-		return "missing from an empty list"
+	case s.emptyList():
+		return servedAsEmpty
 	case after(func(l reply) bool { return l.Scope.spans(d.scope.Name) && l.Version < d.object.Version }):
-		return "undone by a late list"
+		return undoneByList
 	case !s.found && f.paged(d.scope, s.At):
-		return "lost from a list in pages"
+		return lostInPages
 	case !s.found && f.diskFailed(d.scope, since, s.At):
 		return "lost after a disk error"
-	case emptiedByName:
+	case after(func(l reply) bool { return leavesOut(l) && l.emptyByName() }):
 		return "lost after an empty list by name"
-	case emptiedBySelector:
+	case after(func(l reply) bool { return leavesOut(l) && l.Scope.filtered() && !l.Streamed }):
 		return "lost after a list with a selector"
 	case !s.found && f.departed(d.scope, d.object.Version-1, s.At):
 		return "lost on leaving a selector"
@@ -58,9 +60,10 @@ func (f *facts) lossKind(d delivery, kept time.Duration, s sighting) string {
 	return ""
 }
 
-// emptyList reports whether a read says that a whole collection is empty.
+// emptyList reports whether a read is a list, not by name, with nothing in it. That does not tell whether an object
+// was lost, let alone how: the cache may have it and only not know the list.
 func (r *read) emptyList() bool {
-	return r.Value.wholeList() && len(r.served) == 0 && r.Value.Scope == r.Value.Scope.collection()
+	return r.Value.wholeList() && len(r.served) == 0 && r.Value.Scope.Name == ""
 }
 
 // peculiarity names what may have kept a delivery from being stored or served, as the end of a signature.
@@ -104,16 +107,16 @@ func (f *facts) shortListKind(r *read, lacks scope) string {
 		return lostInPowerCut
 	case listed.Name != "":
 		return "empty list by name"
-	case slices.ContainsFunc(others, func(l reply) bool { return l.Scope.filtered() }):
-		return "partial list after a list with a selector"
 	case f.detailed && slices.ContainsFunc(others, emptiedNamespace):
 		return "partial list after an empty list by name"
-	case len(r.Value.Objects) == 0:
-		return "empty list"
+	case r.emptyList():
+		return servedAsEmpty
+	case slices.ContainsFunc(others, func(l reply) bool { return l.Scope.filtered() }):
+		return "partial list after a list with a selector"
 	case f.tampered(lacks, 0, r.At):
 		return "partial list after lost files"
 	case f.paged(lacks, r.At):
-		return "partial list after a list in pages"
+		return lostInPages
 	case f.diskFailed(lacks, 0, r.At):
 		return "partial list after a disk error"
 	case listed.Namespace == allNamespaces && len(others) > 0:

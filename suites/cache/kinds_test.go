@@ -39,13 +39,7 @@ func TestSignatures(t *testing.T) {
 		"memory-matches-disk/get is behind the disk":        begin().holds(a3).audit().get(a1).restart().get(a3),
 		"memory-matches-disk/get goes back after a restart": begin().audit().get(a1).restart().miss("a"),
 	} {
-		var got []string
-		for _, invariant := range invariants {
-			for _, v := range invariant.Check(&s.History).Violations {
-				got = append(got, invariant.Name+"/"+v.Signature)
-			}
-		}
-		require.Equal(t, []string{want}, got)
+		require.Equal(t, []string{want}, s.signatures())
 	}
 }
 

@@ -88,7 +88,8 @@ func (a *app) shrinkSoak(cmd *cobra.Command, dir, goal string, budget time.Durat
 	var passOver []string
 	var runs []*judge.Result
 	for _, f := range findings {
-		wanted := goal == "" || goal == f.Signature || goal == judge.InvariantOf(f.Signature)
+		breaks := func(r *judge.Result) bool { return slices.Contains(r.Invariants(f.Signature), goal) }
+		wanted := goal == "" || goal == f.Signature || slices.ContainsFunc(f.Runs, breaks)
 		if !wanted || !f.Red() || f.Fixture.Sure() && !f.Fixture.CutShort {
 			passOver = append(passOver, f.Signature)
 			continue
@@ -146,7 +147,7 @@ func failureOf(f catalog.Fixture, saved *judge.Result, goal string) (explore.Fai
 		return failure, nil
 	}
 	for _, key := range slices.Concat(saved.NewSignatures(), saved.Signatures(), saved.New()) {
-		if goal == "" || goal == key || goal == judge.InvariantOf(key) {
+		if goal == "" || goal == key || slices.Contains(saved.Invariants(key), goal) {
 			failure.Goal, failure.Result = key, saved
 			break
 		}

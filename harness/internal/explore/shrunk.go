@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +42,7 @@ func (s Shrunk) Rate() string {
 
 // asFixture names a scenario for its goal, and writes into it what its runs violated.
 func (l *Lab) asFixture(sc *scenario.Scenario, goal string, results []*judge.Result) *scenario.Scenario {
-	sc, invariant := withSteps(sc, sc.Steps), judge.InvariantOf(goal)
+	sc, invariant := withSteps(sc, sc.Steps), surest(goal, results)
 	sc.Name = rundir.Slug(goal)
 	sc.Reproduces = &scenario.Reproduces{Defects: l.Defects, Violates: []string{invariant}}
 	var others []string
@@ -51,6 +52,25 @@ func (l *Lab) asFixture(sc *scenario.Scenario, goal string, results []*judge.Res
 	slices.Sort(others)
 	sc.Reproduces.MayViolate = slices.DeleteFunc(slices.Compact(others), func(name string) bool { return name == invariant })
 	return sc
+}
+
+// surest returns the invariant that most runs violated with a signature.
+func surest(signature string, results []*judge.Result) string {
+	best, runs := judge.InvariantOf(signature), map[string]int{}
+	for _, r := range results {
+		if !r.Shows(signature) {
+			continue
+		}
+		for _, name := range r.Invariants(signature) {
+			runs[name]++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(runs)) {
+		if runs[name] > runs[best] {
+			best = name
+		}
+	}
+	return best
 }
 
 // rate runs the best as a fixture, and keeps the directory of one run that shows the goal.

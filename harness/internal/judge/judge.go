@@ -33,7 +33,7 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 			unjudged = cmp.Or(unjudged, fmt.Sprintf("the invariant %s could not be judged: %v", inv.Name, j.Err))
 		}
 		r.Evidence[inv.Name] = max(j.Evidence, len(j.Violations))
-		r.add(inv.Name, j.Violations)
+		r.add(inv.Name, j.Violations, invariants)
 	}
 	faults := scenarioFaults(h)
 	r.Faults = tally(faults)
@@ -49,13 +49,13 @@ func Judge(r *Result, h *history.History, invariants []Invariant) {
 }
 
 // add takes in the violations of one invariant.
-func (r *Result) add(invariant string, violations []Violation) {
+func (r *Result) add(invariant string, violations []Violation, all []history.Invariant) {
 	if len(violations) == 0 {
 		return
 	}
 	count := map[string]int{}
 	for _, v := range violations {
-		v.Signature = signature(invariant, v.Signature)
+		v.Signature = signature(invariant, v.Signature, all)
 		if count[v.Signature]++; count[v.Signature] <= maxFindings {
 			// A part of the history would keep all of it in memory, for as long as a soak keeps the result.
 			v.Proof = slices.Clone(v.Proof)

@@ -152,3 +152,22 @@ func TestAnUncheckedInvariantIsNeitherViolatedNorEvidence(t *testing.T) {
 	setup.Expect = &Expectation{Violates: setup.Named}
 	assert.True(t, judged(setup, started, bit, started, down, end).Expected, "verify asks only for the rest")
 }
+
+func TestInvariantsShareASignatureAndAreStillKnownOneByOne(t *testing.T) {
+	violates := func(name, words string) Invariant {
+		return Invariant{Name: name, Check: func(*history.History) (j history.Judgement) {
+			j.ViolateAs(words, nil, "it broke")
+			return j
+		}}
+	}
+	all := []Invariant{violates("fresh", "lost"), violates("whole", "fresh/lost")}
+	for known, want := range map[string][]string{"fresh/lost": {"fresh", "whole"}, "fresh": {"fresh"}, "whole": {"whole"}} {
+		r := &Result{Setup: Setup{KnownReasons: map[string]string{known: "reported"}}}
+		Judge(r, &history.History{}, all)
+		assert.Equal(t, []string{"fresh/lost"}, r.Signatures())
+		assert.Equal(t, want, r.Known)
+		assert.Equal(t, len(want) == len(all), r.Knows("fresh/lost"), known)
+		r.Withdraw([]string{"fresh/lost"})
+		assert.Empty(t, r.Violated)
+	}
+}

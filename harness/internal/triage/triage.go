@@ -30,7 +30,7 @@ func Remember(findings []Finding, suite string, known judge.Setup) Earlier {
 	}
 	e := Earlier{}
 	for _, f := range findings {
-		if f.Suite == suite && (f.Age != Gone || known.Knows(f.Signature)) {
+		if f.Suite == suite && (f.Age != Gone || known.Lists(f.Signature)) {
 			e[f.Signature] = 0
 		}
 	}
@@ -45,13 +45,15 @@ func (e Earlier) Narrow(r *judge.Result) {
 		if e == nil || earlier || listed || !r.Knows(signature) {
 			continue
 		}
-		invariant, known := judge.InvariantOf(signature), maps.Clone(r.KnownReasons)
+		known := maps.Clone(r.KnownReasons)
 		for old := range e {
-			if judge.InvariantOf(old) == invariant {
+			if r.Knows(old) {
 				known[old] = r.Reason(old)
 			}
 		}
-		delete(known, invariant)
+		for _, invariant := range r.Invariants(signature) {
+			delete(known, invariant)
+		}
 		r.Know(known)
 	}
 }
@@ -136,7 +138,7 @@ func (s Search) Findings() []Finding {
 		switch {
 		case s.Earlier == nil:
 		case len(f.Runs) == 0:
-			f.Age, f.Known, f.Passed = Gone, setup.Knows(signature), passed
+			f.Age, f.Known, f.Passed = Gone, setup.Lists(signature), passed
 		case earlier || listed:
 			f.Age = Still
 		default:
@@ -161,7 +163,10 @@ func (s Search) bySignature() map[string][]*judge.Result {
 	runs, signed := map[string][]*judge.Result{}, map[string]bool{}
 	for _, r := range s.Results {
 		for _, signature := range r.Signatures() {
-			runs[signature], signed[judge.InvariantOf(signature)] = append(runs[signature], r), true
+			runs[signature] = append(runs[signature], r)
+			for _, invariant := range r.Invariants(signature) {
+				signed[invariant] = true
+			}
 		}
 	}
 	for _, r := range s.Results {
