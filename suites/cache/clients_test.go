@@ -127,7 +127,7 @@ func TestSignaturesOfWhatClientsAskFor(t *testing.T) {
 		"answer-fits-request/patch acknowledged and not made": today().
 			answer(reply{Scope: kubelet.named("a"), Verb: verbPatch, Sent: time.Second, Objects: []object{a1}}),
 
-		"online-is-current/get of nodes is not current": today().add(check{comparison{kubelet, `lacks "a"`}, verbGet}),
+		"online-is-current/get is not current": today().add(check{comparison{kubelet, `lacks "a"`}, verbGet}),
 		"cache-converges/watch skips a change":          today().holds(w4).watched(kubelet, 2, "MODIFIED", w4),
 		"cache-converges/watch goes back":               today().watched(kubelet, 3, "ADDED", w3),
 

@@ -137,7 +137,7 @@ func onlineIsCurrent(h *history.History) (j harness.Judgement) {
 	for _, c := range history.All[check](h) {
 		j.Evidence++
 		if c.Value.Difference != "" {
-			j.ViolateAs(c.Value.Verb+" of "+c.Value.Scope.Resource+" is not current", proof(c.Event),
+			j.ViolateAs(c.Value.Verb+" is not current", proof(c.Event),
 				"%s was asked for in its latest version, with no fault in the way, and came in another", c.Value.Scope)
 		}
 	}

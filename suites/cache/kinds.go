@@ -79,8 +79,6 @@ func (f *facts) peculiarity(d delivery, s sighting) string {
 		return " as " + d.scope.Form
 	case d.Kind == (reply{}).Kind() && slices.Index(scopes, d.from) > 0:
 		return " from a second kind of list"
-	case !slices.Contains(basicResources, d.scope.Resource):
-		return " among " + d.scope.Resource
 	}
 	return ""
 }
