@@ -136,12 +136,22 @@ func pins(h *history.History, steps int, proof []int) (all []pin) {
 		if p.doubt = 2 * bits.Len(uint(often[op.kind()])); again {
 			p.doubt += maxReach
 		}
+		p.doubt += 2 * bits.Len64(uint64(apart(op.at, began, proof)/lull))
 		// Any step since may have caused the operation, or be one that must overlap with it.
 		for p.caught = during + 1; p.caught > from; p.caught-- {
 			all = append(all, p.releases(steps, proof)...)
 		}
 	}
 	return all
+}
+
+// apart returns the time between an operation and the step of the proof's first part, which it may have overlapped.
+func apart(at time.Duration, began []history.Entry[history.Step], proof []int) time.Duration {
+	i := slices.IndexFunc(proof, func(step int) bool { return step >= 0 && step < len(began) })
+	if i < 0 {
+		return 0
+	}
+	return (at - began[proof[i]].At).Abs()
 }
 
 // releases completes a pin in each way: after the next few steps, or after a part of the proof. The

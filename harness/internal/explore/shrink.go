@@ -81,7 +81,8 @@ func (l *Lab) shrink(ctx context.Context, book *logbook, f Failure, budget time.
 		}
 		shrunk := s.measure(ctx)
 		// What seemed sure may have become a race, because a step that it waited on is gone.
-		if !s.screen.sure() || shrunk.Reproduced == len(shrunk.Results) || !s.retreat(ctx) && !s.pin(ctx, nil) {
+		// The logbook also takes a run for a miss if its pin caught nothing.
+		if !s.screen.sure() || s.seen().hits == s.seen().runs || !s.retreat(ctx) && !s.pin(ctx, nil) {
 			book.change(s.best, s.from, func(e *entry) { e.measured = shrunk.Results })
 			shrunk.Took, shrunk.Made = time.Since(began).Round(time.Second), int(s.made.Load())
 			return shrunk, nil
