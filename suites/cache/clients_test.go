@@ -128,8 +128,8 @@ func TestSignaturesOfWhatClientsAskFor(t *testing.T) {
 			answer(reply{Scope: kubelet.named("a"), Verb: verbPatch, Sent: time.Second, Objects: []object{a1}}),
 
 		"online-is-current/get is not current": today().add(check{comparison{kubelet, `lacks "a"`}, verbGet}),
-		"cache-converges/watch skips a change":          today().holds(w4).watched(kubelet, 2, "MODIFIED", w4),
-		"cache-converges/watch goes back":               today().watched(kubelet, 3, "ADDED", w3),
+		"cache-converges/watch skips a change": today().holds(w4).watched(kubelet, 2, "MODIFIED", w4),
+		"cache-converges/watch goes back":      today().watched(kubelet, 3, "ADDED", w3),
 
 		"deleted-stays-deleted/not found by a get": gone().miss("a").goOffline().get(a1),
 		"deleted-stays-deleted/deleted through the cache": gone().

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"net/http"
 	"slices"
 	"sort"
 	"time"
@@ -182,7 +183,10 @@ func (f *facts) mayHaveDropped(s sighting, o object, had time.Duration) bool {
 	return f.deletedBy(o.UID, s.At) || f.restored(had, s.At) || f.departed(s.one, o.Version, s.At)
 }
 
-// mayLack reports whether one read has a reason of its own not to serve a version.
+// mayLack reports whether one read has a reason of its own not to serve a version. One that asks for a newer version
+// may be refused, though not told that there is no such object.
 func (f *facts) mayLack(s sighting, o object) bool {
-	return o.Version < s.since || !s.Value.ok() && f.diskFailed(s.Value.Scope, s.Value.Began, s.At)
+	r := s.Value
+	tooOld := o.Version < r.Wanted && r.Status != http.StatusNotFound
+	return o.Version < s.since || !r.ok() && (tooOld || f.diskFailed(r.Scope, r.Began, s.At))
 }

@@ -66,3 +66,17 @@ func TestAHoldLeavesTheSignatureAsItIsByChance(t *testing.T) {
 	require.Len(t, violations, 1)
 	require.Equal(t, "old version served", violations[0].Signature)
 }
+
+func TestAGetOfANewerVersionThanWasDeliveredMayBeRefused(t *testing.T) {
+	answered := func(status int, wanted uint64) *story {
+		s := warm().cut()
+		return s.add(reply{
+			Scope: kubelet.named("a"), Verb: verbGet, Began: s.now, Match: matchNotOlder, Wanted: wanted, Status: status,
+		})
+	}
+	cases{
+		"a newer one":        {noEvidence, answered(http.StatusGatewayTimeout, 2)},
+		"the one delivered":  {violated, answered(http.StatusGatewayTimeout, 1)},
+		"said not to be one": {violated, answered(http.StatusNotFound, 2)},
+	}.run(t, "offline-is-fresh")
+}
