@@ -211,3 +211,11 @@ func untilProof(sc *scenario.Scenario, proof []int) *scenario.Scenario {
 	}
 	return withSteps(sc, sc.Steps[:min(slices.Max(proof)+1, len(sc.Steps))])
 }
+
+// causeIn returns the step of a proof's first part, which is nearest to the cause, or else the number of steps.
+func causeIn(proof []int, steps int) int {
+	if i := slices.IndexFunc(proof, func(step int) bool { return step >= 0 && step < steps }); i >= 0 {
+		return proof[i]
+	}
+	return steps
+}

@@ -22,10 +22,12 @@ type edit struct {
 
 // reduce takes away pieces, then single steps, then arguments, until nothing more can go.
 func (s *shrinker) reduce(ctx context.Context) {
-	s.round(ctx, s.suspects(), s.screen)
+	s.round(ctx, slices.Concat(s.suspects(), s.bystanders()), s.screen)
 	for size := (len(s.best.Steps) + firstPieces - 1) / firstPieces; size > 1; size /= 2 {
+		s.pinIfShorter(ctx)
 		s.round(ctx, s.removals(size), s.screen)
 	}
+	s.pinIfShorter(ctx)
 	for s.round(ctx, s.removals(1), s.confirm) {
 	}
 	for s.round(ctx, s.simplifications(), s.confirm) {
@@ -34,6 +36,36 @@ func (s *shrinker) reduce(ctx context.Context) {
 		// There is no time to try these, and with them the result would be no fixture.
 		s.best = s.edited(s.suspects()...)
 	}
+}
+
+// pinIfShorter tries holds again on a race that has lost a third of its steps. Each run then tells more.
+func (s *shrinker) pinIfShorter(ctx context.Context) {
+	if !s.screen.sure() && 3*len(s.best.Steps) <= 2*s.pinnedAt {
+		s.pin(ctx, nil)
+	}
+}
+
+// bystanders lists the boldest removals, whose runs cost least: what comes after the cause, since the audit
+// looks too, and all from the first fault up to one of the last stretches with none before the cause.
+func (s *shrinker) bystanders() (edits []edit) {
+	mid, steps := s.seen().midFault, len(s.best.Steps)
+	cause := causeIn(s.seen().proof, steps)
+	if steps <= short {
+		return nil
+	}
+	if cause+1 < steps {
+		edits = append(edits, edit{from: cause + 1, to: steps})
+	}
+	first := 0
+	for first < cause && !mid[first+1] {
+		first++
+	}
+	for to := cause - 1; to > first+smallPiece && len(edits) < firstPieces-1; to-- {
+		if !mid[to] && mid[to-1] {
+			edits = append(edits, edit{from: first, to: to})
+		}
+	}
+	return edits
 }
 
 // suspects lists the removals that a failing run suggests: all that came after the proof, and each
@@ -73,12 +105,12 @@ func (s *shrinker) simplifications() (edits []edit) {
 	return edits
 }
 
-// edited removes no step of a pin: without it the failure would rest on timing again, however often it showed.
+// edited changes no step of a pin: without it the failure would rest on timing again, however often it showed.
 func (s *shrinker) edited(edits ...edit) *scenario.Scenario {
 	steps := slices.Clone(s.best.Steps)
 	for _, e := range edits {
 		for i := e.from; i < e.to; i++ {
-			if e.step != nil || !isPin(steps[i]) {
+			if !isPin(steps[i]) {
 				steps[i].Step = e.step
 			}
 		}

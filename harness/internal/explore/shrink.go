@@ -18,7 +18,7 @@ import (
 )
 
 // firstRuns tell whether a scenario fails always or only sometimes, and rateRuns how often the result does.
-const firstRuns, rateRuns = 4, 10
+const firstRuns, rateRuns = 3, 10
 
 // ErrNotReproduced says that there was nothing to shrink.
 var ErrNotReproduced = errors.New("it did not fail when run again")
@@ -48,7 +48,9 @@ type shrinker struct {
 	cutShort bool
 	// pinned marks the scenarios for which holds have been tried.
 	pinned map[string]bool
-	made   atomic.Int64
+	// pinnedAt is the length of the last of them.
+	pinnedAt int
+	made     atomic.Int64
 }
 
 // Shrink takes steps and arguments away while the goal is still violated. Where that rests on chance, it
@@ -82,7 +84,7 @@ func (l *Lab) shrink(ctx context.Context, book *logbook, f Failure, budget time.
 		shrunk := s.measure(ctx)
 		// What seemed sure may have become a race, because a step that it waited on is gone.
 		// The logbook also takes a run for a miss if its pin caught nothing.
-		if !s.screen.sure() || s.seen().hits == s.seen().runs || !s.retreat(ctx) && !s.pin(ctx, nil) {
+		if !s.screen.sure() || s.seen().hits == s.seen().runs || !s.retreat(ctx) && !s.repin(ctx) && !s.pin(ctx, nil) {
 			book.change(s.best, s.from, func(e *entry) { e.measured = shrunk.Results })
 			shrunk.Took, shrunk.Made = time.Since(began).Round(time.Second), int(s.made.Load())
 			return shrunk, nil
@@ -159,9 +161,18 @@ func (s *shrinker) adopt(ctx context.Context, t trial, b bar) bool {
 func (s *shrinker) calibrate(ctx context.Context, whole *scenario.Scenario) error {
 	for {
 		s.Status(fmt.Sprintf("shrinking %s: running it as it is", s.best.Name))
-		results, traces := s.trace(ctx)
+		var hasty bool
+		var probe sync.WaitGroup
+		if s.seen().proof != nil {
+			probe.Go(func() { hasty = s.needsHaste(ctx) })
+		}
+		results, traces := s.trace(ctx, s.best)
+		probe.Wait()
 		t := s.seen()
 		s.patience = patienceFor(t)
+		if hasty {
+			t.runs++
+		}
 		s.screen, s.confirm = barsFor(t.rate())
 		// Holds may bring back a failure that was seen only once, so they are tried before more of the same.
 		if t.hits < t.runs && t.proof != nil && s.pin(ctx, traces) {
@@ -180,9 +191,18 @@ func (s *shrinker) calibrate(ctx context.Context, whole *scenario.Scenario) erro
 	}
 }
 
-// trace runs the best with every operation recorded.
-func (s *shrinker) trace(ctx context.Context) (results []*judge.Result, traces []*history.History) {
+// needsHaste reports whether the best holds with a gap before its cause. If so it is a race, however often it is won here.
+func (s *shrinker) needsHaste(ctx context.Context) bool {
 	job := s.job(s.best)
+	job.Gaps = map[int]time.Duration{min(causeIn(s.seen().proof, len(s.best.Steps)), len(s.best.Steps)-1): gap}
+	r := s.run(ctx, job)
+	defer discard(r)
+	return r.Cause == "" && !r.Shows(s.goal)
+}
+
+// trace runs a scenario with every operation recorded.
+func (s *shrinker) trace(ctx context.Context, sc *scenario.Scenario) (results []*judge.Result, traces []*history.History) {
+	job := s.job(sc)
 	job.Trace = world.EveryNode
 	results = s.repeat(ctx, job, firstRuns)
 	if findings := (triage.Search{Results: results}).Findings(); s.goal == "" && len(findings) > 0 {
@@ -190,7 +210,7 @@ func (s *shrinker) trace(ctx context.Context) (results []*judge.Result, traces [
 	}
 	for _, r := range results {
 		// A run that broke is no sign of a race.
-		s.note(s.best, r, r.Cause == "" || r.Shows(s.goal))
+		s.note(sc, r, r.Cause == "" || r.Shows(s.goal))
 		traces = append(traces, historyOf(r))
 		discard(r)
 	}

@@ -100,6 +100,11 @@ func (p *play) steps(ctx context.Context) error {
 	defer p.world.Hurry(0)
 	lines := p.job.Scenario.Steps
 	for i, line := range lines {
+		select {
+		case <-time.After(p.job.Gaps[i]):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 		verb := line.Step.Verb()
 		p.world.Record(runLane, history.Step{Number: i + 1, Verb: verb, Args: scenario.Args(line.Step), Note: line.Note})
 		p.status(fmt.Sprintf("%s: %d/%d %s", p.job.Scenario.Name, i+1, len(lines), verb))
@@ -107,7 +112,7 @@ func (p *play) steps(ctx context.Context) error {
 		if err == nil {
 			continue
 		}
-		if !errors.Is(err, suite.ErrUnmet) || ctx.Err() != nil {
+		if !errors.Is(err, suite.ErrUnmet) || ctx.Err() != nil || p.job.Vital != nil && p.job.Vital(line) {
 			return err
 		}
 		// The steps go on, so that a generated scenario runs the same way as a fixture.

@@ -16,6 +16,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/image"
 	"github.com/aftershock/aftershock/harness/internal/judge"
+	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/internal/world"
 	"github.com/aftershock/aftershock/harness/suite"
@@ -62,6 +63,10 @@ type Job struct {
 	Limit time.Duration
 	// Patience, if set, is the longest that a step waits for something to happen. The audit is not hurried.
 	Patience time.Duration
+	// Gaps are pauses before some steps, which count from 0.
+	Gaps map[int]time.Duration
+	// Vital, if set, picks the steps that end the run if they wait in vain.
+	Vital func(scenario.Line) bool
 
 	// baseline is set for a run that only serves another, whose world alone may be kept.
 	baseline bool
