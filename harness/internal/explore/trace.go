@@ -136,13 +136,16 @@ func (t trace) provoked() (all []pin) {
 		nearest = max(nearest, nearness[n])
 	}
 	for n := before - 1; n >= 0; n-- {
-		listed := firsts{}
+		listed, order := firsts{}, 0
 		for _, op := range works[n] {
 			if !listed.is(op.kind()) {
 				continue
 			}
-			// The more a step makes it do, the wider the window.
+			// The more a step makes it do, the wider the window. Its first operations depend least on earlier steps.
 			doubt := t.rarity[op.kind()] + 2*min(nearest-nearness[n], 3) + max(5-bits.Len(uint(len(works[n]))), 0)
+			if _, onDisk := op.kind().(step.HoldDisk); onDisk {
+				doubt, order = doubt+order, order+1
+			}
 			for _, at := range slices.Compact([]int{before, max(min(before, t.cause-1), n+1)}) {
 				all = append(all, pin{from: at, caught: at, released: t.cause + 1, lane: op.lane, hold: op.counted(1), repeats: n + 1, doubt: doubt})
 				doubt += 4
