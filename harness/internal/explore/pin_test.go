@@ -15,6 +15,7 @@ import (
 	"github.com/aftershock/aftershock/harness/internal/runner"
 	"github.com/aftershock/aftershock/harness/internal/scenario"
 	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/harness/suite"
 )
 
 // racyRun plays a program that writes a file after each reboot, and is harmed by a crash before that has
@@ -62,11 +63,7 @@ func TestShrinkTurnsARaceIntoAHold(t *testing.T) {
 
 	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe", Result: failed}, time.Hour)
 	require.NoError(t, err)
-	var verbs []string
-	for _, line := range shrunk.Scenario.Steps {
-		verbs = append(verbs, line.Step.Verb())
-	}
-	assert.Equal(t, []string{"hold-disk", "reboot", "await-hit", "crash", "sleep", "release"}, verbs,
+	assert.Equal(t, []string{"hold-disk", "reboot", "await-hit", "crash", "sleep", "release"}, verbsOf(shrunk.Scenario),
 		"the pin stays whole, though this program needs only its hold")
 	assert.Equal(t, rateRuns, shrunk.Reproduced)
 }
@@ -79,4 +76,76 @@ func TestAShorterScenarioMustKeepTheRate(t *testing.T) {
 	assert.True(t, decided && !cleared)
 	assert.Equal(t, 2, thrice.needs(trial{hits: 1, runs: 1}))
 	assert.Zero(t, thrice.needs(trial{hits: 1, runs: 2}))
+}
+
+// relistingRun plays a program that writes a file at each refresh, and is harmed by a crash before that has ended.
+// In the first run alone, the crash falls into a write that no step asked for.
+func relistingRun() func(context.Context, runner.Job) *judge.Result {
+	var runs atomic.Int64
+	return func(_ context.Context, job runner.Job) *judge.Result {
+		h, r := &history.History{}, &judge.Result{}
+		lucky := runs.Add(1) == 1
+		var set, held bool
+		for i, line := range job.Scenario.Steps {
+			at := time.Duration(i) * time.Second
+			began := h.Add(at, "run", history.Step{Number: i + 1, Verb: line.Step.Verb()})
+			switch line.Step.(type) {
+			case step.HoldDisk:
+				set = true
+			case step.Release:
+				set, held = false, false
+			case refresh:
+				h.Add(at+time.Millisecond, "db", history.DiskOp{Op: "write"})
+				held = set
+			case step.Crash:
+				if held || lucky {
+					violate(r, "safe")
+					r.Findings[0].Proof = []history.Event{began}
+				}
+			}
+		}
+		r.History = h
+		r.Settle()
+		return r
+	}
+}
+
+type refresh struct{}
+
+func (refresh) Verb() string { return "refresh" }
+
+func TestShrinkRepeatsAStepToBringAboutWhatCameByChance(t *testing.T) {
+	lab := newLab(t, nil)
+	lab.Subject.Suite.Steps = []suite.StepKind{{Zero: refresh{}}}
+	lab.Run = relistingRun()
+	noise := slices.Repeat([]scenario.Step{step.Sleep{For: time.Second}}, 2*maxReach)
+	sc := withSteps(longScenario(), scenario.Lines(slices.Concat([]scenario.Step{refresh{}}, noise, []scenario.Step{step.Crash{Node: "db"}})...))
+	failed := lab.Run(t.Context(), lab.job(sc))
+
+	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe", Result: failed}, time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"hold-disk", "refresh", "await-hit", "crash", "sleep", "release"}, verbsOf(shrunk.Scenario))
+	assert.Equal(t, rateRuns, shrunk.Reproduced)
+}
+
+func TestARaceThatIsAlwaysWonHereIsPinnedAllTheSame(t *testing.T) {
+	lab := newLab(t, nil)
+	lab.Run = func(ctx context.Context, job runner.Job) *judge.Result {
+		var runs atomic.Int64
+		if len(job.Gaps) == 0 {
+			runs.Store(6) // The next is lucky.
+		}
+		return racyRun(&runs)(ctx, job)
+	}
+	sc := withSteps(longScenario(), scenario.Lines(step.Reboot{Node: "db"}, step.Crash{Node: "db"}))
+	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe", Result: lab.Run(t.Context(), lab.job(sc))}, time.Hour)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"hold-disk", "reboot", "await-hit", "crash", "sleep", "release"}, verbsOf(shrunk.Scenario))
+}
+
+func verbsOf(sc *scenario.Scenario) (verbs []string) {
+	for _, line := range sc.Steps {
+		verbs = append(verbs, line.Step.Verb())
+	}
+	return verbs
 }

@@ -28,6 +28,8 @@ type trace struct {
 	began    []history.Entry[history.Step]
 	stepAt   func(time.Duration) int
 	midFault map[int]bool
+	// work holds the steps that are no waits.
+	work []int
 	// Only the first steps may be pinned. The proof was seen during some of them, and first during cause.
 	steps, cause int
 	proof        []int
@@ -39,7 +41,11 @@ func newTrace(h *history.History, steps int, proof []int) trace {
 		// What the audit saw may be the work of the last step.
 		t.proof = append(t.proof, min(i, steps-1))
 	}
-	t.rarity, t.cause = rarities(t.ops), causeIn(t.proof, len(t.began))
+	var verbs []string
+	for _, s := range t.began {
+		verbs = append(verbs, s.Value.Verb)
+	}
+	t.work, t.rarity, t.cause = faults.Work(verbs), rarities(t.ops), causeIn(t.proof, len(t.began))
 	return t
 }
 
@@ -120,10 +126,7 @@ func (t trace) provoked() (all []pin) {
 			near = append(near, op)
 		}
 	}
-	before := t.cause
-	for before > 0 && t.midFault[before] {
-		before--
-	}
+	places := t.beforeCause()
 	works, nearness, nearest := t.works(), map[int]int{}, 0
 	for n, ops := range works {
 		for _, op := range ops {
@@ -135,7 +138,7 @@ func (t trace) provoked() (all []pin) {
 		}
 		nearest = max(nearest, nearness[n])
 	}
-	for n := before - 1; n >= 0; n-- {
+	for n := slices.Max(places) - 1; n >= 0; n-- {
 		listed, order := firsts{}, 0
 		for _, op := range works[n] {
 			if !listed.is(op.kind()) {
@@ -146,7 +149,7 @@ func (t trace) provoked() (all []pin) {
 			if _, onDisk := op.kind().(step.HoldDisk); onDisk {
 				doubt, order = doubt+order, order+1
 			}
-			for _, at := range slices.Compact([]int{before, max(min(before, t.cause-1), n+1)}) {
+			for _, at := range places {
 				all = append(all, pin{from: at, caught: at, released: t.cause + 1, lane: op.lane, hold: op.counted(1), repeats: n + 1, doubt: doubt})
 				doubt += 4
 			}
@@ -155,12 +158,29 @@ func (t trace) provoked() (all []pin) {
 	return all
 }
 
+// beforeCause returns where a hold may be set, with no fault in force, the likelier place first: just before the cause,
+// and before all the steps that led up to it with no wait between them. Their effects may have been late.
+func (t trace) beforeCause() []int {
+	narrow, wide := t.cause, t.cause
+	for wide > 0 && !slices.Contains(t.work, wide) {
+		wide--
+	}
+	for wide > max(t.cause-maxReach, 0) && slices.Contains(t.work, wide-1) {
+		wide--
+	}
+	for _, at := range []*int{&narrow, &wide} {
+		for *at > 0 && t.midFault[*at] {
+			*at--
+		}
+	}
+	if !slices.Contains(t.work, t.cause) {
+		narrow, wide = wide, narrow
+	}
+	return slices.Compact([]int{narrow, wide})
+}
+
 // works gives each operation to the last step that set a node to work, with no fault in force.
 func (t trace) works() map[int][]operation {
-	var verbs []string
-	for _, s := range t.began {
-		verbs = append(verbs, s.Value.Verb)
-	}
 	calls := map[int]bool{}
 	for _, op := range t.ops {
 		if _, request := op.kind().(step.HoldRequest); request {
@@ -168,12 +188,12 @@ func (t trace) works() map[int][]operation {
 		}
 	}
 	// Where the nodes make requests, a step that led to none has left them alone.
-	starts := slices.DeleteFunc(faults.Work(verbs), func(n int) bool { return len(calls) > 0 && !calls[n] })
+	starts := slices.DeleteFunc(slices.Clone(t.work), func(n int) bool { return len(calls) > 0 && !calls[n] })
 	works := map[int][]operation{}
 	for _, op := range t.ops {
 		during := t.stepAt(op.at)
 		i, _ := slices.BinarySearch(starts, during+1)
-		if i > 0 && !t.midFault[during] && !t.midFault[starts[i-1]] && faults.RowOf(verbs[starts[i-1]]).Step == nil && op.at-t.began[starts[i-1]].At < 2*gap {
+		if i > 0 && !t.midFault[during] && !t.midFault[starts[i-1]] && faults.RowOf(t.began[starts[i-1]].Value.Verb).Step == nil && op.at-t.began[starts[i-1]].At < 2*gap {
 			works[starts[i-1]] = append(works[starts[i-1]], op)
 		}
 	}
