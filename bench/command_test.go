@@ -14,12 +14,15 @@ import (
 	"github.com/aftershock/aftershock/suites/cache"
 	"github.com/aftershock/aftershock/suites/configdeferral"
 	"github.com/aftershock/aftershock/suites/consumers"
+	"github.com/aftershock/aftershock/suites/operator"
 )
 
 // envMain makes the test binary be the command line.
 const envMain = "BENCH_MAIN"
 
-func commandLine() int { return harness.Main(cache.Suite(), configdeferral.Suite(), consumers.Suite()) }
+func commandLine() int {
+	return harness.Main(cache.Suite(), configdeferral.Suite(), consumers.Suite(), operator.Suite())
+}
 
 func TestMain(m *testing.M) {
 	switch os.Getenv(envMain) {
@@ -45,11 +48,17 @@ var founding = []struct {
 // A result is a line of --json.
 type result struct{ Fixture, Verdict, Cause, Dir string }
 
+// command prints its results as JSON, and keeps its runs in a directory of its own.
 func command(b *testing.B, mode string, args ...string) *exec.Cmd {
+	b.Helper()
+	return bare(b, mode, append(args, "--json", "--out", b.TempDir())...)
+}
+
+func bare(b *testing.B, mode string, args ...string) *exec.Cmd {
 	b.Helper()
 	self, err := os.Executable()
 	require.NoError(b, err)
-	cmd := exec.CommandContext(b.Context(), self, append(args, "--json", "--out", b.TempDir())...)
+	cmd := exec.CommandContext(b.Context(), self, args...)
 	cmd.Env = append(os.Environ(), envMain+"="+mode)
 	return cmd
 }

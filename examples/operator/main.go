@@ -41,17 +41,18 @@ func main() {
 	flags.Func("defects", "comma-separated bugs to switch on", on.set)
 	listen := flags.String("listen", ":8081", "address of /healthz")
 	webhook := flags.Bool("webhook", false, "serve and register a validating webhook")
+	quickLease := flags.Bool("quick-lease", false, "renew the lease often, and take it up at once after a restart")
 	_ = flags.Parse(os.Args[1:]) // exits on an error
 
 	klog.SetSlogLogger(slog.Default())
 	log.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
-	if err := run(*listen, *webhook, on); err != nil {
+	if err := run(*listen, *webhook, *quickLease, on); err != nil {
 		slog.Error("operator stopped", "err", err)
 		os.Exit(1)
 	}
 }
 
-func run(listen string, webhook bool, on defects) error {
+func run(listen string, webhook, quickLease bool, on defects) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	config, err := rest.InClusterConfig()
@@ -59,21 +60,20 @@ func run(listen string, webhook bool, on defects) error {
 		return err
 	}
 	config.QPS = -1 // One worker is limit enough.
-	lock, err := newLock(config)
-	if err != nil {
-		return err
+	options := manager.Options{
+		Scheme:                 newScheme(),
+		Metrics:                metrics.Options{BindAddress: "0"},
+		HealthProbeBindAddress: listen,
+		LeaderElection:         true,
+		LeaderElectionID:       leaseName,
 	}
-	mgr, err := manager.New(config, manager.Options{
-		Scheme:                              newScheme(),
-		Metrics:                             metrics.Options{BindAddress: "0"},
-		HealthProbeBindAddress:              listen,
-		LeaderElection:                      true,
-		LeaderElectionID:                    leaseName,
-		LeaderElectionResourceLockInterface: lock,
-		LeaseDuration:                       new(6 * time.Second),
-		RenewDeadline:                       new(5 * time.Second),
-		RetryPeriod:                         new(100 * time.Millisecond),
-	})
+	if quickLease {
+		if options.LeaderElectionResourceLockInterface, err = newLock(config); err != nil {
+			return err
+		}
+		options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = new(6*time.Second), new(5*time.Second), new(100*time.Millisecond)
+	}
+	mgr, err := manager.New(config, options)
 	if err != nil {
 		return err
 	}

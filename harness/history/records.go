@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // A Phase marks the start of a part of the run.
@@ -99,6 +100,14 @@ func (e Exit) String() string {
 	}
 	return fmt.Sprintf("exited with status %d", e.Status)
 }
+
+// A Skip is time that a suite let pass at once, in place of a wait.
+type Skip time.Duration
+
+// Kind implements Record.
+func (Skip) Kind() string { return "skip" }
+
+func (s Skip) String() string { return fmt.Sprintf("skipped %s of waiting", time.Duration(s)) }
 
 // A Recovery says whether a node does its work again after the healing. The lane is the node.
 // The harness records one from its probe and its exits. An audit adds one for any further

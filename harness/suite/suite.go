@@ -31,6 +31,8 @@ type Suite struct {
 	// RecordsObjects says that its driver records the Listings, Changes and Checkpoints of package
 	// history, so that a target file may have invariants of its own.
 	RecordsObjects bool
+	// SkipsWaits says that its driver calls World.Skip, for which the programs must be traced from their start.
+	SkipsWaits bool
 	// Timings are what a target gets in place of the reference's own once any other program fills
 	// a role. They must suit a slow program, while the reference's may be tuned to it.
 	Timings map[string]time.Duration

@@ -46,6 +46,9 @@ type World interface {
 
 	// Do carries out a built-in step, as an audit may need to.
 	Do(context.Context, step.Step) error
+	// Skip lets time pass at once for all nodes and the API server, as skip-time does, but as no fault. It reports false
+	// if the driver must sit the time out instead: without Suite.SkipsWaits, on kind, or for a program that would not follow.
+	Skip(ctx context.Context, by time.Duration) bool
 	// Go runs an observer. Its context ends after the audit, and it is waited for.
 	// An error before then makes the run inconclusive.
 	Go(observe func(context.Context) error)
@@ -89,6 +92,8 @@ type Node interface {
 type Process struct {
 	PID, Parent int
 	Args        []string
+	// Busy is set unless all its threads sleep. One that waits for a processor is busy too.
+	Busy bool
 }
 
 // A File is an entry under a directory of a node.

@@ -68,4 +68,6 @@ type Process struct {
 	Argv   []string `json:"argv"`
 	// State is the letter from /proc: R running, S sleeping, D in the kernel, T stopped.
 	State string `json:"state"`
+	// Busy is set unless all its threads sleep.
+	Busy bool `json:"busy,omitempty"`
 }

@@ -19,6 +19,10 @@ type tally struct {
 type heldLease struct {
 	object id
 	holder string
+	// beats counts its renewals and, while it has no holder, the reads by those who wait for it.
+	beats int
+	// wanted is set once one of those has read it.
+	wanted bool
 }
 
 // counts only ever rise, so a change in one shows that something has happened.
@@ -103,14 +107,16 @@ func (a *activity) request(q history.Request, at time.Duration) {
 		return
 	}
 	a.served++
-	switch {
+	switch held, elected := a.leases[roleOf(q.Node)]; {
 	case q.Verb == "watch" && a.watches.opened(q.Node, o.Resource):
 		a.upsets++
 	case q.Verb == "list":
 		a.polls, a.listed[q.Node+q.Path] = a.polls || a.listed[q.Node+q.Path], true
 	case o.Resource == leases && mutates(q):
 		a.renewals++
-		a.leases[roleOf(q.Node)] = heldLease{o, q.Node}
+		a.leases[roleOf(q.Node)] = heldLease{object: o, holder: q.Node, beats: held.beats + 1}
+	case elected && o == held.object && held.holder == "":
+		a.leases[roleOf(q.Node)] = heldLease{object: o, beats: held.beats + 1, wanted: true}
 	}
 	if held, elected := a.leases[roleOperator]; held.holder != "" {
 		a.leader = held.holder
@@ -133,7 +139,7 @@ func (a *activity) ended(node string, at time.Duration, forced bool) {
 	a.upsets++
 	a.watches.forget(node)
 	if held := a.leases[roleOf(node)]; held.holder == node {
-		a.leases[roleOf(node)] = heldLease{object: held.object}
+		a.leases[roleOf(node)] = heldLease{object: held.object, beats: held.beats}
 	}
 	a.replicas.of(node).ended(at, forced)
 }

@@ -51,7 +51,9 @@ type driver struct {
 	// confirmed is set once an await of a status has been met, and gaveUp once one has been held against the operator.
 	confirmed, gaveUp bool
 	samples           []sample
-	leasesRead        map[id]bool
+	// terms holds how long each lease lasts, and unbeaten the time that has been skipped since each role's last beat.
+	terms    map[id]time.Duration
+	unbeaten map[string]spell
 	// finalizers are those that the workload's edits name.
 	finalizers []string
 }
@@ -61,7 +63,10 @@ func open(ctx context.Context, w harness.World) (harness.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &driver{pace: pace{config: c}, world: w, unawaited: map[id]bool{}, leasesRead: map[id]bool{}, kinds: &kinds{}}
+	d := &driver{
+		pace: pace{config: c}, world: w, unawaited: map[id]bool{}, kinds: &kinds{},
+		terms: map[id]time.Duration{}, unbeaten: map[string]spell{},
+	}
 	d.baselines = history.All[baseline](w.History())
 	d.pause = longestPause(d.baselines)
 	if len(c.masks) > 0 {
@@ -168,14 +173,17 @@ func (d *driver) examine(ctx context.Context) error {
 			return errors.New(cause)
 		}
 	}
-	switch states := history.All[state](h); {
-	case states[len(states)-1].Value.Restless != nil:
+	if states := history.All[state](h); states[len(states)-1].Value.Restless != nil {
 		return nil
-	case len(d.baselines) == 0:
-		return d.learnAnswer(ctx)
-	default:
-		return d.checkRecovery(ctx)
 	}
+	if err := d.recordAged(ctx); err != nil {
+		return err
+	}
+	d.journal.close()
+	if len(d.baselines) == 0 {
+		return d.learnAnswer(ctx)
+	}
+	return d.checkRecovery(ctx)
 }
 
 // Resolve implements harness.Resolver. The leader is whoever last renewed a lease, or else wrote.

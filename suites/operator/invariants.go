@@ -16,7 +16,12 @@ const maxDetails = 12
 func sameEndState(h *history.History) (j harness.Judgement) {
 	baselines, hidden := history.All[baseline](h), masksOf(h)
 	// The end comes first, since what is wrong there is wrong for ever.
-	for _, s := range slices.Backward(history.All[state](h)) {
+	states := history.All[state](h)
+	if n := len(states); n > 1 && states[n-1].Value.Settle == aged {
+		states[n-1], states[n-2] = states[n-2], states[n-1]
+	}
+	atEnd := map[string]bool{}
+	for _, s := range slices.Backward(states) {
 		usual := hidden.states(statesAt(baselines, s.Value.Settle))
 		e := expect(usual)
 		// An operator that was still at work is caught at no particular point.
@@ -38,7 +43,10 @@ func sameEndState(h *history.History) (j harness.Judgement) {
 			if d.extra && slices.ContainsFunc(hidden.state(s.Value).Objects, func(o object) bool { return len(o.Awaits) > 0 }) {
 				d.kind = neverGone
 			}
-			j.ViolateAs(d.kind, proof, "%s, %s", s.Value.when(), d.summary)
+			if s.Value.Settle != aged || !atEnd[d.kind] {
+				j.ViolateAs(d.kind, proof, "%s, %s%s", s.Value.when(), d.summary, mendedLate(h, s.Value))
+			}
+			atEnd[d.kind] = atEnd[d.kind] || s.Value.Settle == 0
 		}
 	}
 	for _, l := range history.All[unmetWait](h) {
@@ -46,6 +54,16 @@ func sameEndState(h *history.History) (j harness.Judgement) {
 			"the operator came to rest during the wait for %s, which is met with no fault", l.Value.For)
 	}
 	return j
+}
+
+// mendedLate returns the words for an end state that a timer of hours put right, which is too late to excuse it.
+func mendedLate(h *history.History, end state) string {
+	states, hidden := history.All[state](h), masksOf(h)
+	want := expect(hidden.states(statesAt(history.All[baseline](h), aged)))
+	if later := states[len(states)-1].Value; end.Settle == 0 && later.Settle == aged && asExpected(hidden.state(later), want) {
+		return "; a timer mends that, but only after hours"
+	}
+	return ""
 }
 
 func noExtraDestruction(h *history.History) (j harness.Judgement) {

@@ -37,6 +37,8 @@ type journal struct {
 	resources map[string]*journaled
 	// end is the last revision that belongs to the run. What follows only tests the recovery.
 	end int64
+	// marked is the revision of the last checkpoint.
+	marked int64
 }
 
 type journaled struct {
@@ -106,7 +108,7 @@ func (j *journal) watch(ctx context.Context, r *journaled, from metav1.ListOptio
 	if !j.record(r, listing, listing.Revision, size, func() { r.versions = versionsOf(list) }) {
 		return
 	}
-	w, err := client.Watch(ctx, metav1.ListOptions{ResourceVersion: version})
+	w, err := client.Watch(ctx, watchFrom(version))
 	if err != nil {
 		return
 	}
@@ -177,18 +179,23 @@ func (j *journal) checkpoint(ctx context.Context, within time.Duration) (history
 }
 
 // mark records a checkpoint.
-func (j *journal) mark(ctx context.Context, within time.Duration, quiet, last bool) error {
+func (j *journal) mark(ctx context.Context, within time.Duration, quiet bool) error {
 	c, err := j.checkpoint(ctx, within)
 	if err != nil || len(c.Resources) == 0 {
 		return err
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if c.Quiet = quiet; last {
-		j.end = c.Revision
-	}
+	c.Quiet, j.marked = quiet, c.Revision
 	j.world.Record(laneObjects, c)
 	return nil
+}
+
+// close makes the last checkpoint the end.
+func (j *journal) close() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.end = cmp.Or(j.marked, j.end)
 }
 
 // holds reports whether the target's own invariants would, were the system at rest now. One may read

@@ -21,9 +21,15 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/step"
 )
 
 const rewatchPeriod = 100 * time.Millisecond
+
+// watchFrom asks for a watch that no skip of time ends.
+func watchFrom(version string) metav1.ListOptions {
+	return metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(2 * step.MaxClockMove.Seconds()))}
+}
 
 // A mirror follows each resource that the workload or the operator writes. It learns of one
 // only at the first write, and then replays it from the start of the run.
@@ -110,7 +116,7 @@ func (m *mirror) watch(ctx context.Context, f *followed, from string) {
 		return
 	}
 	m.replace(f, list, from != "")
-	w, err := m.client.Resource(f.resource).Watch(ctx, metav1.ListOptions{ResourceVersion: cmp.Or(from, list.GetResourceVersion())})
+	w, err := m.client.Resource(f.resource).Watch(ctx, watchFrom(cmp.Or(from, list.GetResourceVersion())))
 	if err != nil {
 		return
 	}

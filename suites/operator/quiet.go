@@ -65,15 +65,26 @@ type stillness struct {
 	// lastRead is how long the idle spell had lasted at the operator's last read.
 	lastRead time.Duration
 	// undisturbed is the time since the last upset, which may have come before this wait.
-	undisturbed time.Duration
+	undisturbed spell
+
+	// asleep is the real time for which the programs have slept since the last skip, write or change.
+	asleep spell
+	// skipped is the time that this wait has skipped. hurried is set when it was last found too short.
+	skipped time.Duration
+	hurried bool
 }
 
+// waited includes what was skipped.
+func (s *stillness) waited() time.Duration { return s.at - s.began + s.skipped }
+
 // isCalm is enough to accept a state that is as expected.
-func (s *stillness) isCalm() bool { return s.isIdle() && s.unchanged.lasted >= s.pause+s.pause/4 }
+func (s *stillness) isCalm() bool {
+	return s.isIdle() && s.reaches(s.unchanged, s.pause+s.pause/4, s.nap())
+}
 
 // isIdle is true in a pause too.
 func (s *stillness) isIdle() bool {
-	return s.lasts(s.idle, min(s.lastRead+s.calm, readingCalms*s.calm), calmRenewals)
+	return s.lasts(s.idle, min(s.lastRead+s.calm, readingCalms*s.calm), calmRenewals, s.nap())
 }
 
 // isFinal is enough to take a state for the last, given how long it must have stayed.
@@ -81,20 +92,23 @@ func (s *stillness) isFinal(need time.Duration) bool {
 	if s.pending != "" && s.controlled {
 		need = max(need, s.comeback())
 	}
-	return s.lasts(s.unchanged, need, finalRenewals)
+	return s.lasts(s.unchanged, need, finalRenewals, readingCalms*s.calm)
 }
 
-func (s *stillness) lasts(spell spell, need time.Duration, renewals int) bool {
-	switch {
-	case s.trouble != nil, spell.lasted < need:
-		return false
-	case s.absence != "":
-		return s.undisturbed >= s.comeback()
-	case s.renewals > 0 && spell.renewals < renewals:
-		return spell.lasted >= s.comeback()
-	default:
-		return true
+func (s *stillness) lasts(spell spell, need time.Duration, renewals int, sleep time.Duration) bool {
+	if s.absence == "" && s.renewals > 0 && spell.renewals < renewals {
+		need = max(need, s.comeback())
 	}
+	long := s.reaches(spell, need, sleep)
+	back := s.absence == "" || s.reaches(s.undisturbed, s.comeback(), sleep)
+	return s.trouble == nil && long && back
+}
+
+// reaches reports whether a spell is as long as needed, and asks for a skip if not. What was skipped
+// counts once the programs have had their turn and then slept for some real time.
+func (s *stillness) reaches(spell spell, need, sleep time.Duration) bool {
+	s.hurried = s.hurried || spell.length()+breath+sleep < need
+	return spell.lasted >= need || spell.length() >= need && s.asleep.lasted >= sleep
 }
 
 func (s *stillness) restless() bool { return s.busiest.Writes >= s.maxWrites }
@@ -118,7 +132,7 @@ func hinders(f history.Span) bool {
 var errHeldUp = errors.New("held up by a fault")
 
 func (s *stillness) String() string {
-	text := fmt.Sprintf("still for %s", s.unchanged.lasted.Round(time.Millisecond))
+	text := fmt.Sprintf("still for %s", s.unchanged.length().Round(time.Millisecond))
 	switch {
 	case s.trouble != nil:
 		return text + ", but the suite failed: " + s.trouble.Error()
@@ -156,27 +170,35 @@ const maxCredit = 125 * time.Millisecond
 // round takes one look, and extends or ends each spell.
 func (s *stillness) round(ctx context.Context) {
 	d, before := s.d, s.sight
+	s.hurry(ctx)
 	s.sight = s.look(ctx)
 	credit, renewals := min(s.at-before.at, maxCredit), s.renewals-before.renewals
 	if len(d.baselines) == 0 && s.news != before.news {
-		d.pause = max(d.pause, s.unchanged.lasted)
+		d.pause = max(d.pause, s.unchanged.length())
 	}
 	s.idle.extend(s.upsets+s.attempts+s.changes, credit, renewals)
 	s.unchanged.extend(s.upsets+s.news, credit, renewals)
 	d.undisturbed.extend(s.upsets, credit, renewals)
-	if s.reads != before.reads || s.idle.lasted == 0 {
-		s.lastRead = s.idle.lasted
+	if s.busy {
+		credit = 0
 	}
-	s.undisturbed, s.pause, s.lease, s.backoff = d.undisturbed.lasted, d.pause, d.lease, max(s.backoff, s.failedFor)
+	s.asleep.extend(s.idle.mark, credit, 0)
+	if s.reads != before.reads || s.idle.lasted == 0 {
+		s.lastRead = s.idle.length()
+	}
+	s.undisturbed, s.pause, s.lease, s.backoff = d.undisturbed, d.pause, d.lease, max(s.backoff, s.failedFor)
 }
 
 // A spell is a time in which something has not happened.
 type spell struct {
 	// mark counts those happenings, and the spell starts again when it changes.
-	mark     int
-	lasted   time.Duration
-	renewals int
+	mark int
+	// lasted is real time.
+	lasted, skipped time.Duration
+	renewals        int
 }
+
+func (s spell) length() time.Duration { return s.lasted + s.skipped }
 
 func (s *spell) extend(mark int, credit time.Duration, renewals int) {
 	if mark != s.mark {

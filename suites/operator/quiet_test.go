@@ -18,7 +18,7 @@ func TestWhatEndsAWait(t *testing.T) {
 	const s = time.Second
 	both := func(lasted time.Duration, renewals int, rest stillness) stillness {
 		rest.idle = spell{lasted: lasted, renewals: renewals}
-		rest.unchanged, rest.undisturbed = rest.idle, lasted
+		rest.unchanged, rest.undisturbed = rest.idle, rest.idle
 		return rest
 	}
 	leading, away := sight{counts: counts{renewals: 9}}, sight{absence: "no watch"}

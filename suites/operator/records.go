@@ -60,9 +60,12 @@ type object struct {
 	Overwritten map[string]bool `json:"overwritten,omitempty"`
 }
 
+// aged stands for the settle step of the state that follows the last by hours.
+const aged = -1
+
 // A state is the cluster once quiet: the objects that were made or changed since the run began.
 type state struct {
-	// Settle counts the workload's settle steps from 1. It is 0 at the audit.
+	// Settle counts the workload's settle steps from 1. It is 0 at the audit, and then aged.
 	Settle  int      `json:"settle,omitempty"`
 	Objects []object `json:"objects"`
 	Lives   []life   `json:"lives,omitempty"`
@@ -96,8 +99,11 @@ func (s state) String() string {
 }
 
 func (s state) when() string {
-	if s.Settle == 0 {
+	switch s.Settle {
+	case 0:
 		return "at the end"
+	case aged:
+		return "hours after the end"
 	}
 	return fmt.Sprintf("at settle %d", s.Settle)
 }

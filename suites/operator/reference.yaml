@@ -5,7 +5,7 @@ suite: operator
 roles:
   operator:
     image: localhost/aftershock/example-operator
-    args: ["--defects=${defects}", "--webhook=${option.webhook}"]
+    args: ["--defects=${defects}", "--webhook=${option.webhook}", --quick-lease]
     ports: {health: 8081, webhook: 9443}
     # Its informers start with a list at any version, as those of client-go before 0.35 do.
     env: {KUBE_FEATURE_WatchListClient: "false"}

@@ -38,19 +38,56 @@ func (d *driver) awaitCalm(ctx context.Context) error {
 	return err
 }
 
-// recordState waits until the state is as expected and calm, or final, or until the operator is seen never to rest.
+// recordState gives a state that would be held against the operator some minutes more, for a timer to mend it.
 func (d *driver) recordState(ctx context.Context, settle int) error {
-	s, want := d.newStillness(), expect(d.masks.states(statesAt(d.baselines, settle)))
+	got, right, err := d.awaitState(ctx, settle)
+	if err != nil {
+		return err
+	}
+	if !right && got.Restless == nil && d.accuses(got) {
+		var later state
+		timely, err := d.leap(ctx, minutes, func() (err error) {
+			later, right, err = d.awaitState(ctx, settle)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if timely && (right || len(d.baselines) == 0) {
+			got = later
+		}
+	}
+	d.recordFinal(got)
+	d.mirror.noteUse()
+	return d.journal.mark(ctx, d.deadline, got.Restless == nil)
+}
+
+// recordAged records the state once hours have passed, if they can be made to.
+func (d *driver) recordAged(ctx context.Context) error {
 	var got state
+	timely, err := d.leap(ctx, hours, func() (err error) {
+		got, _, err = d.awaitState(ctx, aged)
+		return err
+	})
+	if !timely || err != nil {
+		return err
+	}
+	d.recordFinal(got)
+	return d.journal.mark(ctx, d.deadline, got.Restless == nil)
+}
+
+// awaitState waits until the state is as expected and calm, or final, or until the operator is seen never to rest.
+func (d *driver) awaitState(ctx context.Context, settle int) (got state, right bool, err error) {
+	s, want := d.newStillness(), expect(d.masks.states(statesAt(d.baselines, settle)))
 	var endless *restless
-	var heldUp, right, wasCalm bool
+	var heldUp, wasCalm bool
 	// taken is the mark at which got was taken.
 	taken := -1
 	// A baseline learns of longer pauses as it goes, so the limit may move.
-	err := d.world.Await(ctx, "quiet", longestWait, func(ctx context.Context) (string, bool) {
+	err = d.world.Await(ctx, "quiet", longestWait, func(ctx context.Context) (string, bool) {
 		s.round(ctx)
 		wasCalm = wasCalm || s.isIdle()
-		switch waited := s.at - s.began; {
+		switch waited := s.waited(); {
 		case s.hindered():
 			heldUp = s.heldUp()
 			return "a fault is in force", heldUp || waited >= s.limit()
@@ -78,28 +115,30 @@ func (d *driver) recordState(ctx context.Context, settle int) error {
 	})
 	switch {
 	case err != nil:
-		return err
 	case heldUp:
-		return errHeldUp
+		err = errHeldUp
 	case endless != nil:
-		got = d.mirror.state(settle)
+		got, right = d.mirror.state(settle), false
 		got.Restless = endless
 	case s.crashLooping():
-		return s.crashLoop("quiet")
-	case s.at-s.began >= s.limit():
-		return fmt.Errorf("%w %s for quiet; last seen: %s; the last change was to %s, which may need a mask",
+		err = s.crashLoop("quiet")
+	case s.waited() >= s.limit():
+		err = fmt.Errorf("%w %s for quiet; last seen: %s; the last change was to %s, which may need a mask",
 			harness.ErrUnmet, s.limit().Round(time.Second), s, d.mirror.lastChanged())
 	case d.missedEdit != nil:
-		return fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
+		err = fmt.Errorf("the state cannot be compared, since an edit was never made: %w", d.missedEdit)
 	}
-	d.recordFinal(got)
-	d.mirror.noteUse()
-	return d.journal.mark(ctx, d.deadline, endless == nil, settle == 0)
+	return got, right, err
+}
+
+// accuses reports whether a state that is not known to be right would be the first thing held against the operator.
+func (d *driver) accuses(got state) bool {
+	return !d.gaveUp && (len(d.baselines) > 0 || len(d.masks.state(got).stuck()) > 0)
 }
 
 // stillnessFor is how long a state must stay, if it is not known to be right.
 func (d *driver) stillnessFor(got state, s *stillness) time.Duration {
-	if d.gaveUp || len(d.baselines) == 0 && len(d.masks.state(got).stuck()) == 0 {
+	if !d.accuses(got) {
 		return s.rest()
 	}
 	return s.proof()

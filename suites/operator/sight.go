@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/aftershock/aftershock/harness"
 )
 
 // A sight is what one look at the operator and the cluster shows.
@@ -21,6 +25,10 @@ type sight struct {
 	failedFor     time.Duration
 	// working is set once the operator watches or polls.
 	working bool
+	// busy is set if some program is at work, or would be if it had a processor.
+	busy bool
+	// leases are the activity's.
+	leases map[string]heldLease
 
 	// busiest is the named object written most in this wait, and recent the same among all that are still being written.
 	busiest, recent restless
@@ -42,9 +50,11 @@ func (s *stillness) look(ctx context.Context) (v sight) {
 	ping := d.kinds.discovery.RESTClient().Get().AbsPath("/livez/ping")
 	v.trouble = errors.Join(d.tend(ctx), d.readLease(ctx), ping.Do(ctx).Error())
 	for _, n := range d.world.Nodes(everyRole) {
-		if _, err := n.Processes(ctx); err != nil || !n.Running() {
+		processes, err := n.Processes(ctx)
+		if err != nil || !n.Running() {
 			v.absence = n.Name() + " is not running"
 		}
+		v.busy = v.busy || v.absence != "" || slices.ContainsFunc(processes, func(p harness.Process) bool { return p.Busy })
 	}
 	v.at = d.world.Now()
 	v.changes, v.news = d.mirror.counts()
@@ -55,6 +65,7 @@ func (s *stillness) look(ctx context.Context) (v sight) {
 	a := d.activity
 	v.counts, v.failedFor, v.working = a.counts, a.failedFor, a.polls || len(a.watches.ever) > 0
 	v.busiest, v.recent = s.weigh(a.writes, v.at)
+	v.leases = maps.Clone(a.leases)
 	// A program that has ended by itself is not trusted until it has run for twice as long.
 	unproven := func(r *replica) bool { return r.lived > 0 && v.at-r.started < min(2*r.lived, s.rest())+s.calm }
 	if v.exiting = a.replicas.find(func(r *replica) bool { return unproven(r) && r.exitingFor() > 0 }); v.exiting != "" {
@@ -90,12 +101,12 @@ func (s *stillness) weigh(writes map[id]tally, now time.Duration) (busiest, rece
 	return busiest, recent
 }
 
-// readLease learns how long the longest lease lasts, one at a time.
+// readLease learns how long the leases last, one at a time.
 func (d *driver) readLease(ctx context.Context) error {
 	d.mu.Lock()
 	var o id
 	for _, held := range d.activity.leases {
-		if !d.leasesRead[held.object] {
+		if d.terms[held.object] == 0 {
 			o = held.object
 		}
 	}
@@ -111,6 +122,7 @@ func (d *driver) readLease(ctx context.Context) error {
 		return err
 	}
 	seconds, _, _ := unstructured.NestedInt64(lease.Object, "spec", "leaseDurationSeconds")
-	d.lease, d.leasesRead[o] = max(d.lease, time.Duration(seconds)*time.Second), seconds > 0
+	d.terms[o] = time.Duration(seconds) * time.Second
+	d.lease = max(d.lease, d.terms[o])
 	return nil
 }

@@ -157,7 +157,8 @@ func (s *standIns) statusFor(o sighting) map[string]any {
 		return list
 	}
 	resource := o.id().Resource
-	if phase, _, _ := unstructured.NestedString(o.Object, "status", "phase"); s.pods && resource == "pods" && phase == "Pending" {
+	gates, _, _ := unstructured.NestedSlice(o.Object, "spec", "schedulingGates")
+	if phase, _, _ := unstructured.NestedString(o.Object, "status", "phase"); s.pods && resource == "pods" && phase == "Pending" && len(gates) == 0 {
 		status, _, _ := unstructured.NestedMap(o.Object, "status")
 		status["phase"], status["conditions"] = "Running", conditions("PodScheduled", "Initialized", "ContainersReady", "Ready")
 		return status

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 // A trial is a fixture for testdata/copier, with how it must come out.
 type trial struct {
 	name, quirk, steps string
-	// detail is a signature, or a part of the cause.
+	// detail is a signature, or a part of its summary or of the cause.
 	verdict, detail string
 }
 
@@ -40,6 +40,9 @@ const (
 	awaits  = "- await: {kind: ConfigMap, name: source, field: metadata.annotations.done}\n"
 	settles = "- settle\n"
 	crashes = "- crash: {node: operator}\n"
+
+	crashesMidway = "- crash: {node: operator, at: {name: midway, request: {link: operator-apiserver, verb: create}, when: after}}\n" +
+		applies + "- await-hit: {name: midway}\n"
 )
 
 func TestVerdictsOnAnotherOperator(t *testing.T) {
@@ -72,11 +75,22 @@ func TestVerdictsOnAnotherOperator(t *testing.T) {
 	})
 	t.Run("with timings copied from the reference", func(t *testing.T) {
 		t.Parallel()
-		// After a crash between its two writes it makes the second at once, and with no fault only after the requeue.
-		const midway = "- crash: {node: operator, at: {name: midway, request: {link: operator-apiserver, verb: create}, when: after}}\n"
+		const late = "differs from the run with no fault; a timer mends that, but only after hours"
 		try(t, image, "{calm: 250ms, patience: 750ms, deadline: 60s}", []trial{
-			{"requeues", "requeues", midway + applies + "- await-hit: {name: midway}\n", "held", ""},
+			// After a crash between its two writes it makes the second at once, and with no fault only after the requeue.
+			{"requeues", "requeues", crashesMidway, "held", ""},
 			{"requeues-and-is-awaited", "requeues", applies + awaits, "held", ""},
+			{"mended-in-minutes", "retries-in-minutes", crashesMidway, "held", ""},
+			{"awaited-for-minutes", "retries-in-minutes", crashesMidway + awaits, "held", ""},
+			{"mended-in-hours", "retries-in-hours", crashesMidway, "violated", late},
+			{"broken-in-hours", "expires", applies + awaits + crashes, "violated", "hours after the end, configmaps default/source-a is missing"},
+			{"work-is-not-skipped", "computes", crashesMidway + awaits, "held", ""},
+		})
+	})
+	t.Run("whose clock cannot be moved", func(t *testing.T) {
+		t.Parallel()
+		try(t, image, "{calm: 250ms, patience: 750ms, requeue: 0s}", []trial{
+			{"is-waited-for", "asks-the-kernel", applies + strings.Replace(awaits, "}", ", within: 20s}", 1), "held", ""},
 		})
 	})
 }
@@ -102,7 +116,7 @@ func try(t *testing.T, image, timings string, trials []trial) {
 
 	type result struct {
 		Fixture, Verdict, Cause string
-		Findings                []struct{ Signature string }
+		Findings                []struct{ Signature, Summary string }
 	}
 	results := map[string]result{}
 	for line := range bytes.Lines(out) {

@@ -41,6 +41,7 @@ func Suite() *harness.Suite {
 		},
 		Invariants:     invariants,
 		RecordsObjects: true,
+		SkipsWaits:     true,
 		Timings:        timings,
 		Reference:      reference,
 		Fixtures:       shipped.Fixtures(),

@@ -65,11 +65,39 @@ func (d *driver) drain(ctx context.Context) error {
 
 // pursue tries until it succeeds, a fault holds it up, or the operator has come to rest without
 // it. Where the baselines succeeded, that last is for an invariant to judge, and no error.
-func (d *driver) pursue(ctx context.Context, want string, within time.Duration, try func(context.Context) (seen string, ok bool)) error {
+func (d *driver) pursue(ctx context.Context, want string, within time.Duration, try attempt) error {
+	seen, rested, err := d.keepTrying(ctx, want, within, try)
+	if rested && !d.gaveUp {
+		// A timer may yet bring it about.
+		restedAgain := true
+		timely, leapErr := d.leap(ctx, minutes, func() (err error) {
+			_, restedAgain, err = d.keepTrying(ctx, want, 0, try)
+			return err
+		})
+		if leapErr != nil || timely && !restedAgain {
+			return leapErr
+		}
+	}
+	switch {
+	case !rested:
+		return err
+	case len(d.baselines) == 0:
+		return fmt.Errorf("%w for %s, and the operator does no more; last seen: %s%s%s",
+			harness.ErrUnmet, want, seen, say("; ", d.pendingWork(d.controlled), ""), d.refused())
+	}
+	d.gaveUp = true
+	d.world.Record(laneUser, unmetWait{For: want, Seen: seen})
+	return nil
+}
+
+// An attempt does what a task is for, if that can be done yet.
+type attempt func(context.Context) (seen string, ok bool)
+
+// keepTrying reports whether the operator came to rest first.
+func (d *driver) keepTrying(ctx context.Context, want string, within time.Duration, try attempt) (seen string, rested bool, err error) {
 	s := d.newStillness()
-	var seen string
 	var met, heldUp, final bool
-	err := d.world.Await(ctx, want, longestWait, func(ctx context.Context) (string, bool) {
+	err = d.world.Await(ctx, want, longestWait, func(ctx context.Context) (string, bool) {
 		if heldUp = faults.Outage(d.world); heldUp {
 			return "", true
 		}
@@ -78,30 +106,26 @@ func (d *driver) pursue(ctx context.Context, want string, within time.Duration, 
 		if seen, met = try(ctx); met {
 			return seen, true
 		}
-		need, due := s.proof(), s.at-s.began >= within
+		need, due := s.proof(), s.waited() >= within
 		if d.gaveUp {
 			need = s.rest()
 		}
 		heldUp, final = s.heldUp(), due && !s.hindered() && s.isFinal(need)
-		return seen, heldUp || final || s.crashLooping() || due && s.at-s.began >= s.limit()
+		s.hurried = s.hurried || !due
+		return seen, heldUp || final || s.crashLooping() || due && s.waited() >= s.limit()
 	})
 	switch {
 	case err != nil || met:
-		return err
 	case heldUp:
-		return errHeldUp
+		err = errHeldUp
 	case s.crashLooping():
-		return s.crashLoop(want)
+		err = s.crashLoop(want)
 	case !final:
-		return fmt.Errorf("%w %s for %s; last seen: %s; %s%s",
-			harness.ErrUnmet, s.limit().Round(time.Second), want, seen, s, d.refused())
-	case len(d.baselines) == 0:
-		return fmt.Errorf("%w for %s, and the operator does no more; last seen: %s%s%s",
-			harness.ErrUnmet, want, seen, say("; ", s.pending, ""), d.refused())
+		err = fmt.Errorf("%w %s for %s; last seen: %s; %s%s", harness.ErrUnmet, s.limit().Round(time.Second), want, seen, s, d.refused())
+	default:
+		rested = true
 	}
-	d.gaveUp = true
-	d.world.Record(laneUser, unmetWait{For: want, Seen: seen})
-	return nil
+	return seen, rested, err
 }
 
 // A write makes one edit. It returns the object that it was about, where it has the whole of it.

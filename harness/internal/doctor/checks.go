@@ -56,7 +56,7 @@ func (f facts) checkPrivileges() Check {
 	}
 	return Check{
 		"privileges", Failed, "a kind node cannot start: " + f.capable.Error(),
-		"Use an engine that grants SYS_ADMIN, NET_ADMIN and SYS_PTRACE. With --cluster lite, the first two are enough.",
+		"Use an engine that grants SYS_ADMIN, NET_ADMIN and SYS_PTRACE.",
 	}
 }
 

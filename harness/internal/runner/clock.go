@@ -23,6 +23,14 @@ func (all *clockRefusals) add(job Job, r *world.ClockRefusal) {
 	all.byVerb.LoadOrStore(targetVerb{job.Subject.Target, r.Verb}, r)
 }
 
+// any reports whether a job's target has refused a step.
+func (all *clockRefusals) any(job Job) bool {
+	return slices.ContainsFunc([]scenario.Step{step.SkipTime{}, step.SetClock{}}, func(s scenario.Step) bool {
+		_, refused := all.byVerb.Load(targetVerb{job.Subject.Target, s.Verb()})
+		return refused
+	})
+}
+
 // leaveOut returns a generated job without the steps that have been refused, and counts them.
 func (all *clockRefusals) leaveOut(job Job) Job {
 	sc, leftOut := *job.Scenario, map[string]int{}
@@ -43,10 +51,14 @@ func (all *clockRefusals) leaveOut(job Job) Job {
 // clusterRefusal is known before a run: kind's control plane and kubelet go by the machine's clock.
 func (r *Runner) clusterRefusal(job Job) *world.ClockRefusal {
 	verb := step.SkipTime{}.Verb()
-	if r.options.Cluster != Kind || !target.NeedsCluster(job.Subject.Suite) || !uses(job.Scenario, verb) {
+	if !r.onKind(job) || !uses(job.Scenario, verb) {
 		return nil
 	}
 	return &world.ClockRefusal{Verb: verb, Reason: "cannot move the clock of a kind cluster; use --cluster lite"}
+}
+
+func (r *Runner) onKind(job Job) bool {
+	return r.options.Cluster == Kind && target.NeedsCluster(job.Subject.Suite)
 }
 
 func uses(sc *scenario.Scenario, verb string) bool {

@@ -26,6 +26,7 @@ func (r *Runner) Run(ctx context.Context, job Job) *judge.Result {
 	if job.Generated {
 		job = r.refusals.leaveOut(job)
 	}
+	job.skipsWaits = job.Subject.Suite.SkipsWaits && !r.onKind(job) && !r.refusals.any(job)
 	result := r.newResult(job)
 	if lack := job.Subject.Lacks(job.Scenario, job.Defects); lack != "" {
 		result.Verdict, result.Cause = judge.Skipped, lack
@@ -41,9 +42,9 @@ func (r *Runner) Run(ctx context.Context, job Job) *judge.Result {
 	if refusal == nil {
 		return result
 	}
-	// A program that does not follow its clock is not judged by it.
+	// A program that does not follow its clock is not judged by it, but by real waits if they will do.
 	_ = os.RemoveAll(result.Dir)
-	if r.refusals.add(job, refusal); job.Generated && uses(job.Scenario, refusal.Verb) {
+	if r.refusals.add(job, refusal); job.skipsWaits || job.Generated && uses(job.Scenario, refusal.Verb) {
 		return r.Run(ctx, job)
 	}
 	result = r.newResult(job)
@@ -75,7 +76,10 @@ func (r *Runner) newResult(job Job) *judge.Result {
 
 // run returns an error only if the run could not be saved, or a *world.ClockRefusal.
 func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
-	spec := world.Spec{Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario, Defects: job.Defects, Trace: job.Trace}
+	spec := world.Spec{
+		Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario,
+		Defects: job.Defects, Trace: job.Trace, SkipsWaits: job.skipsWaits,
+	}
 	// The baselines come first: they need the cluster and the turn that this run will hold.
 	baselines, notReady := r.baselines.of(ctx, job, r.Run)
 	if notReady = cmp.Or(spec.Target.Private.Unset(), notReady); notReady == nil {

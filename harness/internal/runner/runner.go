@@ -70,6 +70,8 @@ type Job struct {
 
 	// baseline is set for a run that only serves another, whose world alone may be kept.
 	baseline bool
+	// skipsWaits is set unless the suite's waits must be sat out.
+	skipsWaits bool
 }
 
 // A Runner owns the connection to the engine and the clusters. It starts each

@@ -36,9 +36,9 @@ func refused(verb, who string, err error) error {
 	return err
 }
 
-// clocking leaves the programs untraced unless the scenario moves a clock.
+// clocking leaves the programs untraced unless the scenario or the driver moves a clock.
 func (s Spec) clocking() nodeapi.Clocking {
-	if slices.ContainsFunc(s.Scenario.Steps, func(l scenario.Line) bool {
+	if s.SkipsWaits || slices.ContainsFunc(s.Scenario.Steps, func(l scenario.Line) bool {
 		return faults.RowOf(l.Step.Verb()).Effects&step.MovesClock != 0
 	}) {
 		return nodeapi.MovableClock
@@ -150,6 +150,47 @@ func (n *node) setClock(ctx context.Context, s step.SetClock) error {
 		return n.correctClock(ctx)
 	}
 	return nil
+}
+
+// Skip implements suite.World. A move that fails ends the run, since some clocks may have made it.
+func (w *World) Skip(ctx context.Context, by time.Duration) bool {
+	if !w.spec.SkipsWaits || slices.ContainsFunc(w.topology.nodes, func(n *node) bool { return n.clock.now().Skipped+by > step.MaxClockMove }) {
+		return false
+	}
+	// A wait that runs out meanwhile must not leave the clocks apart.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	w.Record("run", history.Skip(by))
+	verb := step.SkipTime{}.Verb()
+	var err error
+	if w.spec.Cluster != nil {
+		_, err = w.spec.Cluster.SkipTime(ctx, by)
+		err = refused(verb, "the API server", err)
+	}
+	if err == nil {
+		err = each(w.topology.nodes, func(n *node) error { return refused(verb, n.name, n.skip(ctx, by)) })
+	}
+	if err != nil {
+		w.spec.Fail(err)
+	}
+	return err == nil
+}
+
+// skip moves the node's clock, and with it each fault's move that has yet to be read.
+func (n *node) skip(ctx context.Context, by time.Duration) error {
+	n.lifecycle.Lock()
+	defer n.lifecycle.Unlock()
+	c := &n.clock
+	c.mu.Lock()
+	c.at.Skipped += by
+	for i := range c.unread {
+		c.unread[i].to.Skipped += by
+	}
+	c.mu.Unlock()
+	if n.currentBoot() == nil {
+		return nil
+	}
+	return n.supervisor.SetClock(ctx, c.now())
 }
 
 // correctClock ends the steps of the wall clock. What has been skipped stays so.

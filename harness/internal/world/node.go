@@ -140,7 +140,7 @@ func (n *node) Processes(ctx context.Context) ([]suite.Process, error) {
 	listed, err := n.supervisor.Processes(ctx)
 	var processes []suite.Process
 	for _, p := range listed {
-		processes = append(processes, suite.Process{PID: p.PID, Parent: p.Parent, Args: p.Argv})
+		processes = append(processes, suite.Process{PID: p.PID, Parent: p.Parent, Args: p.Argv, Busy: p.Busy})
 	}
 	return processes, err
 }

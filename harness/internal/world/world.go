@@ -36,8 +36,10 @@ type Spec struct {
 	Scenario *scenario.Scenario
 	Defects  []string
 	// Trace names a node or role whose disk operations and requests are all recorded.
-	Trace    string
-	Recorder *rundir.Recorder
+	Trace string
+	// SkipsWaits lets the driver call Skip.
+	SkipsWaits bool
+	Recorder   *rundir.Recorder
 	// Fail ends the run when the world breaks between or behind the steps.
 	Fail func(error)
 }

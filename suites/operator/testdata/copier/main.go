@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/sys/unix"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,10 +52,14 @@ func main() {
 	case quirk == "exits" && restarted:
 		time.AfterFunc(200*time.Millisecond, func() { os.Exit(1) })
 	case quirk == "long-lease" && restarted:
-		for range leaseSeconds {
+		for began := time.Now(); time.Since(began) < leaseSeconds*time.Second; time.Sleep(time.Second) {
 			_, _ = leases().Get(ctx, "copier", metav1.GetOptions{})
-			time.Sleep(time.Second)
 		}
+	case quirk == "expires" && restarted:
+		time.AfterFunc(10*time.Hour, func() { _ = core("configmaps").Delete(ctx, "source-a", metav1.DeleteOptions{}) })
+	case quirk == "asks-the-kernel":
+		var now unix.Timespec
+		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
 	}
 	if quirk == "long-lease" || quirk == "deadlocks" {
 		go lead()
@@ -103,8 +108,16 @@ func reconcile(source *unstructured.Unstructured) error {
 			resource, kind = "services", "Service"
 		}
 		switch err := create(resource, kind, source.GetName()+suffix); {
-		case err == nil && quirk == "requeues" && suffix == "-a":
+		case err == nil && (quirk == "requeues" || quirk == "asks-the-kernel") && suffix == "-a":
 			time.Sleep(5 * time.Second)
+		case apierrors.IsAlreadyExists(err) && quirk == "retries-in-minutes":
+			time.Sleep(10 * time.Minute)
+		case apierrors.IsAlreadyExists(err) && quirk == "retries-in-hours":
+			time.Sleep(10 * time.Hour)
+		case apierrors.IsAlreadyExists(err) && quirk == "computes":
+			for used := (unix.Rusage{}); used.Utime.Sec+used.Stime.Sec < 8; {
+				_ = unix.Getrusage(unix.RUSAGE_SELF, &used)
+			}
 		case err != nil && !apierrors.IsAlreadyExists(err):
 			return err
 		}

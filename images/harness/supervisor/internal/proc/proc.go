@@ -72,22 +72,20 @@ func Threads() (threads []Thread) {
 
 // Processes lists every live process but this one, by pid.
 func Processes() []nodeapi.Process {
-	var firsts []Thread
-	for _, pid := range others() {
-		for t := range Live(pid) {
-			firsts = append(firsts, t)
-			break
-		}
-	}
 	var processes []nodeapi.Process
-	for _, t := range firsts {
+	for _, pid := range others() {
+		threads := slices.Collect(Live(pid))
+		if len(threads) == 0 {
+			continue
+		}
+		t, busy := threads[0], slices.ContainsFunc(threads, func(t Thread) bool { return t.State != "S" })
 		parent, err := strconv.Atoi(status(t.TID)["PPid"])
 		cmdline, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.TID))
 		if err != nil || readErr != nil {
 			continue // It has just ended.
 		}
 		argv := strings.Split(strings.TrimRight(string(cmdline), "\x00"), "\x00")
-		processes = append(processes, nodeapi.Process{PID: t.PID, Parent: parent, Argv: argv, State: t.State})
+		processes = append(processes, nodeapi.Process{PID: t.PID, Parent: parent, Argv: argv, State: t.State, Busy: busy})
 	}
 	return processes
 }
