@@ -83,17 +83,21 @@ func (d *driver) leap(ctx context.Context, by time.Duration, look func() error) 
 	}
 	upsets, leapt := s.upsets, false
 	// A wait that runs out only means that there is no leap.
-	_ = d.world.Await(ctx, "a moment to skip", d.patience, func(ctx context.Context) (string, bool) {
+	_ = d.world.Await(ctx, "a moment to skip", d.deadline, func(ctx context.Context) (string, bool) {
 		if s.round(ctx); !s.maySkip() {
-			return "", false
+			// A program may never sleep.
+			return "", s.unchanged.lasted >= s.rest()
 		}
 		if len(s.leases) == 0 || s.skipped > 0 && s.justRenewed() {
 			leapt = s.skip(ctx, by)
 			return "", true
 		}
 		// A piece brings on the renewals, which leaves the most time until the next.
-		piece := s.piece()
-		return "", piece > 0 && !s.skip(ctx, piece)
+		if piece := s.piece(); piece > 0 {
+			return "", !s.skip(ctx, piece)
+		}
+		// A lease may never be renewed.
+		return "", s.asleep.lasted >= readingCalms*s.calm
 	})
 	if !leapt {
 		return false, context.Cause(ctx)
