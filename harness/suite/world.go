@@ -46,7 +46,7 @@ type World interface {
 
 	// Do carries out a built-in step, as an audit may need to.
 	Do(context.Context, step.Step) error
-	// Skip lets time pass at once for all nodes and the API server, as skip-time does, but as no fault. It reports false
+	// Skip lets time pass at once for all nodes, as skip-time does, but as no fault and not for the API server. It reports false
 	// if the driver must sit the time out instead: without Suite.SkipsWaits, on kind, or for a program that would not follow.
 	Skip(ctx context.Context, by time.Duration) bool
 	// Go runs an observer. Its context ends after the audit, and it is waited for.

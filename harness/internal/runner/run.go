@@ -26,6 +26,7 @@ func (r *Runner) Run(ctx context.Context, job Job) *judge.Result {
 	if job.Generated {
 		job = r.refusals.leaveOut(job)
 	}
+	// On kind a program also waits for the kubelet, whose time cannot be skipped.
 	job.skipsWaits = job.Subject.Suite.SkipsWaits && !r.onKind(job) && !r.refusals.any(job)
 	result := r.newResult(job)
 	if lack := job.Subject.Lacks(job.Scenario, job.Defects); lack != "" {

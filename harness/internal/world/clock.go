@@ -152,7 +152,8 @@ func (n *node) setClock(ctx context.Context, s step.SetClock) error {
 	return nil
 }
 
-// Skip implements suite.World. A move that fails ends the run, since some clocks may have made it.
+// Skip implements suite.World. It spares the API server, which would then need a restart after every run.
+// A move that fails ends the run, since some clocks may have made it.
 func (w *World) Skip(ctx context.Context, by time.Duration) bool {
 	if !w.spec.SkipsWaits || slices.ContainsFunc(w.topology.nodes, func(n *node) bool { return n.clock.now().Skipped+by > step.MaxClockMove }) {
 		return false
@@ -161,15 +162,7 @@ func (w *World) Skip(ctx context.Context, by time.Duration) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	w.Record("run", history.Skip(by))
-	verb := step.SkipTime{}.Verb()
-	var err error
-	if w.spec.Cluster != nil {
-		_, err = w.spec.Cluster.SkipTime(ctx, by)
-		err = refused(verb, "the API server", err)
-	}
-	if err == nil {
-		err = each(w.topology.nodes, func(n *node) error { return refused(verb, n.name, n.skip(ctx, by)) })
-	}
+	err := each(w.topology.nodes, func(n *node) error { return refused(step.SkipTime{}.Verb(), n.name, n.skip(ctx, by)) })
 	if err != nil {
 		w.spec.Fail(err)
 	}

@@ -17,8 +17,6 @@ type apiServer struct {
 	supervisor *nodeapi.Client
 	argv       []string
 	clock      nodeapi.Clock
-	// startedAhead is set if it started after a skip.
-	startedAhead bool
 }
 
 func (a *apiServer) KillAPIServer(ctx context.Context) error {
@@ -37,7 +35,6 @@ func (a *apiServer) launch(ctx context.Context) error {
 	if errors.Is(err, nodeapi.ErrRunning) {
 		return nil
 	}
-	a.startedAhead = a.ahead()
 	return err
 }
 
@@ -75,13 +72,13 @@ func (a *apiServer) SkipTime(ctx context.Context, by time.Duration) error {
 	return a.setClock(ctx, nodeapi.Clock{Skipped: a.clock.Skipped + by, Stepped: a.clock.Stepped})
 }
 
-// ResetClock steps the wall clock back. The API server's timers go by the monotonic one, but the
-// certificate that it makes at its start, for calling itself, may then be from the future.
+// ResetClock steps the wall clock back, which the API server must not live through. gRPC's keepalive goes by that
+// clock, and would drop its connections to etcd in some later run.
 func (a *apiServer) ResetClock(ctx context.Context) (restart bool, err error) {
 	if !a.ahead() {
 		return false, nil
 	}
-	return a.startedAhead, a.setClock(ctx, nodeapi.Clock{Skipped: a.clock.Skipped, Stepped: -a.clock.Skipped})
+	return true, a.setClock(ctx, nodeapi.Clock{Skipped: a.clock.Skipped, Stepped: -a.clock.Skipped})
 }
 
 func (a *apiServer) setClock(ctx context.Context, to nodeapi.Clock) error {

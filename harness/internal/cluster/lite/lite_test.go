@@ -75,7 +75,11 @@ func TestFaults(t *testing.T) {
 	inject(skip)
 	requireAhead("skipped", week)
 	require.NoError(t, c.ResetClock(ctx))
-	requireAhead("reset-in-place", 0)
+	if week > 0 {
+		require.False(t, apierrors.IsNotFound(get("absent")), "an API server that has been ahead must start anew")
+	}
+	inject(c.StartAPIServer)
+	requireAhead("reset", 0)
 
 	_, err = c.RestoreEtcd(ctx)
 	require.ErrorIs(t, err, cluster.ErrNoSnapshot)
