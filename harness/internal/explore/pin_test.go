@@ -31,6 +31,10 @@ func racyRun(runs *atomic.Int64) func(context.Context, runner.Job) *judge.Result
 			switch line.Step.(type) {
 			case step.HoldDisk:
 				set = true
+			case step.AwaitHit:
+				if !held {
+					h.Add(at, "run", history.Problem{Unmet: true})
+				}
 			case step.Release:
 				set, held = false, false
 			case step.Reboot:
@@ -64,7 +68,7 @@ func TestShrinkTurnsARaceIntoAHold(t *testing.T) {
 	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe", Result: failed}, time.Hour)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"hold-disk", "reboot", "await-hit", "crash", "sleep", "release"}, verbsOf(shrunk.Scenario),
-		"the pin stays whole, though this program needs only its hold")
+		"the pin stays whole, though this program does not need its sleep")
 	assert.Equal(t, rateRuns, shrunk.Reproduced)
 }
 
@@ -92,6 +96,10 @@ func relistingRun() func(context.Context, runner.Job) *judge.Result {
 			switch line.Step.(type) {
 			case step.HoldDisk:
 				set = true
+			case step.AwaitHit:
+				if !held {
+					h.Add(at, "run", history.Problem{Unmet: true})
+				}
 			case step.Release:
 				set, held = false, false
 			case refresh:
