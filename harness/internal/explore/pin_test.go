@@ -18,12 +18,12 @@ import (
 	"github.com/aftershock/aftershock/harness/suite"
 )
 
-// racyRun plays a program that writes a file after each reboot, and is harmed by a crash before that has
-// ended. It comes about by chance once in seven runs, and always while the write is held.
-func racyRun(runs *atomic.Int64) func(context.Context, runner.Job) *judge.Result {
+// racyRun plays a program that writes a file after each reboot or refresh, and is harmed by a crash before that has
+// ended. It comes about by chance in the runs that isLucky picks, and always while the write is held.
+func racyRun(isLucky func(runner.Job) bool) func(context.Context, runner.Job) *judge.Result {
 	return func(_ context.Context, job runner.Job) *judge.Result {
 		h, r := &history.History{}, &judge.Result{}
-		lucky := runs.Add(1)%7 == 0
+		lucky := isLucky(job)
 		var set, held, written bool
 		for i, line := range job.Scenario.Steps {
 			at := time.Duration(i) * time.Second
@@ -37,7 +37,7 @@ func racyRun(runs *atomic.Int64) func(context.Context, runner.Job) *judge.Result
 				}
 			case step.Release:
 				set, held = false, false
-			case step.Reboot:
+			case step.Reboot, refresh:
 				h.Add(at+time.Millisecond, "db", history.DiskOp{Op: "write"})
 				written, held = true, set
 			case step.Crash:
@@ -56,7 +56,7 @@ func racyRun(runs *atomic.Int64) func(context.Context, runner.Job) *judge.Result
 func TestShrinkTurnsARaceIntoAHold(t *testing.T) {
 	var runs atomic.Int64
 	lab := newLab(t, nil)
-	lab.Run = racyRun(&runs)
+	lab.Run = racyRun(func(runner.Job) bool { return runs.Add(1)%7 == 0 })
 	noise := slices.Repeat([]scenario.Step{step.Pause{Node: "diskless"}}, 10)
 	sc := withSteps(longScenario(), scenario.Lines(slices.Concat(
 		noise, []scenario.Step{step.Reboot{Node: "db"}}, noise[:2], []scenario.Step{step.Crash{Node: "db"}}, noise,
@@ -82,42 +82,6 @@ func TestAShorterScenarioMustKeepTheRate(t *testing.T) {
 	assert.Zero(t, thrice.needs(trial{hits: 1, runs: 2}))
 }
 
-// relistingRun plays a program that writes a file at each refresh, and is harmed by a crash before that has ended.
-// In the first run alone, the crash falls into a write that no step asked for.
-func relistingRun() func(context.Context, runner.Job) *judge.Result {
-	var runs atomic.Int64
-	return func(_ context.Context, job runner.Job) *judge.Result {
-		h, r := &history.History{}, &judge.Result{}
-		lucky := runs.Add(1) == 1
-		var set, held bool
-		for i, line := range job.Scenario.Steps {
-			at := time.Duration(i) * time.Second
-			began := h.Add(at, "run", history.Step{Number: i + 1, Verb: line.Step.Verb()})
-			switch line.Step.(type) {
-			case step.HoldDisk:
-				set = true
-			case step.AwaitHit:
-				if !held {
-					h.Add(at, "run", history.Problem{Unmet: true})
-				}
-			case step.Release:
-				set, held = false, false
-			case refresh:
-				h.Add(at+time.Millisecond, "db", history.DiskOp{Op: "write"})
-				held = set
-			case step.Crash:
-				if held || lucky {
-					violate(r, "safe")
-					r.Findings[0].Proof = []history.Event{began}
-				}
-			}
-		}
-		r.History = h
-		r.Settle()
-		return r
-	}
-}
-
 type refresh struct{}
 
 func (refresh) Verb() string { return "refresh" }
@@ -125,7 +89,8 @@ func (refresh) Verb() string { return "refresh" }
 func TestShrinkRepeatsAStepToBringAboutWhatCameByChance(t *testing.T) {
 	lab := newLab(t, nil)
 	lab.Subject.Suite.Steps = []suite.StepKind{{Zero: refresh{}}}
-	lab.Run = relistingRun()
+	var runs atomic.Int64
+	lab.Run = racyRun(func(runner.Job) bool { return runs.Add(1) == 1 })
 	noise := slices.Repeat([]scenario.Step{step.Sleep{For: time.Second}}, 2*maxReach)
 	sc := withSteps(longScenario(), scenario.Lines(slices.Concat([]scenario.Step{refresh{}}, noise, []scenario.Step{step.Crash{Node: "db"}})...))
 	failed := lab.Run(t.Context(), lab.job(sc))
@@ -138,13 +103,7 @@ func TestShrinkRepeatsAStepToBringAboutWhatCameByChance(t *testing.T) {
 
 func TestARaceThatIsAlwaysWonHereIsPinnedAllTheSame(t *testing.T) {
 	lab := newLab(t, nil)
-	lab.Run = func(ctx context.Context, job runner.Job) *judge.Result {
-		var runs atomic.Int64
-		if len(job.Gaps) == 0 {
-			runs.Store(6) // The next is lucky.
-		}
-		return racyRun(&runs)(ctx, job)
-	}
+	lab.Run = racyRun(func(job runner.Job) bool { return len(job.Gaps) == 0 })
 	sc := withSteps(longScenario(), scenario.Lines(step.Reboot{Node: "db"}, step.Crash{Node: "db"}))
 	shrunk, err := lab.Shrink(t.Context(), Failure{Scenario: sc, Goal: "safe", Result: lab.Run(t.Context(), lab.job(sc))}, time.Hour)
 	require.NoError(t, err)

@@ -52,10 +52,9 @@ func newTrace(h *history.History, steps int, proof []int) trace {
 // An operation is something that a node did, and that a step can hold.
 type operation struct {
 	at time.Duration
-	// lane is the node's disk or its link. counted returns a hold that catches it as the nth of its kind.
-	lane string
-	// path is that of its file or request.
-	path    string
+	// lane is the node's disk or its link, and path that of the file or request.
+	lane, path string
+	// counted returns a hold that catches it as the nth of its kind.
 	counted func(nth int) scenario.Step
 }
 
@@ -73,25 +72,25 @@ type burst struct {
 // observed returns the pins for what the run did by itself. What a program does in one burst is the window
 // that a step can fall into, so the best pin stretches the last burst before the proof until that is seen.
 func (t trace) observed() (all []pin) {
-	at, began, ops, steps, cause, bursts := t.stepAt, t.began, t.ops, t.steps, t.cause, map[string]burst{}
-	for i, op := range ops {
-		b, during := bursts[op.lane], at(op.at)
+	bursts := map[string]burst{}
+	for i, op := range t.ops {
+		b, during := bursts[op.lane], t.stepAt(op.at)
 		if b.kinds == nil || op.at-b.last >= lull {
 			b = burst{quiet: b.last, kinds: map[scenario.Step]int{}}
 		}
 		before, again := b.kinds[op.kind()]
 		b.last, b.kinds[op.kind()] = op.at, during
-		if bursts[op.lane] = b; during < 0 || during >= min(steps, len(began)) || again && before == during {
+		if bursts[op.lane] = b; during < 0 || during >= min(t.steps, len(t.began)) || again && before == during {
 			continue
 		}
 		// A hold that is set as soon as the node has gone quiet need not guess which step sets it to work.
 		from := during
-		for !again && from > max(0, during-maxReach) && b.quiet < began[from-1].At {
+		for !again && from > max(0, during-maxReach) && b.quiet < t.began[from-1].At {
 			from--
 		}
 		nth := 0
-		for _, earlier := range ops[:i+1] {
-			if earlier.at >= began[from].At && earlier.kind() == op.kind() {
+		for _, earlier := range t.ops[:i+1] {
+			if earlier.at >= t.began[from].At && earlier.kind() == op.kind() {
 				nth++
 			}
 		}
@@ -99,13 +98,13 @@ func (t trace) observed() (all []pin) {
 		if again {
 			p.doubt += 4
 		}
-		if cause < len(began) {
-			p.doubt += 2 * bits.Len64(uint64((op.at-began[cause].At).Abs()/lull))
+		if t.cause < len(t.began) {
+			p.doubt += 2 * bits.Len64(uint64((op.at-t.began[t.cause].At).Abs()/lull))
 		}
 		// Any step since may have caused the operation, or be one that must overlap with it.
 		for p.caught = during + 1; p.caught > from; p.caught-- {
-			all = append(all, p.releases(steps, t.proof)...)
-			if p.caught <= cause {
+			all = append(all, p.releases(t.steps, t.proof)...)
+			if p.caught <= t.cause {
 				p.doubt += 3
 			}
 		}

@@ -100,10 +100,8 @@ func (p *play) steps(ctx context.Context) error {
 	defer p.world.Hurry(0)
 	lines := p.job.Scenario.Steps
 	for i, line := range lines {
-		select {
-		case <-time.After(p.job.Gaps[i]):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := p.world.Do(ctx, step.Sleep{For: p.job.Gaps[i]}); err != nil {
+			return err
 		}
 		verb := line.Step.Verb()
 		p.world.Record(runLane, history.Step{Number: i + 1, Verb: verb, Args: scenario.Args(line.Step), Note: line.Note})
