@@ -13,9 +13,24 @@ func (c *Client) Ping(ctx context.Context) error {
 
 // Boot writes the files and then mounts the disks, so a file on a disk counts as synced,
 // and one in /run or /tmp is there again in every later boot.
-// It is called once each time the container starts, and before any call but Ping.
+// It is called once after each start or Restart, and before any call but Ping and Renew.
 func (c *Client) Boot(ctx context.Context, files []Placed) (Info, error) {
 	return call[Info](ctx, c, RouteBoot, files)
+}
+
+// Restart ends the boot, as killing the container and starting it again would, with no work for the engine.
+// Later calls are answered by the next supervisor. A bare one cannot restart.
+func (c *Client) Restart(ctx context.Context) error {
+	defer c.Disconnect()
+	_, err := call[struct{}](ctx, c, RouteRestart, nil)
+	return err
+}
+
+// Renew, between Restart and Boot, removes all that the container has gained since it was made.
+// It fails unless every other file is provably as it was.
+func (c *Client) Renew(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, RouteRenew, nil)
+	return err
 }
 
 // Info describes the current boot.

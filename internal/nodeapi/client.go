@@ -22,6 +22,8 @@ type Route string
 const (
 	RoutePing      Route = "/v1/ping"
 	RouteBoot      Route = "/v1/boot"
+	RouteRestart   Route = "/v1/restart"
+	RouteRenew     Route = "/v1/renew"
 	RouteProject   Route = "/v1/project"
 	RouteInfo      Route = "/v1/info"
 	RouteEvents    Route = "/v1/events"
@@ -51,7 +53,7 @@ const (
 var (
 	ErrRunning    = errors.New("the application is already running")
 	ErrNotRunning = errors.New("the application is not running")
-	ErrPowerOff   = errors.New("the power is cut: restart the container")
+	ErrPowerOff   = errors.New("the power is cut: restart the node")
 	// ErrClockBypassed is a limit of the harness, and no fault of the application.
 	ErrClockBypassed = errors.New("the program's clock cannot be moved")
 )
@@ -169,7 +171,7 @@ type EventStream struct {
 }
 
 // Events streams the events of this boot whose Seq is above after, past ones
-// first. The stream lasts until ctx ends, it is closed or the container stops.
+// first. The stream lasts until ctx ends, it is closed or the boot ends.
 func (c *Client) Events(ctx context.Context, after uint64) (*EventStream, error) {
 	body, err := c.post(ctx, RouteEvents, after)
 	if err != nil {

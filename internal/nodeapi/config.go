@@ -17,6 +17,7 @@ const (
 	EnvPort  = "AFTERSHOCK_SUPERVISOR_PORT"
 	EnvDisks = "AFTERSHOCK_SUPERVISOR_DISKS"
 	EnvBare  = "AFTERSHOCK_SUPERVISOR_BARE"
+	EnvEcho  = "AFTERSHOCK_SUPERVISOR_ECHO"
 )
 
 // DefaultPort lies above Linux's ephemeral range, where few applications listen.
@@ -52,19 +53,22 @@ type Config struct {
 	Disks []string
 	// Bare makes a supervisor that mounts nothing: it only runs a program, and can move its clock.
 	Bare bool
+	// Echo copies the application's output to the container's, which the engine keeps until it is removed.
+	Echo bool
 }
 
 // Env returns the container's environment variables that convey c.
 func (c Config) Env() map[string]string {
 	disks, _ := json.Marshal(c.Disks) // Strings always encode.
 	return map[string]string{
-		EnvToken: c.Token, EnvPort: strconv.Itoa(c.Port), EnvDisks: string(disks), EnvBare: strconv.FormatBool(c.Bare),
+		EnvToken: c.Token, EnvPort: strconv.Itoa(c.Port), EnvDisks: string(disks),
+		EnvBare: strconv.FormatBool(c.Bare), EnvEcho: strconv.FormatBool(c.Echo),
 	}
 }
 
 // ParseConfig reads and validates what Env wrote.
 func ParseConfig(getenv func(string) string) (Config, error) {
-	c := Config{Token: getenv(EnvToken), Bare: getenv(EnvBare) == "true"}
+	c := Config{Token: getenv(EnvToken), Bare: getenv(EnvBare) == "true", Echo: getenv(EnvEcho) == "true"}
 	var err error
 	if c.Port, err = strconv.Atoi(getenv(EnvPort)); err != nil {
 		return Config{}, fmt.Errorf("%s must be a port number: %w", EnvPort, err)

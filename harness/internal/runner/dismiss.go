@@ -13,8 +13,8 @@ import (
 
 // dismiss ends a world that has played its part. What cannot be removed now is
 // left to Close, which sweeps the engine and reports a failure.
-func (r *Runner) dismiss(ctx context.Context, job Job, w *world.World, spec world.Spec, result *judge.Result) {
-	if r.options.Keep && !job.baseline {
+func (r *Runner) dismiss(ctx context.Context, w *world.World, spec world.Spec, result *judge.Result) {
+	if spec.Kept {
 		r.keep(w, spec, result)
 		return
 	}

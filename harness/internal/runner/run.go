@@ -79,7 +79,7 @@ func (r *Runner) newResult(job Job) *judge.Result {
 func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	spec := world.Spec{
 		Suite: job.Subject.Suite, Target: job.Subject.Target, Scenario: job.Scenario,
-		Defects: job.Defects, Trace: job.Trace, SkipsWaits: job.skipsWaits,
+		Defects: job.Defects, Trace: job.Trace, SkipsWaits: job.skipsWaits, Kept: r.options.Keep && !job.baseline,
 	}
 	// The baselines come first: they need the cluster and the turn that this run will hold.
 	baselines, notReady := r.baselines.of(ctx, job, r.Run)
@@ -109,7 +109,7 @@ func (r *Runner) run(ctx context.Context, job Job, result *judge.Result) error {
 	} else {
 		w := world.New(ctx, spec)
 		(&play{job: job, world: w, fail: fail, status: func(text string) { r.options.Status(result.Dir, text) }}).all(ctx)
-		defer r.dismiss(ctx, job, w, spec, result)
+		defer r.dismiss(ctx, w, spec, result)
 	}
 	recorder.Record(runLane, history.End{})
 	result.Seconds = math.Round(recorder.Now().Seconds()*1000) / 1000

@@ -107,7 +107,7 @@ func newNodeWith(
 	require.NoError(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
-	config := nodeapi.Config{Token: rand.Text(), Port: nodeapi.DefaultPort, Disks: disks}
+	config := nodeapi.Config{Token: rand.Text(), Port: nodeapi.DefaultPort, Disks: disks, Echo: true}
 	n := &node{t: t, ctx: ctx}
 	n.container, err = docker.Create(ctx, engine.Spec{
 		Image: ref, Entrypoint: []string{"/supervisor"}, Env: config.Env(), WorkingDir: "/data",
@@ -131,6 +131,7 @@ func newNodeWith(
 		require.NoError(t, n.container.Remove(ctx))
 	})
 	n.Client = nodeapi.NewClient(n.dial, config.Token)
+	require.NoError(t, n.container.Start(ctx))
 	n.boot()
 	return n
 }
@@ -145,8 +146,6 @@ func (n *node) dial(ctx context.Context) (net.Conn, error) {
 
 func (n *node) boot() {
 	n.t.Helper()
-	n.Disconnect()
-	require.NoError(n.t, n.container.Start(n.ctx))
 	n.until(func() error { return n.Ping(n.ctx) })
 	_, err := n.Boot(n.ctx, nil)
 	require.NoError(n.t, err)
@@ -155,10 +154,10 @@ func (n *node) boot() {
 	n.seen = nil
 }
 
-// reset kills the container, with no word to the supervisor, and boots it again.
+// reset ends the boot with no shutdown, and begins another.
 func (n *node) reset() {
 	n.t.Helper()
-	require.NoError(n.t, n.container.Kill(n.ctx))
+	require.NoError(n.t, n.Restart(n.ctx))
 	require.NoError(n.t, n.events.Close())
 	n.boot()
 }

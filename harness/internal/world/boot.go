@@ -21,13 +21,13 @@ const (
 	stableAfter  = 5 * time.Second
 )
 
-// A boot is one life of a node's container.
+// A boot is one life of a node's supervisor.
 type boot struct {
 	id, reason string
 	handled    cursor
 }
 
-// attach boots the supervisor of a container that has just started, and follows its events.
+// attach boots a supervisor that has just started, and follows its events.
 func (n *node) attach(ctx context.Context, reason string) error {
 	files, err := n.bootFiles(n.supervisor == nil)
 	if err != nil {
@@ -36,9 +36,9 @@ func (n *node) attach(ctx context.Context, reason string) error {
 	if n.supervisor == nil {
 		n.supervisor = nodeapi.NewClient(func(ctx context.Context) (net.Conn, error) {
 			return n.world.proxy.client.Dial(ctx, n.address(nodeapi.DefaultPort))
-		}, n.world.token)
+		}, n.sandbox.token)
 	}
-	if err := awaitContainer(ctx, n.container, "the supervisor of "+n.name, n.supervisor.Ping); err != nil {
+	if err := awaitContainer(ctx, n.sandbox.container, "the supervisor of "+n.name, n.supervisor.Ping); err != nil {
 		return err
 	}
 	info, err := n.supervisor.Boot(ctx, files)
@@ -213,17 +213,13 @@ func (n *node) ensureStarted(ctx context.Context) error {
 // goDark ends the boot of a node whose program has ended: its links go dark, and its last events are recorded.
 func (n *node) goDark(ctx context.Context) error { return errors.Join(n.darken(ctx), n.drain(ctx)) }
 
-// bootAgain restarts the container of a node that has gone dark. The caller holds the lifecycle lock.
+// bootAgain restarts a node that has gone dark. The caller holds the lifecycle lock.
 func (n *node) bootAgain(ctx context.Context, reason string) error {
 	n.mu.Lock()
 	n.boot, n.running = nil, false
 	n.mu.Unlock()
-	if err := n.container.Kill(ctx); err != nil {
-		return err
-	}
-	n.supervisor.Disconnect()
-	if err := n.container.Start(ctx); err != nil {
-		return err
+	if err := n.supervisor.Restart(ctx); err != nil {
+		return fmt.Errorf("restarting %s: %w", n.name, err)
 	}
 	if err := n.attach(ctx, reason); err != nil {
 		return err

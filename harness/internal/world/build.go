@@ -3,6 +3,7 @@ package world
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
@@ -122,35 +123,27 @@ func (w *World) Containers() []*engine.Container {
 	if w.testbed == nil {
 		return nil
 	}
-	return append(w.nodeContainers(), w.testbed.containers()...)
+	return slices.Concat(w.testbed.nodeContainers(), w.testbed.containers())
 }
 
-func (w *World) nodeContainers() []*engine.Container {
-	var all []*engine.Container
-	for _, n := range w.topology.nodes {
-		if n.container != nil {
-			all = append(all, n.container)
-		}
-	}
-	return all
-}
-
-// Remove takes away the nodes of a world that has been stopped. Its testbed is kept
+// Remove ends the nodes of a world that has been stopped. Its testbed is kept
 // for another world only if this one was sound.
 func (w *World) Remove(ctx context.Context, sound bool) error {
 	if w.testbed == nil {
 		return nil
 	}
-	for _, n := range w.topology.nodes {
+	err := each(w.topology.nodes, func(n *node) error {
 		n.closeClients()
-		if n.supervisor != nil {
-			n.supervisor.Disconnect()
+		if n.supervisor == nil {
+			return nil
 		}
-	}
-	// The proxy goes first, while the nodes can still acknowledge the end of its connections.
-	reusable := sound && w.testbed.renew(ctx)
-	err := each(w.nodeContainers(), func(c *engine.Container) error { return c.Remove(ctx) })
-	if err != nil || !reusable {
+		defer n.supervisor.Disconnect()
+		if !sound {
+			return nil
+		}
+		return n.vacate(ctx)
+	})
+	if err != nil || !sound || !w.testbed.renew(ctx) {
 		return errors.Join(err, w.testbed.remove(ctx, w.spec.Engine))
 	}
 	w.spec.Testbeds.put(w.testbed)

@@ -2,7 +2,10 @@ package world
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,33 +15,61 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
-// startContainer starts the node's image under the supervisor, with the network and the volume of its sandbox.
+// An order is all that a node's container is made from. The rest is given to it at each boot.
+type order struct {
+	image        string
+	disks        []string
+	traced, echo bool
+}
+
+// startContainer starts the node's image under the supervisor, with the network and the volume
+// of its sandbox, unless an earlier world has left such a container there.
 func (n *node) startContainer(ctx context.Context) (err error) {
-	w := n.world
-	if err := n.sandbox.open(seenThrough(ctx), w.spec.Engine, w.spec.Images.supervisor); err != nil {
+	w, b := n.world, n.sandbox
+	o := order{
+		image: w.spec.Images.roles[n.role].ref, disks: n.spec.Disks,
+		traced: w.spec.clocking() != nodeapi.MachineClock, echo: w.spec.Kept,
+	}
+	if b.container != nil && reflect.DeepEqual(b.order, o) {
+		return nil
+	}
+	ctx = seenThrough(ctx)
+	if err := errors.Join(b.removeContainer(ctx), b.open(ctx, w.spec.Engine, w.spec.Images.supervisor)); err != nil {
 		return err
 	}
-	n.container, err = w.spec.Engine.Start(seenThrough(ctx), engine.Spec{
+	b.order, b.token = o, rand.Text()
+	b.container, err = w.spec.Engine.Start(ctx, engine.Spec{
 		Name:       n.name,
-		Image:      w.spec.Images.roles[n.role].ref,
+		Image:      o.image,
 		Entrypoint: []string{nodeapi.Program},
 		User:       "0:0",
-		Env:        nodeapi.Config{Token: w.token, Port: nodeapi.DefaultPort, Disks: n.spec.Disks}.Env(),
-		NetworkOf:  n.sandbox.anchor,
-		HostConfig: n.configureHost,
+		Env:        nodeapi.Config{Token: b.token, Port: nodeapi.DefaultPort, Disks: o.disks, Echo: o.echo}.Env(),
+		NetworkOf:  b.anchor,
+		HostConfig: b.configureHost,
 	})
 	return err
 }
 
-func (n *node) configureHost(h *container.HostConfig) {
-	h.VolumesFrom = []string{n.sandbox.anchor.ID + ":ro"}
+// vacate leaves the node's container as a new one, or else removes it.
+func (n *node) vacate(ctx context.Context) error {
+	n.mu.Lock()
+	lent := n.lent
+	n.mu.Unlock()
+	if !lent && n.supervisor.Restart(ctx) == nil && n.supervisor.Renew(ctx) == nil {
+		return nil
+	}
+	return n.sandbox.removeContainer(ctx)
+}
+
+func (b *sandbox) configureHost(h *container.HostConfig) {
+	h.VolumesFrom = []string{b.anchor.ID + ":ro"}
 	// The supervisor mounts, which Docker's default AppArmor profile forbids. The program does not get the capability.
 	h.CapAdd, h.SecurityOpt = []string{"SYS_ADMIN"}, []string{"apparmor=unconfined"}
-	if n.world.spec.clocking() != nodeapi.MachineClock {
+	if b.order.traced {
 		// Under a tracer without it, a set-uid program would not get its privileges.
 		h.CapAdd = append(h.CapAdd, "SYS_PTRACE")
 	}
-	if len(n.spec.Disks) > 0 {
+	if len(b.order.disks) > 0 {
 		h.Devices = []container.DeviceMapping{{PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm"}}
 	}
 }

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/moby/moby/api/types/network"
 	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/aftershock/aftershock/harness/history"
 )
 
 const loopback = "127.0.0.1"
@@ -22,7 +25,24 @@ type handle struct {
 	node *node
 }
 
-func (n *node) Container() testcontainers.Container { return handle{n.container.Created, n} }
+func (n *node) Container() testcontainers.Container {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.lent = true
+	return handle{n.sandbox.container.Created, n}
+}
+
+// Logs are those of this run, which the engine does not get.
+func (h handle) Logs(ctx context.Context) (io.ReadCloser, error) {
+	err := h.node.drain(ctx)
+	var text bytes.Buffer
+	for _, line := range history.All[history.Log](h.node.world.History()) {
+		if line.Lane == h.node.name {
+			text.WriteString(string(line.Value) + "\n")
+		}
+	}
+	return io.NopCloser(&text), err
+}
 
 func (h handle) IsRunning() bool { return h.node.up() == nil }
 

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aftershock/aftershock/harness/internal/engine"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 	"github.com/aftershock/aftershock/harness/internal/target"
 	"github.com/aftershock/aftershock/harness/suite"
@@ -36,7 +35,6 @@ type node struct {
 	name, role string
 	spec       target.Role
 	sandbox    *sandbox
-	container  *engine.Container
 	client     pki.Pair
 	clock      nodeClock
 	// routes are those from and to the node.
@@ -68,6 +66,8 @@ type node struct {
 	survivors []string
 	clients   map[string]*http.Client
 	mapped    map[string]*net.TCPAddr
+	// lent is set once a suite has had the container, to which it may have done anything.
+	lent bool
 }
 
 func (n *node) proxyAddr() netip.Addr { return n.sandbox.network.Addr(proxyHost) }

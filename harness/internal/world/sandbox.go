@@ -17,6 +17,21 @@ type sandbox struct {
 	name    string
 	network engine.Network
 	anchor  *engine.Container
+	// container is the node's, and may stay for the next world. It was made to order, and takes token.
+	container *engine.Container
+	order     order
+	token     string
+}
+
+func (b *sandbox) removeContainer(ctx context.Context) error {
+	if b.container == nil {
+		return nil
+	}
+	err := b.container.Remove(ctx)
+	if err == nil {
+		b.container = nil
+	}
+	return err
 }
 
 // open starts the anchor unless it runs.

@@ -19,8 +19,8 @@ const proxyPort = 61986
 // proxy that is on all of them. The proxy forwards no packets, so a link is the
 // only way from a node to anything.
 //
-// Making one costs the engine more than the nodes do, so testbeds are used again.
-// Between worlds the proxy's program starts afresh, and the sandboxes are empty.
+// Making one costs the engine more than a run does, so testbeds are used again. Between worlds the
+// proxy's program starts afresh, and a sandbox is empty or has a container that is as good as new.
 type testbed struct {
 	// outside is the network on which the proxy reaches the cluster and publishes its port.
 	outside   string
@@ -133,8 +133,11 @@ func (s *testbed) remove(ctx context.Context, e *engine.Engine) error {
 	if s.links != nil {
 		s.links.Close()
 	}
-	if err := each(s.containers(), func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
-		return err
+	// An anchor's volume goes with it only if no node has it.
+	for _, containers := range [][]*engine.Container{s.nodeContainers(), s.containers()} {
+		if err := each(containers, func(c *engine.Container) error { return c.Remove(ctx) }); err != nil {
+			return err
+		}
 	}
 	return each(s.sandboxes, func(b *sandbox) error {
 		if b.network.Name == "" {
@@ -142,6 +145,15 @@ func (s *testbed) remove(ctx context.Context, e *engine.Engine) error {
 		}
 		return e.RemoveNetwork(ctx, b.network.Name)
 	})
+}
+
+func (s *testbed) nodeContainers() (all []*engine.Container) {
+	for _, b := range s.sandboxes {
+		if b.container != nil {
+			all = append(all, b.container)
+		}
+	}
+	return all
 }
 
 func (s *testbed) containers() []*engine.Container {

@@ -4,7 +4,6 @@ package world
 
 import (
 	"context"
-	"crypto/rand"
 	"strings"
 	"time"
 
@@ -39,7 +38,9 @@ type Spec struct {
 	Trace string
 	// SkipsWaits lets the driver call Skip.
 	SkipsWaits bool
-	Recorder   *rundir.Recorder
+	// Kept is set for a world that is left for people to look into.
+	Kept     bool
+	Recorder *rundir.Recorder
 	// Fail ends the run when the world breaks between or behind the steps.
 	Fail func(error)
 }
@@ -47,7 +48,6 @@ type Spec struct {
 // A World implements suite.World. It makes its parts, and hands each call to the one whose job it is.
 type World struct {
 	spec     Spec
-	token    string
 	topology *topology
 	testbed  *testbed
 	proxy    *proxy
@@ -64,7 +64,7 @@ type World struct {
 // New lays a world out and starts nothing. Its goroutines end with ctx.
 func New(ctx context.Context, spec Spec) *World {
 	w := &World{
-		spec: spec, token: rand.Text(), topology: newTopology(spec.Suite, spec.Target),
+		spec: spec, topology: newTopology(spec.Suite, spec.Target),
 		proxy: &proxy{}, faults: newFaultLog(spec.Recorder.Record),
 		observers: newWorkers(ctx, spec.Fail), plumbing: newWorkers(ctx, spec.Fail),
 	}

@@ -47,11 +47,13 @@ func (n *node) giveEmptyDisks(uid, gid uint32) error {
 }
 
 // serveSyncCalls makes sync and syncfs store every disk: on a real machine they may all be one file system.
-func (n *node) serveSyncCalls() error {
-	listener, err := synccalls.Listen()
-	if err != nil {
-		return err
+func (n *node) serveSyncCalls(machine *machine) (err error) {
+	if machine.SyncCalls == 0 {
+		if machine.SyncCalls, err = synccalls.Listen(); err != nil {
+			return err
+		}
 	}
+	listener := synccalls.Listener(machine.SyncCalls)
 	go func() {
 		err := listener.Serve(func(call synccalls.Call) (errno syscall.Errno) {
 			for _, m := range n.mounts {

@@ -62,28 +62,42 @@ func run(stopped context.Context) error {
 	if err != nil {
 		return err
 	}
+	inherited := os.Getenv(envMachine)
 	// Not being dumpable keeps even an application that is root out of our /proc/1/environ.
-	err = errors.Join(
-		os.Unsetenv(nodeapi.EnvToken), os.Unsetenv(nodeapi.EnvPort), os.Unsetenv(nodeapi.EnvDisks),
-		os.Unsetenv(nodeapi.EnvBare), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
-	)
+	err = errors.Join(os.Unsetenv(envMachine), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	for name := range config.Env() {
+		err = errors.Join(err, os.Unsetenv(name))
+	}
 	if err != nil {
 		return fmt.Errorf("hide the configuration: %w", err)
 	}
 	// The zone's file could lie on a disk, which this process must not touch.
 	time.Local = time.UTC
 
-	door := &door{config: config}
-	server := &http.Server{
-		Addr:              fmt.Sprintf(":%d", config.Port),
-		Handler:           door,
-		ReadHeaderTimeout: time.Minute,
+	door := &door{config: config, restart: make(chan struct{}, 1)}
+	if inherited == "" {
+		door.machine, err = newMachine(config)
+	} else {
+		door.machine, err = inheritMachine(inherited)
+	}
+	if err != nil {
+		return err
+	}
+	if door.listener, err = door.machine.listen(); err != nil {
+		return err
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.ListenAndServe() }()
+	go func() {
+		server := &http.Server{Handler: door, ReadHeaderTimeout: time.Minute}
+		if err := server.Serve(door.listener); !errors.Is(err, net.ErrClosed) {
+			failed <- err
+		}
+	}()
 	select {
 	case err := <-failed:
 		return err
+	case <-door.restart:
+		return fmt.Errorf("restart: %w", door.machine.restart(config))
 	case <-stopped.Done():
 	}
 	n := door.booted()

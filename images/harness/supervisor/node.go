@@ -39,18 +39,15 @@ type node struct {
 	off atomic.Bool
 }
 
-func boot(config nodeapi.Config) (*node, error) {
+func boot(config nodeapi.Config, machine *machine) (*node, error) {
 	disks := config.Disks
 	id, err := os.ReadFile("/proc/sys/kernel/random/uuid")
 	if err != nil {
 		return nil, err
 	}
-	n := &node{bootID: strings.TrimSpace(string(id)), log: new(nodeapi.Journal), disks: disks, files: nodefs.View{}}
+	n := &node{bootID: strings.TrimSpace(string(id)), log: new(nodeapi.Journal), disks: disks, files: nodefs.View{}, workDir: machine.WorkDir}
 	n.rules = rules.NewSet(n.log)
-	if n.app, err = app.New(n.log, n.rules.Abandon); err != nil {
-		return nil, err
-	}
-	if n.workDir, err = os.Getwd(); err != nil {
+	if n.app, err = app.New(n.log, config.Echo, n.rules.Abandon); err != nil {
 		return nil, err
 	}
 	if config.Bare {
@@ -82,7 +79,7 @@ func boot(config nodeapi.Config) (*node, error) {
 		n.files[m.Dir] = m.Disk
 	}
 	if len(disks) > 0 {
-		n.syncUnseen = n.serveSyncCalls()
+		n.syncUnseen = n.serveSyncCalls(machine)
 	}
 	return n, nil
 }

@@ -166,7 +166,7 @@ func anchorSpec(supervisor, network string, addr netip.Addr) engine.Spec {
 
 func (m *machinery) apiServerSpec() engine.Spec {
 	s := m.secrets
-	env := nodeapi.Config{Token: s.supervisor, Port: nodeapi.DefaultPort, Bare: true}.Env()
+	env := nodeapi.Config{Token: s.supervisor, Port: nodeapi.DefaultPort, Bare: true, Echo: true}.Env()
 	// Starting up is mostly allocation.
 	env["GOGC"] = "200"
 	return engine.Spec{

@@ -111,6 +111,17 @@ func act(verb, a, b string) (err error) {
 		_, err = kept.WriteString(a)
 	case "rename":
 		return os.Rename(a, b)
+	case "remove":
+		return os.Remove(a)
+	case "forge":
+		return forge(a, b)
+	case "label":
+		return unix.Setxattr(a, "user.label", []byte(b), 0)
+	case "labels":
+		size, _ := unix.Getxattr(a, "user.label", nil)
+		fmt.Println(size)
+	case "segment":
+		_, err = unix.SysvShmGet(number(a), 4096, unix.IPC_CREAT|unix.IPC_EXCL|0o600)
 	case "mkdir":
 		return os.Mkdir(a, 0o755)
 	case "symlink":
@@ -160,4 +171,13 @@ func show(f *os.File) error {
 		fmt.Printf("%q\n", data)
 	}
 	return err
+}
+
+// forge changes a file, and sets its time back.
+func forge(name, text string) error {
+	info, err := os.Stat(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(name, []byte(text), 0o644), os.Chtimes(name, info.ModTime(), info.ModTime()))
 }

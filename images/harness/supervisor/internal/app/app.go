@@ -27,6 +27,7 @@ const pollInterval = 2 * time.Millisecond
 // App is the application, running or not. It is safe for concurrent use.
 type App struct {
 	log         *nodeapi.Journal
+	echo        bool
 	abandonHeld func()
 
 	mu      sync.Mutex
@@ -48,13 +49,12 @@ type run struct {
 }
 
 // New starts reaping children. abandonHeld must end the held disk operations,
-// without which their killed callers cannot die.
-func New(log *nodeapi.Journal, abandonHeld func()) (*App, error) {
-	// Signalling every process is safe only within a container of our own.
-	if os.Getpid() != 1 || os.Geteuid() != 0 {
+// without which their killed callers cannot die. With echo, the output is copied to the container's.
+func New(log *nodeapi.Journal, echo bool, abandonHeld func()) (*App, error) {
+	if !isInit() {
 		return nil, errors.New("the supervisor must be the first process of a container, as root: make it the entry point, with no init")
 	}
-	a := &App{log: log, abandonHeld: abandonHeld}
+	a := &App{log: log, echo: echo, abandonHeld: abandonHeld}
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 	go func() {
@@ -64,9 +64,6 @@ func New(log *nodeapi.Journal, abandonHeld func()) (*App, error) {
 	}()
 	return a, nil
 }
-
-// signalAll reaches every process but this one, at once. It fails only if there is none.
-func signalAll(sig syscall.Signal) { _ = syscall.Kill(-1, sig) }
 
 func (a *App) reap() {
 	a.mu.Lock()

@@ -101,7 +101,7 @@ func (a *App) fork(files []*os.File) (*run, error) {
 	return a.current, nil
 }
 
-// copyLines logs each line of from, and copies it to the container's own output.
+// copyLines logs each line of from, and may copy it to the container's own output.
 func (a *App) copyLines(stream string, from *os.File, to io.Writer) {
 	defer closeAll(from)
 	r := bufio.NewReaderSize(from, longestLine)
@@ -110,7 +110,9 @@ func (a *App) copyLines(stream string, from *os.File, to io.Writer) {
 		if len(line) > 0 {
 			text := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 			a.log.Add(nodeapi.Event{Kind: nodeapi.EventLog, Stream: stream, Line: string(text)})
-			_, _ = to.Write(line) // The event is the record; this copy is a courtesy.
+			if a.echo {
+				_, _ = to.Write(line) // The event is the record; this copy is a courtesy.
+			}
 		}
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return

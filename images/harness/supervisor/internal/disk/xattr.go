@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/pkg/xattr"
 	"golang.org/x/sys/unix"
 )
 
@@ -123,29 +124,16 @@ func (s *store) xattrs(path string) (xattrs, error) {
 	if !s.hasXattrs {
 		return nil, nil
 	}
-	names, err := sized(func(buf []byte) (int, error) { return unix.Llistxattr(s.reach(path), buf) })
+	names, err := xattr.LList(s.reach(path))
 	all := xattrs{}
-	for name := range strings.SplitSeq(names, "\x00") {
+	for _, name := range names {
 		if err == nil && strings.HasPrefix(name, userPrefix) {
-			all[name], err = sized(func(buf []byte) (int, error) { return unix.Lgetxattr(s.reach(path), name, buf) })
+			var value []byte
+			value, err = xattr.LGet(s.reach(path), name)
+			all[name] = string(value)
 		}
 	}
 	return all, pathError("read the attributes of", path, err)
-}
-
-// sized makes a call that tells the size of its result when it is given too little room.
-func sized(call func([]byte) (int, error)) (string, error) {
-	buf := make([]byte, 256)
-	n, err := call(buf)
-	if errors.Is(err, unix.ERANGE) {
-		n, _ = call(nil)
-		buf = make([]byte, max(n, 1))
-		n, err = call(buf)
-	}
-	if err != nil {
-		return "", err
-	}
-	return string(buf[:n]), nil
 }
 
 func (s *store) setXattrs(path string, have, want xattrs) (err error) {

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// volatileDirs end with the boot, as does /dev/shm, which the engine makes anew.
+// volatileDirs end with the boot, as does all that is made in /dev, such as in /dev/shm.
 // The modes are for an image that lacks them. /var/run is most often a link to /run.
 var volatileDirs = []struct {
 	path string

@@ -46,12 +46,12 @@ type Call struct {
 	Abandoned func() bool
 }
 
-// Listener receives the calls.
-type Listener struct{ fd uintptr }
+// Listener is the descriptor that receives the calls.
+type Listener int
 
 // Listen diverts the calls of this process, which must make none, and of all that it starts from now on.
-// It takes SYS_ADMIN, and its descendants need no privilege.
-func Listen() (*Listener, error) {
+// It takes SYS_ADMIN, and its descendants need no privilege. It returns a Listener's descriptor.
+func Listen() (int, error) {
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER |
 		unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
 	// From Linux 5.19 a call that we have received can be ended only by a kill, as the real one can.
@@ -60,9 +60,9 @@ func Listen() (*Listener, error) {
 		fd, errno = install(flags)
 	}
 	if errno != 0 {
-		return nil, fmt.Errorf("seccomp user notification: %w", errno)
+		return 0, fmt.Errorf("seccomp user notification: %w", errno)
 	}
-	return &Listener{fd}, nil
+	return int(fd), nil
 }
 
 func install(flags uintptr) (uintptr, syscall.Errno) {
@@ -88,7 +88,7 @@ func install(flags uintptr) (uintptr, syscall.Errno) {
 }
 
 // Serve answers each call with what sync returns for it. It returns only if the kernel refuses to go on.
-func (l *Listener) Serve(sync func(Call) syscall.Errno) error {
+func (l Listener) Serve(sync func(Call) syscall.Errno) error {
 	for {
 		var n notification
 		switch err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)); {
@@ -103,7 +103,7 @@ func (l *Listener) Serve(sync func(Call) syscall.Errno) error {
 	}
 }
 
-func (l *Listener) answer(n notification, sync func(Call) syscall.Errno) {
+func (l Listener) answer(n notification, sync func(Call) syscall.Errno) {
 	call := Call{Abandoned: func() bool {
 		return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id)) != nil
 	}}
@@ -114,9 +114,9 @@ func (l *Listener) answer(n notification, sync func(Call) syscall.Errno) {
 	_ = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)) // It fails only when the caller has left.
 }
 
-func (l *Listener) ioctl(request uintptr, arg unsafe.Pointer) error {
+func (l Listener) ioctl(request uintptr, arg unsafe.Pointer) error {
 	for {
-		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, l.fd, request, uintptr(arg)); errno {
+		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(l), request, uintptr(arg)); errno {
 		case 0:
 			return nil
 		case syscall.EINTR:
