@@ -74,6 +74,7 @@ func (ts *traps) caught(node, proof string, paths []string, is func(*place) bool
 // expire releases a trap once it has lasted its time.
 func (ts *traps) expire(ctx context.Context, t *trap) error {
 	defer close(t.hit)
+	<-t.laid
 	if err := sleep(ctx, t.lasts); err != nil {
 		return err
 	}
@@ -88,6 +89,7 @@ func (ts *traps) fire(t *trap, p *place, proof string) {
 	t.fault.stage(history.Armed, proof)
 	strike := t.strike(p)
 	ts.background(func(ctx context.Context) error {
+		<-t.laid
 		others := slices.DeleteFunc(slices.Clone(t.places), func(other *place) bool { return other == p })
 		if err := ts.removeAll(ctx, others); err != nil {
 			return err

@@ -26,6 +26,8 @@ type trap struct {
 	// strike is set for an armed fault. It is called for the first catch alone.
 	// It returns the work to do, which may not be done on the goroutine that handles events.
 	strike func(*place) func(context.Context) error
+	// laid is closed once every place has its rule. One may catch something before that.
+	laid chan struct{}
 	// hit is closed at the first catch or, for an armed fault or one that lasts, once that has been carried out.
 	hit chan struct{}
 	// releasing makes a second release wait for the first.
@@ -64,7 +66,8 @@ type traps struct {
 
 // set puts a trap in force.
 func (ts *traps) set(ctx context.Context, t *trap) error {
-	t.hit = make(chan struct{})
+	t.laid, t.hit = make(chan struct{}), make(chan struct{})
+	defer close(t.laid)
 	for i, p := range t.places {
 		p.id = fmt.Sprintf("%d.%d", t.fault.record.ID, i)
 		// No node may boot, and so set the trap again, between here and its rule.

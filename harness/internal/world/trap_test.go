@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -127,4 +128,36 @@ func TestAnArmedFaultFiresOnceAndLeavesItsOtherPlaces(t *testing.T) {
 	assert.Equal(t, r.trap.places[1:], struck)
 	assert.Equal(t, []string{"set 1", "remove"}, r.rules[0].calls)
 	assert.Equal(t, []string{"set 1"}, r.rules[1].calls, "the fault ends its own hold")
+}
+
+// A slowRule is set only when it is let.
+type slowRule struct {
+	fakeRule
+	let chan struct{}
+}
+
+func (r *slowRule) set(ctx context.Context, id string, times int) error {
+	<-r.let
+	return r.fakeRule.set(ctx, id, times)
+}
+
+func TestACatchRemovesNoRuleBeforeItIsSet(t *testing.T) {
+	strike := func(*place) func(context.Context) error { return func(context.Context) error { return nil } }
+	for _, tr := range []*trap{{strike: strike}, {lasts: time.Nanosecond}} {
+		synctest.Test(t, func(t *testing.T) {
+			ts := &traps{background: func(work func(context.Context) error) {
+				go func() { assert.NoError(t, work(t.Context())) }()
+			}}
+			slow := &slowRule{let: make(chan struct{})}
+			tr.fault = newTestLog().inject("lane", history.Fault{Verb: "trap"})
+			tr.places = []*place{{rule: &fakeRule{}}, {rule: slow}}
+			go func() { assert.NoError(t, ts.set(t.Context(), tr)) }()
+			synctest.Wait()
+			ts.caught("node", "caught", nil, func(p *place) bool { return p == tr.places[0] })
+			time.Sleep(time.Second)
+			close(slow.let)
+			<-tr.hit
+			assert.Equal(t, []string{"set 0", "remove"}, slow.calls)
+		})
+	}
 }
