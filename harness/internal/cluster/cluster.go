@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 	"github.com/aftershock/aftershock/harness/internal/pki"
 )
 
@@ -18,6 +19,8 @@ type Cluster interface {
 	ControlPlane
 	// ResetClock takes the API server back to the true time. It may leave it stopped.
 	ResetClock(ctx context.Context) error
+	// EtcdKeys returns what the API server has stored.
+	EtcdKeys(ctx context.Context) (etcd.Keys, error)
 	// Close removes the cluster.
 	Close(ctx context.Context) error
 }

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/aftershock/aftershock/harness/internal/cluster/etcd"
 )
 
 // faultTimeout bounds a whole fault, which may include a start of the API server on a starved machine.
@@ -31,10 +33,8 @@ type Machinery interface {
 	SaveEtcd(ctx context.Context) error
 	// LoadEtcd returns once etcd serves the saved state. The API server is down.
 	LoadEtcd(ctx context.Context) error
-	// EtcdRevision returns etcd's present revision.
-	EtcdRevision(ctx context.Context) (int64, error)
-	// DiscardEtcdHistory advances etcd's revision by a write of its own and compacts up to it. The API server is down.
-	DiscardEtcdHistory(ctx context.Context) error
+	// Etcd stays valid through every fault.
+	Etcd() *etcd.Client
 	// SkipTime moves the API server's clocks forwards. ResetClock undoes that, and says if it must then be restarted.
 	SkipTime(ctx context.Context, by time.Duration) error
 	ResetClock(ctx context.Context) (restart bool, err error)
@@ -95,15 +95,20 @@ func (f *Faults) StartAPIServer(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("start the API server: %w", err)
 		}
 		f.stopped = false
-	}
-	if err := Await(ctx, "the API server to be ready", f.ready); err != nil {
-		return "", err
+		if err := Await(ctx, "the API server to be ready", f.ready); err != nil {
+			return "", err
+		}
 	}
 	return "the API server answered /readyz", nil
 }
 
 func (f *Faults) ready(ctx context.Context) error {
 	return f.client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+}
+
+// EtcdKeys implements Cluster.
+func (f *Faults) EtcdKeys(ctx context.Context) (etcd.Keys, error) {
+	return f.machinery.Etcd().Keys(ctx)
 }
 
 // SnapshotEtcd implements ControlPlane.
@@ -113,7 +118,7 @@ func (f *Faults) SnapshotEtcd(ctx context.Context) (string, error) {
 	f.saved = 0
 	err := f.machinery.SaveEtcd(ctx)
 	if err == nil {
-		f.saved, err = f.machinery.EtcdRevision(ctx)
+		f.saved, err = f.machinery.Etcd().Revision(ctx)
 	}
 	if err != nil {
 		return "", fmt.Errorf("snapshot etcd: %w", err)
@@ -145,7 +150,7 @@ func (f *Faults) CompactEtcd(ctx context.Context) (string, error) {
 	defer cancel()
 	// A watch from a version starts at the next revision, so that one must go as well.
 	before, after, err := f.withoutAPIServer(ctx, func(ctx context.Context) error {
-		return errors.Join(f.machinery.DiscardEtcdHistory(ctx), f.machinery.DiscardEtcdHistory(ctx))
+		return errors.Join(f.machinery.Etcd().DiscardHistory(ctx), f.machinery.Etcd().DiscardHistory(ctx))
 	})
 	if err != nil {
 		return "", fmt.Errorf("compact etcd: %w", err)
@@ -166,13 +171,13 @@ func (f *Faults) withoutAPIServer(ctx context.Context, change func(context.Conte
 	if _, err = f.StopAPIServer(ctx); err != nil {
 		return 0, 0, err
 	}
-	if before, err = f.machinery.EtcdRevision(ctx); err != nil {
+	if before, err = f.machinery.Etcd().Revision(ctx); err != nil {
 		return 0, 0, err
 	}
 	if err = change(ctx); err != nil {
 		return 0, 0, err
 	}
-	if after, err = f.machinery.EtcdRevision(ctx); err == nil && restart {
+	if after, err = f.machinery.Etcd().Revision(ctx); err == nil && restart {
 		_, err = f.StartAPIServer(ctx)
 	}
 	return before, after, err

@@ -47,6 +47,7 @@ type member struct {
 	// builtIn lists the resources that the cluster started with, and baseline their objects.
 	builtIn  []schema.GroupVersionResource
 	baseline map[ref]*unstructured.Unstructured
+	listed   lists
 	// given holds what the present lease was furnished with, and kept the definitions that outlive a lease.
 	given map[ref]bool
 	kept  map[string]keptDefinition

@@ -7,14 +7,12 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -25,9 +23,6 @@ const resetTimeout = 45 * time.Second
 const storageNamespace = "local-path-storage"
 
 var kindNode = regexp.MustCompile(`^aftershock-.*-control-plane$`)
-
-// objects is the metadata of some of a cluster's objects.
-type objects map[ref]*metav1.ObjectMeta
 
 // reset leaves the API server running and the cluster as it started, but for the kept definitions.
 func (m *member) reset(ctx context.Context) error {
@@ -92,36 +87,6 @@ func stageOf(r ref) int {
 	default:
 		return 2
 	}
-}
-
-// list returns every object in the cluster.
-func (m *member) list(ctx context.Context) (objects, error) {
-	all := objects{}
-	var mu sync.Mutex
-	var group errgroup.Group
-	collect := func(resources []schema.GroupVersionResource, optional bool) {
-		for _, resource := range resources {
-			group.Go(func() error {
-				// A limit, however high, has a cache that is not yet filled ask etcd and not make us wait.
-				list, err := m.metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1 << 30})
-				if optional && apierrors.IsNotFound(err) {
-					return nil
-				} else if err != nil {
-					return fmt.Errorf("list %s: %w", resource.GroupResource(), err)
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				for _, item := range list.Items {
-					all[ref{resource, item.Namespace, item.Name}] = &item.ObjectMeta
-				}
-				return nil
-			})
-		}
-	}
-	collect(m.builtIn, false)
-	custom, err := m.customResources(ctx)
-	collect(custom, true)
-	return all, errors.Join(err, group.Wait())
 }
 
 func each(all objects, do func(ref, *metav1.ObjectMeta) error) error {

@@ -1,4 +1,4 @@
-// Package etcd makes the few calls to a cluster's etcd that its faults need.
+// Package etcd makes the few calls to a cluster's etcd that its faults and its reset need.
 package etcd
 
 import (
@@ -24,8 +24,23 @@ type Client struct {
 
 type arguments struct {
 	Key      []byte `json:"key,omitempty"`
+	RangeEnd []byte `json:"range_end,omitempty"`
+	KeysOnly bool   `json:"keys_only,omitempty"`
 	Revision int64  `json:"revision,omitempty"`
 }
+
+type reply struct {
+	Header struct {
+		Revision int64 `json:"revision,string"`
+	} `json:"header"`
+	Found []struct {
+		Key     []byte `json:"key"`
+		Written string `json:"mod_revision"`
+	} `json:"kvs"`
+}
+
+// Keys are the API server's, less their common prefix, by the revision at which each was last written.
+type Keys map[string]string
 
 // NewClient returns a client of the etcd at address (host:port), which has a certificate for localhost from ca and trusts
 // the clients that ca signs.
@@ -47,44 +62,50 @@ func NewClient(address string, ca *pki.Authority) (*Client, error) {
 
 // Revision returns etcd's present revision.
 func (c *Client) Revision(ctx context.Context) (int64, error) {
-	return c.call(ctx, "range", arguments{Key: markerKey})
+	r, err := c.call(ctx, "range", arguments{Key: markerKey})
+	return r.Header.Revision, err
+}
+
+// Keys returns all that there are.
+func (c *Client) Keys(ctx context.Context) (Keys, error) {
+	const prefix, afterPrefix = "/registry/", "/registry0"
+	r, err := c.call(ctx, "range", arguments{Key: []byte(prefix), RangeEnd: []byte(afterPrefix), KeysOnly: true})
+	keys := Keys{}
+	for _, found := range r.Found {
+		keys[found.Written] = string(found.Key[len(prefix):])
+	}
+	return keys, err
 }
 
 // DiscardHistory makes a new revision and compacts all before it away.
 func (c *Client) DiscardHistory(ctx context.Context) error {
-	revision, err := c.call(ctx, "put", arguments{Key: markerKey})
+	r, err := c.call(ctx, "put", arguments{Key: markerKey})
 	if err == nil {
-		_, err = c.call(ctx, "compaction", arguments{Revision: revision})
+		_, err = c.call(ctx, "compaction", arguments{Revision: r.Header.Revision})
 	}
 	return err
 }
 
-// call returns the revision in the reply's header.
-func (c *Client) call(ctx context.Context, method string, args arguments) (int64, error) {
+func (c *Client) call(ctx context.Context, method string, args arguments) (r reply, err error) {
 	body, err := json.Marshal(args)
 	if err != nil {
-		return 0, err
+		return r, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+method, bytes.NewReader(body))
 	if err != nil {
-		return 0, err
+		return r, err
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return 0, err
+		return r, err
 	}
 	defer response.Body.Close()
 	if body, err = io.ReadAll(response.Body); err != nil {
-		return 0, err
+		return r, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("etcd answered a %s with %s: %s", method, response.Status, body)
+		return r, fmt.Errorf("etcd answered a %s with %s: %s", method, response.Status, body)
 	}
-	var reply struct {
-		Header struct {
-			Revision int64 `json:"revision,string"`
-		} `json:"header"`
-	}
-	err = json.Unmarshal(body, &reply)
-	return reply.Header.Revision, err
+	err = json.Unmarshal(body, &r)
+	return r, err
 }

@@ -88,11 +88,7 @@ func (p *controlPlane) LoadEtcd(ctx context.Context) error {
 	})
 }
 
-func (p *controlPlane) EtcdRevision(ctx context.Context) (int64, error) { return p.etcd.Revision(ctx) }
-
-func (p *controlPlane) DiscardEtcdHistory(ctx context.Context) error {
-	return p.etcd.DiscardHistory(ctx)
-}
+func (p *controlPlane) Etcd() *etcd.Client { return p.etcd }
 
 func (p *controlPlane) SkipTime(context.Context, time.Duration) error {
 	return errors.New("the clock of a kind cluster cannot be moved; use --cluster lite")

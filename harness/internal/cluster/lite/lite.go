@@ -26,6 +26,8 @@ const (
 	apiPort      = 6443
 	etcdPort     = 2379
 	startTimeout = 3 * time.Minute
+	// localEtcd spares the API server TLS on a connection for each resource. No other container can reach it.
+	localEtcd = "http://127.0.0.1:2381"
 )
 
 // Images names images on the engine: two that have etcd and kube-apiserver on their PATH, and the supervisor's.
@@ -167,8 +169,8 @@ func anchorSpec(supervisor, network string, addr netip.Addr) engine.Spec {
 func (m *machinery) apiServerSpec() engine.Spec {
 	s := m.secrets
 	env := nodeapi.Config{Token: s.supervisor, Port: nodeapi.DefaultPort, Bare: true, Echo: true}.Env()
-	// Starting up is mostly allocation.
-	env["GOGC"] = "200"
+	// Starting up is mostly allocation, and a run's small requests cost least on one thread.
+	env["GOGC"], env["GOMAXPROCS"] = "200", "1"
 	return engine.Spec{
 		Name:       "kube-apiserver",
 		Image:      m.images.APIServer,
@@ -177,12 +179,12 @@ func (m *machinery) apiServerSpec() engine.Spec {
 		User:       "0:0",
 		Env:        env,
 		HostConfig: func(h *container.HostConfig) { h.VolumesFrom = []string{m.anchor.ID + ":ro"} },
-		Files: append(s.etcdFiles(),
-			engine.File{Path: "/pki/ca.crt", Data: s.ca.Cert},
-			engine.File{Path: "/pki/serving.crt", Data: s.serving.Cert},
-			engine.File{Path: "/pki/serving.key", Data: s.serving.Key},
-			engine.File{Path: "/pki/tokens.key", Data: s.tokens.Key},
-		),
+		Files: []engine.File{
+			{Path: "/pki/ca.crt", Data: s.ca.Cert},
+			{Path: "/pki/serving.crt", Data: s.serving.Cert},
+			{Path: "/pki/serving.key", Data: s.serving.Key},
+			{Path: "/pki/tokens.key", Data: s.tokens.Key},
+		},
 	}
 }
 
@@ -192,8 +194,7 @@ func apiServerArgv(addr netip.Addr) []string {
 		"--advertise-address=" + addr.String(),
 		"--secure-port=" + strconv.Itoa(apiPort),
 		"--tls-cert-file=/pki/serving.crt", "--tls-private-key-file=/pki/serving.key", "--client-ca-file=/pki/ca.crt",
-		"--etcd-servers=https://127.0.0.1:" + strconv.Itoa(etcdPort),
-		"--etcd-cafile=/pki/etcd-ca.crt", "--etcd-certfile=/pki/etcd.crt", "--etcd-keyfile=/pki/etcd.key",
+		"--etcd-servers=" + localEtcd,
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 		"--service-account-key-file=/pki/tokens.key", "--service-account-signing-key-file=/pki/tokens.key",
 		"--service-cluster-ip-range=10.96.0.0/16",
@@ -202,7 +203,8 @@ func apiServerArgv(addr netip.Addr) []string {
 		"--enable-admission-plugins=NodeRestriction",
 		// These count on a controller manager, to make default service accounts and to take finalizers off.
 		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
-		"--profiling=false",
+		// These serve an API server that is watched and shared, and only cost time here.
+		"--profiling=false", "--etcd-count-metric-poll-period=0", "--etcd-db-metric-poll-interval=0",
 		// It finds a webhook by its Service's endpoints, as nothing routes a Service's address.
 		"--enable-aggregator-routing",
 	}

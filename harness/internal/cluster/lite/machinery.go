@@ -55,9 +55,7 @@ func (m *machinery) LoadEtcd(ctx context.Context) error {
 	return m.startEtcd(ctx, m.snapshot)
 }
 
-func (m *machinery) EtcdRevision(ctx context.Context) (int64, error) { return m.store.Revision(ctx) }
-
-func (m *machinery) DiscardEtcdHistory(ctx context.Context) error { return m.store.DiscardHistory(ctx) }
+func (m *machinery) Etcd() *etcd.Client { return m.store }
 
 // startEtcd returns once a new etcd with this data answers.
 func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
@@ -71,7 +69,7 @@ func (m *machinery) startEtcd(ctx context.Context, data []engine.File) error {
 		Env: map[string]string{"GOMAXPROCS": "1"},
 		Cmd: []string{
 			"--data-dir=" + dataDir,
-			"--listen-client-urls=https://0.0.0.0:" + port, "--advertise-client-urls=https://127.0.0.1:" + port,
+			"--listen-client-urls=https://0.0.0.0:" + port + "," + localEtcd, "--advertise-client-urls=https://127.0.0.1:" + port,
 			"--listen-peer-urls=http://127.0.0.1:2380",
 			"--client-cert-auth", "--trusted-ca-file=/pki/etcd-ca.crt", "--cert-file=/pki/etcd.crt", "--key-file=/pki/etcd.key",
 			// Its power is never cut, and a lone member waits out one election before it serves.
