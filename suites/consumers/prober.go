@@ -30,6 +30,11 @@ type prober struct {
 	// asking lets one round run at a time, so answers are recorded in the order given.
 	asking sync.Mutex
 	last   map[credential]answer
+	// asked is when the last round ended.
+	asked time.Time
+	// requests are those of the second in which they were made, since each carries its date.
+	requests map[credential]*http.Request
+	made     time.Time
 
 	mu          sync.Mutex
 	credentials []credential
@@ -56,11 +61,27 @@ func (p *prober) add(credentials []credential) {
 	}
 }
 
+// follow lets the rounds of a wait stand in for its own.
 func (p *prober) follow(ctx context.Context) error {
-	return repeat(ctx, probePeriod, func() error {
-		_, err := p.round(ctx)
-		return err
-	})
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(p.untilNextRound()):
+		}
+		if p.untilNextRound() > 0 {
+			continue
+		}
+		if _, err := p.round(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *prober) untilNextRound() time.Duration {
+	p.asking.Lock()
+	defer p.asking.Unlock()
+	return time.Until(p.asked.Add(probePeriod))
 }
 
 // round asks about every credential, the unissued one first.
@@ -87,7 +108,20 @@ func (p *prober) round(ctx context.Context) ([]answer, error) {
 			p.world.Record(laneClient, answers[i])
 		}
 	}
+	p.asked = time.Now()
 	return answers, nil
+}
+
+func (p *prober) present(ctx context.Context, c credential) (_ *http.Request, err error) {
+	if second := time.Now().Truncate(time.Second); !second.Equal(p.made) {
+		p.requests, p.made = map[credential]*http.Request{}, second
+	}
+	if p.requests[c] == nil {
+		if p.requests[c], err = p.protocol.present(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	return p.requests[c].Clone(ctx), nil
 }
 
 // ask fails only if the target's expressions do.
@@ -95,7 +129,7 @@ func (p *prober) ask(ctx context.Context, c credential) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	silence := answer{Credential: c}
-	request, err := p.protocol.present(ctx, c)
+	request, err := p.present(ctx, c)
 	if err != nil {
 		return silence, err
 	}

@@ -67,7 +67,9 @@ func (a *app) withLab(ctx context.Context, s *catalog.Subject, work func(*explor
 			}
 		}
 		defer c.Status("", "")
-		return work(&explore.Lab{Subject: s, Defects: a.defectsFor(s), Run: r.Run, Width: r.Width(s.Suite), Status: status}, c)
+		return work(&explore.Lab{
+			Subject: s, Defects: a.defectsFor(s), Run: r.Run, WarmUp: r.WarmUp, Width: r.Width(s.Suite), Status: status,
+		}, c)
 	})
 }
 

@@ -72,6 +72,10 @@ func (p *Pool) take(ctx context.Context) (*member, error) {
 		if m == nil {
 			select {
 			case p.starting <- struct{}{}:
+				if p.hasIdle() {
+					<-p.starting
+					continue
+				}
 				m, err := p.grow(ctx)
 				<-p.starting
 				return m, err
@@ -91,6 +95,27 @@ func (p *Pool) take(ctx context.Context) (*member, error) {
 		if err := p.discard(ctx, m, err); err != nil {
 			return nil, err
 		}
+	}
+}
+
+// Fill starts clusters, one at a time, until the pool has so many or is full. It leaves any error for Acquire to meet.
+func (p *Pool) Fill(ctx context.Context, count int) {
+	for grown := true; grown; {
+		select {
+		case p.starting <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
+		p.mu.Lock()
+		grown = len(p.all)+len(p.starting) <= min(count, cap(p.slots))
+		p.mu.Unlock()
+		if grown {
+			m, err := p.grow(ctx)
+			if grown = err == nil; grown {
+				p.push(m)
+			}
+		}
+		<-p.starting
 	}
 }
 
@@ -132,6 +157,12 @@ func (p *Pool) pop() (*member, <-chan struct{}, error) {
 	m := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
 	return m, nil, nil
+}
+
+func (p *Pool) hasIdle() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.idle) > 0
 }
 
 func (p *Pool) push(m *member) {

@@ -44,6 +44,16 @@ func (r *Runner) newPool(ctx context.Context) (*cluster.Pool, error) {
 	}), nil
 }
 
+// WarmUp starts the clusters for so many runs at once. Call it after Prepare, beside work that leaves cores idle.
+func (r *Runner) WarmUp(ctx context.Context, runs int) {
+	r.mu.Lock()
+	pool := r.pool
+	r.mu.Unlock()
+	if pool != nil {
+		pool.Fill(ctx, runs)
+	}
+}
+
 // A testbedCluster takes the idle testbeds on its network with it when it goes.
 type testbedCluster struct {
 	cluster.Cluster

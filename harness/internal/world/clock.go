@@ -180,6 +180,10 @@ func (n *node) skip(ctx context.Context, by time.Duration) error {
 		c.unread[i].to.Skipped += by
 	}
 	c.mu.Unlock()
+	// A timer that would have ended the program has now had its chance.
+	n.mu.Lock()
+	n.startedAt = n.startedAt.Add(-by)
+	n.mu.Unlock()
 	if n.currentBoot() == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@
 package proc
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"os"
@@ -33,6 +34,22 @@ func status(tid int) map[string]string {
 	return fields
 }
 
+// stat returns a thread's state and its process's parent, or nothing if it is gone. Observers ask
+// for every thread many times a second, and this file costs far less than the status.
+func stat(pid, tid int) (state string, parent int) {
+	fd, err := syscall.Open(fmt.Sprintf("/proc/%d/task/%d/stat", pid, tid), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return "", 0
+	}
+	defer syscall.Close(fd)
+	var start [128]byte
+	n, _ := syscall.Read(fd, start[:])
+	text := start[:max(n, 0)]
+	// They follow the name, which may hold anything.
+	_, _ = fmt.Sscan(string(text[bytes.LastIndexByte(text, ')')+1:]), &state, &parent)
+	return state, parent
+}
+
 // ids returns the numeric names in dir in order, or none if its process is gone.
 func ids(dir string) []int {
 	entries, _ := os.ReadDir(dir)
@@ -55,7 +72,7 @@ func others() []int {
 func Live(pid int) iter.Seq[Thread] {
 	return func(yield func(Thread) bool) {
 		for _, tid := range ids(fmt.Sprintf("/proc/%d/task", pid)) {
-			if state := status(tid)["State"]; state != "" && state != "Z" && state != "X" && !yield(Thread{PID: pid, TID: tid, State: state}) {
+			if state, _ := stat(pid, tid); state != "" && state != "Z" && state != "X" && !yield(Thread{PID: pid, TID: tid, State: state}) {
 				return
 			}
 		}
@@ -79,9 +96,9 @@ func Processes() []nodeapi.Process {
 			continue
 		}
 		t, busy := threads[0], slices.ContainsFunc(threads, func(t Thread) bool { return t.State != "S" })
-		parent, err := strconv.Atoi(status(t.TID)["PPid"])
-		cmdline, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.TID))
-		if err != nil || readErr != nil {
+		state, parent := stat(pid, t.TID)
+		cmdline, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.TID))
+		if state == "" || err != nil {
 			continue // It has just ended.
 		}
 		argv := strings.Split(strings.TrimRight(string(cmdline), "\x00"), "\x00")
