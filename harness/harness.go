@@ -33,6 +33,8 @@ type (
 	Driver = suite.Driver
 	// A Resolver is a Driver that knows which node an alias, such as "leader", stands for. See [suite.Resolver].
 	Resolver = suite.Resolver
+	// A Waiter is a Driver that has something to do while an await-hit waits. See [suite.Waiter].
+	Waiter = suite.Waiter
 	// A StepKind is a verb with the code that carries it out. [Define] makes one.
 	StepKind = suite.StepKind
 	// A Point is one run of a sweep: a fixture with a fault put in. See [suite.Point].

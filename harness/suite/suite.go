@@ -142,6 +142,12 @@ type Resolver interface {
 	Resolve(ctx context.Context, alias string) (node string, err error)
 }
 
+// A Waiter is a driver that has something to do while an await-hit waits, such as to skip time.
+type Waiter interface {
+	// Meanwhile must return once the context has ended.
+	Meanwhile(context.Context)
+}
+
 // A StepKind is a verb with the code that carries it out. harness.Define makes one.
 type StepKind struct {
 	// Zero is the zero value of the step's type.

@@ -72,6 +72,8 @@ type stillness struct {
 	// skipped is the time that this wait has skipped. hurried is set when it was last found too short.
 	skipped time.Duration
 	hurried bool
+	// paused are the nodes whose pause is no reason to sit time out.
+	paused []string
 }
 
 // waited includes what was skipped.

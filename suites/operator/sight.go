@@ -50,6 +50,9 @@ func (s *stillness) look(ctx context.Context) (v sight) {
 	ping := d.kinds.discovery.RESTClient().Get().AbsPath("/livez/ping")
 	v.trouble = errors.Join(d.tend(ctx), d.readLease(ctx), ping.Do(ctx).Error())
 	for _, n := range d.world.Nodes(everyRole) {
+		if s.outlasts(n.Name()) {
+			continue
+		}
 		processes, err := n.Processes(ctx)
 		if err != nil || !n.Running() {
 			v.absence = n.Name() + " is not running"

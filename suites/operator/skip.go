@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/harness/step"
 	"github.com/aftershock/aftershock/suites/internal/faults"
 )
 
@@ -31,7 +33,7 @@ func (c config) nap() time.Duration { return max(c.calm/4, min(c.calm, breath)) 
 func (s *stillness) hurry(ctx context.Context) {
 	wanted := s.hurried
 	for _, held := range s.leases {
-		wanted = wanted || held.wanted
+		wanted = wanted || held.wanted || s.outlasts(held.holder) && s.hasStandby() && s.skipped < 2*s.d.terms[held.object]
 	}
 	if s.hurried = false; wanted && s.maySkip() {
 		s.skip(ctx, s.piece())
@@ -39,7 +41,33 @@ func (s *stillness) hurry(ctx context.Context) {
 }
 
 func (s *stillness) maySkip() bool {
-	return s.asleep.lasted >= breath && !s.busy && s.trouble == nil && !s.hindered() && !faults.Outage(s.d.world)
+	hindered := slices.ContainsFunc(s.d.world.InForce(), func(f history.Span) bool { return hinders(f) && !(pauses(f) && s.outlasts(f.Node)) })
+	return s.asleep.lasted >= breath && !s.busy && s.trouble == nil && !hindered && !faults.Outage(s.d.world)
+}
+
+func pauses(f history.Span) bool { return f.Bit && harness.Has(f, step.Freezes) }
+
+// outlasts reports whether time may pass while a node is paused.
+func (s *stillness) outlasts(node string) bool { return slices.Contains(s.paused, node) }
+
+// Meanwhile implements harness.Waiter. It skips the term of a paused leader, since the scenario may be waiting for a takeover.
+func (d *driver) Meanwhile(ctx context.Context) {
+	s := d.newStillness()
+	_ = d.world.Await(ctx, "the step to end", longestWait, func(ctx context.Context) (string, bool) {
+		s.paused = nil
+		for _, f := range d.world.InForce() {
+			if pauses(f) && f.Node != "" {
+				s.paused = append(s.paused, f.Node)
+			}
+		}
+		if len(s.paused) > 0 {
+			// The end of the step must not cut a stand-in's work short.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.deadline)
+			defer cancel()
+			s.round(ctx)
+		}
+		return "", false
+	})
 }
 
 // piece is how much may be skipped with no leader losing its lease. It is zero until each has renewed it,
@@ -49,6 +77,10 @@ func (s *stillness) piece() time.Duration {
 	for role, held := range s.leases {
 		if held.holder == "" && !held.wanted {
 			return 0
+		}
+		if s.outlasts(held.holder) {
+			piece = min(piece, s.d.terms[held.object]/piecesOfTerm)
+			continue
 		}
 		since := s.d.unbeaten[role]
 		since.extend(held.beats, 0, 0)

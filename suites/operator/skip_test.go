@@ -30,6 +30,9 @@ func TestNoSkipCostsALeaderItsLease(t *testing.T) {
 	call("update")
 	assert.Equal(t, term/piecesOfTerm, piece())
 
+	d.unbeaten[roleOperator] = spell{mark: a.leases[roleOperator].beats, skipped: term}
+	assert.Equal(t, term/piecesOfTerm, (&stillness{d: d, sight: sight{leases: a.leases}, paused: []string{node}}).piece(), "a paused one is to lose it")
+
 	a.ended(node, 0, true)
 	assert.Zero(t, piece(), "while a successor starts")
 	call("get")

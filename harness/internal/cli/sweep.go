@@ -92,6 +92,8 @@ func scopeOf(s *catalog.Subject, name string) (explore.Scope, error) {
 }
 
 func (a *app) sweep(ctx context.Context, lab *explore.Lab, c *console.Console, sc *scenario.Scenario, s sweepScope) error {
+	// The recording and its baselines run one at a time, which leaves cores idle.
+	defer lab.WarmUp(ctx)()
 	first, all, err := lab.Record(ctx, sc, s.Scope)
 	if err != nil {
 		return environmentError{err}

@@ -98,8 +98,8 @@ func (p *Pool) take(ctx context.Context) (*member, error) {
 	}
 }
 
-// Fill starts clusters, one at a time, until the pool has so many or is full. It leaves any error for Acquire to meet.
-func (p *Pool) Fill(ctx context.Context, count int) {
+// Fill starts clusters, one at a time, until the pool is full. It leaves any error for Acquire to meet.
+func (p *Pool) Fill(ctx context.Context) {
 	for grown := true; grown; {
 		select {
 		case p.starting <- struct{}{}:
@@ -107,7 +107,7 @@ func (p *Pool) Fill(ctx context.Context, count int) {
 			return
 		}
 		p.mu.Lock()
-		grown = len(p.all)+len(p.starting) <= min(count, cap(p.slots))
+		grown = len(p.all)+len(p.starting) <= cap(p.slots)
 		p.mu.Unlock()
 		if grown {
 			m, err := p.grow(ctx)

@@ -41,7 +41,7 @@ func newLab(t *testing.T, fails func([]scenario.Line) bool) *Lab {
 	})
 	require.NoError(t, err)
 	out := t.TempDir()
-	return &Lab{Subject: c.Subjects[0], Width: 3, WarmUp: func(context.Context, int) {}, Status: func(string) {}, Run: func(_ context.Context, job runner.Job) *judge.Result {
+	return &Lab{Subject: c.Subjects[0], Width: 3, Status: func(string) {}, Run: func(_ context.Context, job runner.Job) *judge.Result {
 		dir, err := os.MkdirTemp(out, "")
 		if err := errors.Join(err, scenario.Check(job.Scenario, job.Subject.Vocabulary())); err != nil {
 			t.Error(err)

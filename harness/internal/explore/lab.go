@@ -21,8 +21,8 @@ type Lab struct {
 	// Defects are passed on to the runs and written into fixtures. Nothing here reads them.
 	Defects []string
 	Run     func(context.Context, runner.Job) *judge.Result
-	// WarmUp readies what so many runs at once will need.
-	WarmUp func(ctx context.Context, runs int)
+	// WarmUp readies what Width runs will need, in the background, until stop is called.
+	WarmUp func(context.Context) (stop func())
 	// Width is how many runs can go at once.
 	Width int
 	// Status is given a line of progress whenever it changes.

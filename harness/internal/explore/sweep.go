@@ -21,9 +21,6 @@ import (
 // trail is how long the recording goes on after the last step, for the writes that a program makes in the background.
 const trail = time.Second
 
-// pointsPerStart take about as long as the start of a cluster.
-const pointsPerStart = 4
-
 // A Scope is what a sweep covers.
 type Scope struct {
 	// Name is a node or a role. Role and Nodes are what that stands for.
@@ -46,7 +43,7 @@ func (l *Lab) Record(ctx context.Context, sc *scenario.Scenario, scope Scope) (*
 	}
 	traced.Reproduces = nil
 	job := l.job(traced)
-	job.Trace, job.Generated = scope.Name, false
+	job.Trace, job.Lingers, job.Generated = scope.Name, own == nil, false
 	r := l.Run(ctx, job)
 	if r.Verdict == judge.Skipped || r.Code() != judge.ExitHeld {
 		return r, nil, nil
@@ -92,10 +89,6 @@ type Outcome struct {
 
 // Sweep runs the scenario once for each point, and calls done for each, one at a time.
 func (l *Lab) Sweep(ctx context.Context, sc *scenario.Scenario, points []suite.Point, done func(Outcome)) {
-	// The first points wait for their baselines, which run one at a time.
-	var warming sync.WaitGroup
-	defer warming.Wait()
-	warming.Go(func() { l.WarmUp(ctx, min(l.Width, len(points)/pointsPerStart)) })
 	var mu sync.Mutex
 	finished, failed := 0, 0
 	numbers := func(yield func(int) bool) {

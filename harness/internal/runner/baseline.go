@@ -47,6 +47,9 @@ func (all *baselines) of(ctx context.Context, job Job, run func(context.Context,
 		return nil, nil
 	}
 	sc := withoutFaults(s, job.Scenario)
+	if job.Lingers {
+		sc.Steps = sc.Steps[:len(sc.Steps)-1]
+	}
 	// The run that a sweep records is compared too, so that no point is blamed for a workload that disagrees with itself.
 	if len(sc.Steps) == len(job.Scenario.Steps) && job.Trace == "" {
 		return nil, nil

@@ -135,7 +135,24 @@ func (p *play) do(ctx context.Context, s scenario.Step) error {
 			return kind.Do(p.driver, ctx, s)
 		}
 	}
+	if _, waits := s.(step.AwaitHit); waits {
+		if waiter, ok := p.driver.(suite.Waiter); ok {
+			return p.doBeside(ctx, s, waiter)
+		}
+	}
 	return p.world.Do(ctx, s)
+}
+
+func (p *play) doBeside(ctx context.Context, s scenario.Step, waiter suite.Waiter) error {
+	meanwhile, end := context.WithCancel(ctx)
+	defer end()
+	done := make(chan error, 1)
+	go func() {
+		defer end()
+		done <- p.world.Do(ctx, s)
+	}()
+	waiter.Meanwhile(meanwhile)
+	return <-done
 }
 
 func (p *play) heal(ctx context.Context) error {

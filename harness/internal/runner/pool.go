@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,13 +45,18 @@ func (r *Runner) newPool(ctx context.Context) (*cluster.Pool, error) {
 	}), nil
 }
 
-// WarmUp starts the clusters for so many runs at once. Call it after Prepare, beside work that leaves cores idle.
-func (r *Runner) WarmUp(ctx context.Context, runs int) {
+// WarmUp starts clusters before runs ask for them, until stop is called. Call it after Prepare.
+func (r *Runner) WarmUp(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var filling sync.WaitGroup
 	r.mu.Lock()
-	pool := r.pool
-	r.mu.Unlock()
-	if pool != nil {
-		pool.Fill(ctx, runs)
+	defer r.mu.Unlock()
+	if pool := r.pool; pool != nil {
+		filling.Go(func() { pool.Fill(ctx) })
+	}
+	return func() {
+		cancel()
+		filling.Wait()
 	}
 }
 

@@ -59,6 +59,8 @@ type Job struct {
 	LeftOut map[string]int
 	// Trace names a node or role whose disk operations and API requests are all recorded.
 	Trace string
+	// Lingers is set if the last step only lets the trace go on, and so is no part of the baselines.
+	Lingers bool
 	// Limit, if set, ends the run so long after its first step. Waiting for a turn and setting up do not count.
 	Limit time.Duration
 	// Patience, if set, is the longest that a step waits for something to happen. The audit is not hurried.
