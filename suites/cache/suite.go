@@ -34,7 +34,7 @@ func Suite() *harness.Suite {
 	return &harness.Suite{
 		Name:  "cache",
 		Doc:   "A proxy on an edge node that caches Kubernetes objects on disk and serves them while cut off.",
-		Roles: []harness.Role{{Name: role, Ports: []string{port}, Faults: []string{"damage"}}},
+		Roles: []harness.Role{{Name: role, Ports: []string{port}, Faults: []string{"damage", "clock"}}},
 		Links: []harness.Link{{Name: link, From: role, To: harness.APIServer}},
 		Steps: []harness.StepKind{
 			harness.Define("Creates an object, on the API server or through the cache.", (*driver).create),

@@ -25,7 +25,7 @@ func Suite() *harness.Suite {
 		Doc:  "A device agent that polls a controller for its apps, volumes and base OS.",
 		Roles: []harness.Role{
 			{Name: controllerRole, Ports: []string{"devices", "operator"}, Supporting: true, Faults: []string{"restore-disk"}},
-			{Name: deviceRole, Ports: []string{"health"}, Faults: []string{"damage", "age-files", "not-found"}},
+			{Name: deviceRole, Ports: []string{"health"}, Faults: []string{"damage", "age-files", "not-found", "clock"}},
 		},
 		Links: []harness.Link{{Name: link, From: deviceRole, To: controllerRole, Port: "devices", HTTP: true}},
 		Steps: []harness.StepKind{

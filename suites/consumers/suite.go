@@ -33,7 +33,7 @@ func Suite() *harness.Suite {
 		Name: "consumers",
 		Doc:  "A controller that gives each credential or host name to at most one claimant, and the gateway that serves by it.",
 		Roles: []harness.Role{
-			{Name: roleController, Replicated: true, Aliases: []string{aliasLeader, aliasStandby}},
+			{Name: roleController, Replicated: true, Aliases: []string{aliasLeader, aliasStandby}, Faults: []string{"clock"}},
 			{Name: roleGateway, Ports: []string{portHTTP}, Supporting: true},
 		},
 		Links: []harness.Link{
