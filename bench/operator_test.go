@@ -5,14 +5,15 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
 const workloads = "../examples/workloads/"
 
-// BenchmarkPoint times a share of a sweep, less its baselines and its recording. The example operator
-// runs as init --from has it, with controller-runtime's default election.
+// BenchmarkPoint times a share of a sweep, as the sweep itself does and with the whole command. Its
+// baseline is a command for each run. The example operator runs as init --from has it, with controller-runtime's default election.
 func BenchmarkPoint(b *testing.B) {
 	b.Run("kube-controller-manager", func(b *testing.B) { sweep(b, "deployment.yaml", "kube-controller-manager") })
 	b.Run("controller-runtime", func(b *testing.B) {
@@ -27,16 +28,17 @@ var swept = regexp.MustCompile(`(\d+) of \d+ points tried, ([\d.]+)s each: 0 fai
 
 func sweep(b *testing.B, workload, target string) {
 	for b.Loop() {
+		alone := aftershock(b, "held", "run", workloads+workload, "--target", target, "--cluster", "lite").toEnd
+		began := time.Now()
 		out, err := bare(b, "plain", "sweep", workloads+workload, "--target", target, "--cluster", "lite", "--shard", "1/3", "--out", b.TempDir()).CombinedOutput()
 		require.NoError(b, err, "%s", out)
 		total := swept.FindSubmatch(out)
 		require.NotNil(b, total, "%s", out)
-		b.ReportMetric(0, "ns/op")
-		for i, unit := range []string{"points", "s/point"} {
-			figure, err := strconv.ParseFloat(string(total[i+1]), 64)
-			require.NoError(b, err)
-			b.ReportMetric(figure, unit)
-		}
+		points, _ := strconv.ParseFloat(string(total[1]), 64)
+		each, _ := strconv.ParseFloat(string(total[2]), 64)
+		compare(b, each, "s/point", alone.Seconds(), "one-by-one-s/run")
+		b.ReportMetric(points, "points")
+		b.ReportMetric(time.Since(began).Seconds()/points, "whole-s/point")
 	}
 }
 

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -21,8 +22,8 @@ const (
 	early, window = 100, 50
 )
 
-// soakRuns come to about an hour on two cores.
-var soakRuns = map[string]int{"cache": 1000, "configdeferral": 300, "consumers": 300}
+// soakRuns is the length of each soak, unless the variable RUNS gives another.
+const soakRuns = "500"
 
 // BenchmarkSoak makes one soak of each suite with no defect on. It compares its rate, start and clean-up included,
 // with one command for each scenario, and so a new kind cluster if the suite has a cluster. It also follows its
@@ -30,7 +31,8 @@ var soakRuns = map[string]int{"cache": 1000, "configdeferral": 300, "consumers":
 func BenchmarkSoak(b *testing.B) {
 	for _, f := range founding {
 		b.Run(f.suite, func(b *testing.B) {
-			runs := soakRuns[f.suite]
+			runs, _ := strconv.Atoi(cmp.Or(os.Getenv("RUNS"), soakRuns))
+			require.GreaterOrEqual(b, runs, early, "RUNS")
 			soak := []string{"soak", "--suite", f.suite, "--seed", "1", "--runs", strconv.Itoa(runs), "--shrink", "0"}
 			for b.Loop() {
 				var alone time.Duration

@@ -124,9 +124,9 @@ func (r *Runner) parallel() int {
 	if r.engine == nil {
 		return max(r.options.Parallel, 1)
 	}
-	// A run spends half its time waiting for its nodes, so each core has room for
-	// two. The limit is for memory, since each may have a cluster.
-	return cmp.Or(r.options.Parallel, min(2*r.engine.Cores, 8))
+	// A run spends most of its time waiting for its nodes, so each core has room for
+	// three. The limit is for memory, since each may have a cluster.
+	return cmp.Or(r.options.Parallel, min(3*r.engine.Cores, 8))
 }
 
 func (r *Runner) clusters() int {

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -73,6 +74,8 @@ func run(stopped context.Context) error {
 	}
 	// The zone's file could lie on a disk, which this process must not touch.
 	time.Local = time.UTC
+	// Its calls are many and small, and cost most across threads.
+	runtime.GOMAXPROCS(1)
 
 	door := &door{config: config, restart: make(chan struct{}, 1)}
 	if inherited == "" {
