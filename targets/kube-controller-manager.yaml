@@ -21,6 +21,10 @@ settings:
     deployments metadata.annotations.deployment.kubernetes.io/revision
     replicasets metadata.annotations.deployment.kubernetes.io/revision
 
+known:
+  same-end-state/deployments.apps status.conditions[Progressing].message differs: >-
+    If it dies between making a ReplicaSet and saying so, the condition can go on naming the old one.
+
 timings:
   calm: 500ms
   patience: 5s

@@ -1,9 +1,14 @@
 package operator
 
 import (
+	"bytes"
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/harness/history"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
@@ -46,4 +51,24 @@ func TestABackOffAfterManyRefusalsIsWaitedFor(t *testing.T) {
 		Apply{Object: harness.Object{"apiVersion": "example.aftershock.test/v1", "kind": orders.Kind, "metadata": map[string]any{"name": orders.Name}, "spec": map[string]any{}}},
 		Await{Ref: orders, Condition: "Ready"},
 	}})
+}
+
+func TestAPausedLeadersTermIsSkipped(t *testing.T) {
+	t.Setenv("AFTERSHOCK_CLUSTER", "lite")
+	s := Suite()
+	s.Reference = bytes.Replace(s.Reference, []byte(", --quick-lease]"), []byte("]\n    replicas: 2"), 1)
+	orders := Ref{Kind: "Database", Name: "orders"}
+	result := harness.Run(t, s, harness.Scenario{Steps: []harness.Step{
+		step.Pause{Node: aliasLeader},
+		step.HoldRequest{Name: "takeover", RequestMatch: step.RequestMatch{Link: link, APIVerb: "update", Resource: "leases"}, When: "after"},
+		step.AwaitHit{Name: "takeover"},
+		step.Release{Name: "takeover"},
+		step.Resume{Node: roleOperator},
+		Apply{Object: harness.Object{"apiVersion": "example.aftershock.test/v1", "kind": orders.Kind, "metadata": map[string]any{"name": orders.Name}, "spec": map[string]any{}}},
+		Await{Ref: orders, Condition: "Ready"},
+	}})
+	steps := history.All[history.Step](result.History)
+	assert.True(t, slices.ContainsFunc(history.All[history.Skip](result.History), func(skip history.Entry[history.Skip]) bool {
+		return steps[2].At < skip.At && skip.At < steps[3].At
+	}))
 }

@@ -13,14 +13,16 @@ import (
 
 // The race itself is rare and needs kind, so this checks that its opening never exists.
 func TestAResetGivesTheNamespaceControllerNoWork(t *testing.T) {
-	lease := newRig(t, startLite).acquire(t, parse(t, "[{apiVersion: v1, kind: Namespace, metadata: {name: again}}]"))
+	r := newRig(t, startLite)
+	lease := r.acquire(t, parse(t, "[{apiVersion: v1, kind: Namespace, metadata: {name: again}}]"))
 	client := kubernetes.NewForConfigOrDie(lease.Access().Admin).CoreV1().Namespaces()
 	changes, err := client.Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=again"})
 	require.NoError(t, err)
 	defer changes.Stop()
 	require.Equal(t, watch.Added, (<-changes.ResultChan()).Type)
 
-	require.NoError(t, lease.Release(t.Context()))
+	lease.Release()
+	r.acquire(t, nil)
 	for event := range changes.ResultChan() {
 		if namespace := event.Object.(*corev1.Namespace); namespace.DeletionTimestamp != nil {
 			assert.Empty(t, namespace.Spec.Finalizers)

@@ -229,18 +229,6 @@ func (l *Lease) RestoreEtcd(ctx context.Context) (string, error) {
 	return l.ControlPlane.RestoreEtcd(ctx)
 }
 
-// Release resets the cluster and gives it back; stop the run's nodes first. A cluster that cannot be
-// reset is removed, and only a failure of that is an error. If ctx ends, the reset is left to the
-// next Acquire. A second call does nothing.
-func (l *Lease) Release(ctx context.Context) (err error) {
-	l.released.Do(func() {
-		cause := l.member.reset(ctx)
-		if cause == nil || ctx.Err() != nil {
-			l.pool.put(l.member)
-			return
-		}
-		err = l.pool.discard(ctx, l.member, cause)
-		<-l.pool.slots
-	})
-	return err
-}
+// Release gives the cluster back; stop the run's nodes first. The next Acquire resets it, so no verdict
+// waits for that, and a command's last run needs none. A second call does nothing.
+func (l *Lease) Release() { l.released.Do(func() { l.pool.put(l.member) }) }

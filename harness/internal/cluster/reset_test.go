@@ -135,9 +135,8 @@ func checkReset(t *testing.T, r *rig) {
 
 		createAll(t, access, mess)
 		require.NoError(t, admin.RbacV1().ClusterRoles().Delete(ctx, "system:heapster", metav1.DeleteOptions{}))
-		start := time.Now()
-		require.NoError(t, lease.Release(ctx))
-		t.Logf("reset in %s", time.Since(start))
+		lease.Release()
+		lease = r.acquire(t, given[7:])
 
 		assertGone(t, access, mess)
 		assertGone(t, access, removed)
@@ -146,12 +145,13 @@ func checkReset(t *testing.T, r *rig) {
 		namespace, err := admin.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})
 		require.NoError(t, err)
 		assert.NotContains(t, namespace.Labels, "touched")
+		lease.Release()
 	}
 	assert.Equal(t, load(t, "given.yaml"), given, "the caller's objects are not changed")
 
 	lease := r.acquire(t, nil)
 	assertGone(t, lease.Access(), given[7:])
-	require.NoError(t, lease.Release(ctx))
+	lease.Release()
 	assert.Equal(t, 1, r.starts)
 }
 
@@ -160,7 +160,7 @@ func TestPoolOfLite(t *testing.T) {
 	require.Zero(t, r.starts)
 	given := load(t, "given.yaml")
 
-	t.Run("a release undoes the run", func(t *testing.T) { checkReset(t, r) })
+	t.Run("the next lease has nothing of the run", func(t *testing.T) { checkReset(t, r) })
 
 	t.Run("a bad object is named and costs no cluster", func(t *testing.T) {
 		for text, want := range map[string]string{
@@ -179,25 +179,23 @@ func TestPoolOfLite(t *testing.T) {
 		defer cancel()
 		_, err := r.Acquire(ctx, nil)
 		require.ErrorContains(t, err, "waiting for a free cluster")
-		require.NoError(t, lease.Release(t.Context()))
-		require.NoError(t, lease.Release(t.Context()))
+		lease.Release()
+		lease.Release()
 	})
 
-	t.Run("an interrupted run's outage and snapshot do not reach the next", func(t *testing.T) {
+	t.Run("a run's outage and snapshot do not reach the next", func(t *testing.T) {
 		lease := r.acquire(t, given)
 		_, err := lease.SnapshotEtcd(t.Context())
 		require.NoError(t, err)
 		_, err = lease.StopAPIServer(t.Context())
 		require.NoError(t, err)
-		ctx, cancel := context.WithCancel(t.Context())
-		cancel()
-		require.NoError(t, lease.Release(ctx))
+		lease.Release()
 
 		lease = r.acquire(t, nil)
 		assertGone(t, lease.Access(), given[:6])
 		_, err = lease.RestoreEtcd(t.Context())
 		require.ErrorIs(t, err, cluster.ErrNoSnapshot)
-		require.NoError(t, lease.Release(t.Context()))
+		lease.Release()
 		assert.Equal(t, 1, r.starts)
 	})
 
@@ -206,7 +204,7 @@ func TestPoolOfLite(t *testing.T) {
 		owned, err := r.engine.Owned(t.Context())
 		require.NoError(t, err)
 		require.NoError(t, r.engine.RemoveContainer(t.Context(), owned[0].Name))
-		require.NoError(t, lease.Release(t.Context()))
+		lease.Release()
 		r.acquire(t, given)
 		assert.Equal(t, 2, r.starts)
 	})
@@ -228,7 +226,7 @@ func TestPoolOfKind(t *testing.T) {
 	own := nodes.Items[0]
 	_, err = core.Nodes().Patch(ctx, own.Name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
-	require.NoError(t, lease.Release(ctx))
+	lease.Release()
 
 	checkReset(t, r)
 
@@ -249,20 +247,15 @@ func TestPoolOfKind(t *testing.T) {
 func BenchmarkLease(b *testing.B) {
 	r := newRig(b, startLite)
 	given := load(b, "given.yaml")
-	require.NoError(b, r.acquire(b, given).Release(b.Context()))
+	r.acquire(b, given).Release()
 	for _, definition := range []string{"kept", "changed"} {
 		b.Run(definition, func(b *testing.B) {
-			var releasing time.Duration
 			for b.Loop() {
 				if definition == "changed" {
 					given[7].SetLabels(map[string]string{"edition": rand.Text()})
 				}
-				lease := r.acquire(b, given)
-				start := time.Now()
-				require.NoError(b, lease.Release(b.Context()))
-				releasing += time.Since(start)
+				r.acquire(b, given).Release()
 			}
-			b.ReportMetric(float64(releasing.Milliseconds())/float64(b.N), "ms/release")
 		})
 	}
 }

@@ -23,15 +23,6 @@ func (r *Runner) dismiss(ctx context.Context, w *world.World, spec world.Spec, r
 	}
 }
 
-func (r *Runner) giveBack(ctx context.Context, job Job, lease *cluster.Lease) {
-	if r.options.Keep && !job.baseline {
-		return
-	}
-	if err := lease.Release(ctx); err != nil && ctx.Err() == nil {
-		r.say("the cluster will be replaced: %v", err)
-	}
-}
-
 func (r *Runner) keep(w *world.World, spec world.Spec, result *judge.Result) {
 	r.mu.Lock()
 	r.kept = true

@@ -147,7 +147,9 @@ func (r *Runner) reserve(ctx context.Context, job Job, spec *world.Spec) (vacate
 			return vacate, fmt.Errorf("the %s cluster: %w", r.options.Cluster, err)
 		}
 		spec.Cluster = lease
-		vacate = func() { r.giveBack(ctx, job, lease) }
+		if !spec.Kept {
+			vacate = lease.Release
+		}
 	}
 	select {
 	case r.slots <- struct{}{}:

@@ -28,7 +28,8 @@ func (n *node) startContainer(ctx context.Context) (err error) {
 	w, b := n.world, n.sandbox
 	o := order{
 		image: w.spec.Images.roles[n.role].ref, disks: n.spec.Disks,
-		traced: w.spec.clocking() != nodeapi.MachineClock, echo: w.spec.Kept,
+		// One that can be traced serves any run.
+		traced: b.order.traced || w.spec.clocking() != nodeapi.MachineClock, echo: w.spec.Kept,
 	}
 	if b.container != nil && reflect.DeepEqual(b.order, o) {
 		return nil

@@ -147,6 +147,30 @@ func TestARunSeesNothingOfTheOneBefore(t *testing.T) {
 	assert.Contains(t, c.stderr.String(), "2 held")
 }
 
+func TestAContainerServesAgainUnlessItsImageWasChanged(t *testing.T) {
+	t.Parallel()
+	c := newCommand(t, `call: {node: front, path: "/log?file=/proc/1/stat"}, call: {node: back, path: "/log?file=/proc/1/stat"},
+  call: {node: back, path: "/mark?file=/data/shipped", want: clean}`, "--repeat", "3", "--parallel", "1")
+	c.finish(judge.ExitHeld)
+	paths, err := filepath.Glob(filepath.Join(c.Dir, "runs", "*", "history.jsonl"))
+	require.NoError(t, err)
+	// The 22nd field is when the container's first process began.
+	began, containers := regexp.MustCompile(`"lane":"(\w+)".* 1 \(supervisor\)(?: \S+){19} (\d+)`), map[[2]string]bool{}
+	counts := map[string]int{}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for _, found := range began.FindAllStringSubmatch(string(text), -1) {
+			if id := [2]string(found[1:]); !containers[id] {
+				containers[id] = true
+				counts[id[0]]++
+			}
+		}
+	}
+	assert.Len(t, paths, 3)
+	assert.Equal(t, map[string]int{"front": 1, "back": 3}, counts)
+}
+
 func TestASweepFindsAMissingSync(t *testing.T) {
 	t.Parallel()
 	// Only a power cut that keeps the rename and loses the data leaves the note empty.

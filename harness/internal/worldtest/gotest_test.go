@@ -64,6 +64,8 @@ func TestCodeForTestcontainersReachesANode(t *testing.T) {
 		said, _ := io.ReadAll(output)
 		assert.Contains(t, string(said), `unknown argument "hello"`)
 
+		assert.NoError(t, wait.ForLog("listening").WaitUntilReady(ctx, c))
+
 		now, err := c.Endpoint(ctx, "")
 		endpoint = cmp.Or(endpoint, now)
 		assert.Equal(t, endpoint, now)
