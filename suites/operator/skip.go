@@ -41,7 +41,10 @@ func (s *stillness) hurry(ctx context.Context) {
 }
 
 func (s *stillness) maySkip() bool {
-	hindered := slices.ContainsFunc(s.d.world.InForce(), func(f history.Span) bool { return hinders(f) && !(pauses(f) && s.outlasts(f.Node)) })
+	hindered := slices.ContainsFunc(s.d.world.InForce(), func(f history.Span) bool {
+		outlasted := pauses(f) && s.outlasts(f.Node)
+		return hinders(f) && !outlasted
+	})
 	return s.asleep.lasted >= breath && !s.busy && s.trouble == nil && !hindered && !faults.Outage(s.d.world)
 }
 

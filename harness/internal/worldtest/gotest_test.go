@@ -64,8 +64,6 @@ func TestCodeForTestcontainersReachesANode(t *testing.T) {
 		said, _ := io.ReadAll(output)
 		assert.Contains(t, string(said), `unknown argument "hello"`)
 
-		assert.NoError(t, wait.ForLog("listening").WaitUntilReady(ctx, c))
-
 		now, err := c.Endpoint(ctx, "")
 		endpoint = cmp.Or(endpoint, now)
 		assert.Equal(t, endpoint, now)
@@ -73,7 +71,7 @@ func TestCodeForTestcontainersReachesANode(t *testing.T) {
 			text, _ := io.ReadAll(body)
 			return strings.Contains(string(text), "old")
 		})
-		return errors.Join(err, shipped.WaitUntilReady(ctx, c))
+		return errors.Join(err, shipped.WaitUntilReady(ctx, c), wait.ForLog("listening").WaitUntilReady(ctx, c))
 	})
 	t.Cleanup(func() {
 		_, err := net.Dial("tcp", endpoint)
