@@ -18,6 +18,7 @@ const (
 	EnvDisks = "AFTERSHOCK_SUPERVISOR_DISKS"
 	EnvBare  = "AFTERSHOCK_SUPERVISOR_BARE"
 	EnvEcho  = "AFTERSHOCK_SUPERVISOR_ECHO"
+	EnvOnce  = "AFTERSHOCK_SUPERVISOR_ONCE"
 )
 
 // DefaultPort lies above Linux's ephemeral range, where few applications listen.
@@ -55,6 +56,8 @@ type Config struct {
 	Bare bool
 	// Echo copies the application's output to the container's, which the engine keeps until it is removed.
 	Echo bool
+	// Once spares a container that will not be renewed the listing of its files.
+	Once bool
 }
 
 // Env returns the container's environment variables that convey c.
@@ -62,13 +65,15 @@ func (c Config) Env() map[string]string {
 	disks, _ := json.Marshal(c.Disks) // Strings always encode.
 	return map[string]string{
 		EnvToken: c.Token, EnvPort: strconv.Itoa(c.Port), EnvDisks: string(disks),
-		EnvBare: strconv.FormatBool(c.Bare), EnvEcho: strconv.FormatBool(c.Echo),
+		EnvBare: strconv.FormatBool(c.Bare), EnvEcho: strconv.FormatBool(c.Echo), EnvOnce: strconv.FormatBool(c.Once),
 	}
 }
 
 // ParseConfig reads and validates what Env wrote.
 func ParseConfig(getenv func(string) string) (Config, error) {
-	c := Config{Token: getenv(EnvToken), Bare: getenv(EnvBare) == "true", Echo: getenv(EnvEcho) == "true"}
+	c := Config{
+		Token: getenv(EnvToken), Bare: getenv(EnvBare) == "true", Echo: getenv(EnvEcho) == "true", Once: getenv(EnvOnce) == "true",
+	}
 	var err error
 	if c.Port, err = strconv.Atoi(getenv(EnvPort)); err != nil {
 		return Config{}, fmt.Errorf("%s must be a port number: %w", EnvPort, err)

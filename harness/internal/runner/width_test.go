@@ -10,7 +10,7 @@ import (
 )
 
 func TestWidthFollowsTheEnginesCores(t *testing.T) {
-	for _, c := range []struct{ cores, asked, want int }{{1, 0, 2}, {3, 0, 6}, {64, 0, 8}, {1, 20, 20}} {
+	for _, c := range []struct{ cores, asked, want int }{{1, 0, 3}, {2, 0, 6}, {64, 0, 8}, {1, 20, 20}} {
 		r := New(Options{Parallel: c.asked})
 		r.engine = &engine.Engine{Cores: c.cores}
 		assert.Equal(t, c.want, r.Width(&suite.Suite{}), c)

@@ -15,6 +15,9 @@ import (
 	"github.com/aftershock/aftershock/internal/nodeapi"
 )
 
+// mostSpent containers in a row show that an image is too large to renew, or that its program always changes it.
+const mostSpent = 3
+
 // An order is all that a node's container is made from. The rest is given to it at each boot.
 type order struct {
 	image        string
@@ -38,13 +41,17 @@ func (n *node) startContainer(ctx context.Context) (err error) {
 	if err := errors.Join(b.removeContainer(ctx), b.open(ctx, w.spec.Engine, w.spec.Images.supervisor)); err != nil {
 		return err
 	}
+	if b.order.image != o.image {
+		b.spent = 0
+	}
 	b.order, b.token = o, rand.Text()
+	config := nodeapi.Config{Token: b.token, Port: nodeapi.DefaultPort, Disks: o.disks, Echo: o.echo, Once: b.spent >= mostSpent}
 	b.container, err = w.spec.Engine.Start(ctx, engine.Spec{
 		Name:       n.name,
 		Image:      o.image,
 		Entrypoint: []string{nodeapi.Program},
 		User:       "0:0",
-		Env:        nodeapi.Config{Token: b.token, Port: nodeapi.DefaultPort, Disks: o.disks, Echo: o.echo}.Env(),
+		Env:        config.Env(),
 		NetworkOf:  b.anchor,
 		HostConfig: b.configureHost,
 	})
@@ -57,8 +64,10 @@ func (n *node) vacate(ctx context.Context) error {
 	lent := n.lent
 	n.mu.Unlock()
 	if !lent && n.supervisor.Restart(ctx) == nil && n.supervisor.Renew(ctx) == nil {
+		n.sandbox.spent = 0
 		return nil
 	}
+	n.sandbox.spent++
 	return n.sandbox.removeContainer(ctx)
 }
 

@@ -21,6 +21,8 @@ type sandbox struct {
 	container *engine.Container
 	order     order
 	token     string
+	// spent counts the containers of that image that, one after the other, could not stay.
+	spent int
 }
 
 func (b *sandbox) removeContainer(ctx context.Context) error {

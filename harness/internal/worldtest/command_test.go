@@ -150,7 +150,8 @@ func TestARunSeesNothingOfTheOneBefore(t *testing.T) {
 func TestAContainerServesAgainUnlessItsImageWasChanged(t *testing.T) {
 	t.Parallel()
 	c := newCommand(t, `call: {node: front, path: "/log?file=/proc/1/stat"}, call: {node: back, path: "/log?file=/proc/1/stat"},
-  call: {node: back, path: "/mark?file=/data/shipped", want: clean}`, "--repeat", "3", "--parallel", "1")
+  call: {node: back, path: "/read?name=shipped", want: old}, call: {node: back, path: "/write?name=shipped&text=new&sync"}`,
+		"--repeat", "3", "--parallel", "1")
 	c.finish(judge.ExitHeld)
 	paths, err := filepath.Glob(filepath.Join(c.Dir, "runs", "*", "history.jsonl"))
 	require.NoError(t, err)

@@ -22,7 +22,7 @@ import (
 
 func TestAnEngineThatStopsAnsweringIsInconclusive(t *testing.T) {
 	t.Parallel()
-	c := newCommand(t, "reboot: {node: back}")
+	c := newCommand(t, "")
 	e, err := engine.Connect(t.Context())
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, e.Close(context.Background())) }()
@@ -32,11 +32,11 @@ func TestAnEngineThatStopsAnsweringIsInconclusive(t *testing.T) {
 			return e.Client.Dialer()(ctx)
 		}},
 	}
-	// From the reboot's kill on, no request is answered until the test says so.
+	// From the first start of a container on, no request is answered until the test says so.
 	var silent atomic.Bool
 	answering, answer := context.WithCancel(t.Context())
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasSuffix(r.URL.Path, "/kill") {
+		if strings.HasSuffix(r.URL.Path, "/start") {
 			silent.Store(true)
 		}
 		if silent.Load() {

@@ -53,7 +53,9 @@ func newMachine(config nodeapi.Config) (*machine, error) {
 	if err := errors.Join(err, dupErr); err != nil || config.Bare {
 		return m, err
 	}
-	m.Files, m.Devices = rootfs.TakeInventory("/"), rootfs.TakeInventory("/dev")
+	if m.Devices = rootfs.TakeInventory("/dev"); !config.Once {
+		m.Files = rootfs.TakeInventory("/")
+	}
 	m.Mounts, err = rootfs.Mounts()
 	return m, err
 }

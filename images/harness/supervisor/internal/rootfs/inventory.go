@@ -59,7 +59,7 @@ func TakeInventory(dir string) Inventory {
 // It fails if anything else differs. No program may be running, and no disk be mounted.
 func (inventory Inventory) Restore(dir string) error {
 	if len(inventory) == 0 {
-		return fmt.Errorf("the image has over %d files, or one that cannot be read", mostFiles)
+		return fmt.Errorf("the files were not listed: there may be over %d", mostFiles)
 	}
 	var found int
 	var dirs, changed []string
