@@ -6,19 +6,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/follow"
 )
 
-// A follower records every version of one resource that the API server holds. It is no informer, because it must
-// say when it may have missed one, and must not resume across a restore of etcd.
+// A follower records every version of one resource that the API server holds.
+// It also says when it may have missed one.
 type follower struct {
 	world    harness.World
 	resource string
@@ -31,35 +29,23 @@ type follower struct {
 }
 
 func (f *follower) run(ctx context.Context) error {
-	wait.UntilWithContext(ctx, f.follow, 100*time.Millisecond)
+	follow.Follower{Source: f.client, Listed: f.replace, Changed: f.change}.Run(ctx)
 	return nil
 }
 
-// follow lists, and watches until the watch breaks. Errors are left to those who wait for the follower to catch up.
-func (f *follower) follow(ctx context.Context) {
-	list, err := f.client.List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return
-	}
-	f.replace(reduceAll(f.resource, list), parseVersion(list.GetResourceVersion()))
-	w, err := f.client.Watch(ctx, metav1.ListOptions{ResourceVersion: list.GetResourceVersion()})
-	if err != nil {
-		return
-	}
-	defer w.Stop()
-	for e := range w.ResultChan() {
-		u, ok := e.Object.(*unstructured.Unstructured)
-		if !ok || e.Type == watch.Error {
-			return
-		}
-		f.mu.Lock()
-		f.note(reduce(f.resource, u), e.Type == watch.Deleted)
-		f.previous, f.version = f.version, parseVersion(u.GetResourceVersion())
-		f.mu.Unlock()
-	}
+func (f *follower) change(u *unstructured.Unstructured, gone bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.note(reduce(f.resource, u), gone)
+	f.previous, f.version = f.version, parseVersion(u.GetResourceVersion())
 }
 
-func (f *follower) replace(listed []object, version uint64) {
+func (f *follower) replace(items []*unstructured.Unstructured, at string) {
+	var listed []object
+	for _, u := range items {
+		listed = append(listed, reduce(f.resource, u))
+	}
+	version := parseVersion(at)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.world.Record(clusterLane, gap{Resource: f.resource, After: f.version, UpTo: version})

@@ -5,20 +5,16 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aftershock/aftershock/harness"
+	"github.com/aftershock/aftershock/suites/internal/follow"
 )
-
-const rewatchPeriod = 200 * time.Millisecond
 
 // An observer records what the cluster says about consumers.
 type observer struct {
@@ -53,35 +49,23 @@ func newObserver(ctx context.Context, d *driver) (*observer, error) {
 	return o, nil
 }
 
-// follow records even a status that is soon replaced. Each watch starts from the
-// present, so an outage or a restore of the cluster only leaves a gap.
-func (o *observer) follow(ctx context.Context) error {
-	return repeat(ctx, rewatchPeriod, func() error {
-		w, err := o.consumers.Watch(ctx, metav1.ListOptions{})
-		if err != nil {
-			return nil
-		}
-		defer w.Stop()
-		for event := range w.ResultChan() {
-			if object, ok := event.Object.(*unstructured.Unstructured); ok && (event.Type == watch.Added || event.Type == watch.Modified) {
-				if _, err := o.see(object, true); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-}
-
-// repeat does some work, with a rest after each time, until it fails or the context ends.
-func repeat(ctx context.Context, rest time.Duration, work func() error) (err error) {
+// follow records even a status that is soon replaced.
+func (o *observer) follow(ctx context.Context) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	wait.UntilWithContext(ctx, func(context.Context) {
-		if err = work(); err != nil {
+	see := func(object *unstructured.Unstructured, gone bool) {
+		if gone || err != nil {
+			return
+		}
+		if _, err = o.see(object, true); err != nil {
 			stop()
 		}
-	}, rest)
+	}
+	follow.Follower{Source: o.consumers, Changed: see, Listed: func(objects []*unstructured.Unstructured, _ string) {
+		for _, object := range objects {
+			see(object, false)
+		}
+	}}.Run(ctx)
 	return err
 }
 

@@ -14,12 +14,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/aftershock/aftershock/harness"
 	"github.com/aftershock/aftershock/harness/history"
+	"github.com/aftershock/aftershock/suites/internal/follow"
 )
 
 // maxUnread is how many bytes are recorded of a resource that no invariant reads yet.
@@ -61,8 +60,7 @@ func newJournal(w harness.World, client dynamic.Interface, k *kinds, origin stri
 	return j
 }
 
-// follow replays a resource from the start of the run. Each break of its watch starts a new listing, since
-// a watch that is resumed cannot tell that etcd has been restored.
+// follow replays a resource from the start of the run. Each break of its watch starts a new listing.
 func (j *journal) follow(resource string, room int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -74,62 +72,63 @@ func (j *journal) follow(resource string, room int) {
 	j.world.Go(func(ctx context.Context) error {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		from := metav1.ListOptions{ResourceVersion: j.origin, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
-		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			j.watch(ctx, r, from)
-			from = metav1.ListOptions{}
-			j.mu.Lock()
-			defer j.mu.Unlock()
-			if r.revision = 0; r.room < 0 {
-				stop()
-			}
-		}, rewatchPeriod)
+		follow.Follower{
+			Source: &namedResource{journal: j, name: resource}, From: j.origin,
+			Listed: func(objects []*unstructured.Unstructured, version string) {
+				if !j.list(r, objects, version) {
+					stop()
+				}
+			},
+			Changed: func(o *unstructured.Unstructured, gone bool) {
+				if !j.change(r, o, gone) {
+					stop()
+				}
+			},
+			Broke: func() {
+				j.mu.Lock()
+				defer j.mu.Unlock()
+				r.revision = 0
+			},
+		}.Run(ctx)
 		return nil
 	})
 }
 
-func (j *journal) watch(ctx context.Context, r *journaled, from metav1.ListOptions) {
-	p, err := j.kinds.locate(ctx, Ref{Kind: r.name}, "")
+// A namedResource is looked up at each list, since an operator may define it late.
+type namedResource struct {
+	follow.Source
+	journal *journal
+	name    string
+}
+
+func (r *namedResource) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	p, err := r.journal.kinds.locate(ctx, Ref{Kind: r.name}, "")
 	if err != nil {
-		return
+		return nil, err
 	}
-	client := j.client.Resource(p.resource)
-	list, err := client.List(ctx, from)
-	if err != nil {
-		return
-	}
-	version := cmp.Or(from.ResourceVersion, list.GetResourceVersion())
+	r.Source = r.journal.client.Resource(p.resource)
+	return r.Source.List(ctx, options)
+}
+
+func (j *journal) list(r *journaled, objects []*unstructured.Unstructured, version string) bool {
 	listing := history.Listing{Resource: r.name, Revision: revisionOf(version)}
-	size := 0
-	for i := range list.Items {
-		listing.Objects = append(listing.Objects, storable(r.name, &list.Items[i]))
-		size += len(listing.Objects[i])
+	size, versions := 0, map[string]string{}
+	for i, o := range objects {
+		listing.Objects = append(listing.Objects, storable(r.name, o))
+		size, versions[nameOf(o)] = size+len(listing.Objects[i]), o.GetResourceVersion()
 	}
-	if !j.record(r, listing, listing.Revision, size, func() { r.versions = versionsOf(list) }) {
-		return
+	return j.record(r, listing, listing.Revision, size, func() { r.versions = versions })
+}
+
+func (j *journal) change(r *journaled, o *unstructured.Unstructured, gone bool) bool {
+	c := history.Change{
+		Resource: r.name, Name: nameOf(o), Revision: revisionOf(o.GetResourceVersion()), Gone: gone, Object: storable(r.name, o),
 	}
-	w, err := client.Watch(ctx, watchFrom(version))
-	if err != nil {
-		return
-	}
-	defer w.Stop()
-	for event := range w.ResultChan() {
-		o, ok := event.Object.(*unstructured.Unstructured)
-		if !ok || event.Type == watch.Error {
-			return
+	return j.record(r, c, c.Revision, len(c.Object), func() {
+		if r.versions[c.Name] = o.GetResourceVersion(); gone {
+			delete(r.versions, c.Name)
 		}
-		c := history.Change{
-			Resource: r.name, Name: nameOf(o), Revision: revisionOf(o.GetResourceVersion()),
-			Gone: event.Type == watch.Deleted, Object: storable(r.name, o),
-		}
-		if !j.record(r, c, c.Revision, len(c.Object), func() {
-			if r.versions[c.Name] = o.GetResourceVersion(); c.Gone {
-				delete(r.versions, c.Name)
-			}
-		}) {
-			return
-		}
-	}
+	})
 }
 
 // record reports whether there was room. It calls note with the journal locked.

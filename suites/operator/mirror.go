@@ -16,20 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/aftershock/aftershock/harness"
-	"github.com/aftershock/aftershock/harness/step"
+	"github.com/aftershock/aftershock/suites/internal/follow"
 )
-
-const rewatchPeriod = 100 * time.Millisecond
-
-// watchFrom asks for a watch that no skip of time ends.
-func watchFrom(version string) metav1.ListOptions {
-	return metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(2 * step.MaxClockMove.Seconds()))}
-}
 
 // A mirror follows each resource that the workload or the operator writes. It learns of one
 // only at the first write, and then replays it from the start of the run.
@@ -84,67 +75,47 @@ func (m *mirror) follow(resource schema.GroupVersionResource, namespace string) 
 		m.resources[resource.GroupResource()] = f
 		m.changes++
 		m.world.Go(func(ctx context.Context) error {
-			from := m.origin
-			wait.UntilWithContext(ctx, func(ctx context.Context) {
-				m.watch(ctx, f, from)
-				from = ""
-			}, rewatchPeriod)
+			follow.Follower{
+				Source: optional{m.client.Resource(resource)}, From: m.origin,
+				Listed: func(objects []*unstructured.Unstructured, _ string) { m.replace(f, objects) },
+				Changed: func(o *unstructured.Unstructured, gone bool) {
+					m.mu.Lock()
+					defer m.mu.Unlock()
+					m.see(f, o, gone)
+				},
+			}.Run(ctx)
 			return nil
 		})
 	}
 	f.written[namespace] = true
 }
 
-// list takes a resource that is not served, or cannot be listed, for an empty one.
-func (m *mirror) list(ctx context.Context, f *followed, version string) (*unstructured.UnstructuredList, error) {
-	options := metav1.ListOptions{ResourceVersion: version}
-	if version != "" {
-		options.ResourceVersionMatch = metav1.ResourceVersionMatchExact
-	}
-	list, err := m.client.Resource(f.resource).List(ctx, options)
+// An optional resource is empty while it is not served, or if it cannot be listed.
+type optional struct{ follow.Source }
+
+func (r optional) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	list, err := r.Source.List(ctx, options)
 	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
-		return &unstructured.UnstructuredList{}, nil
+		list, err = &unstructured.UnstructuredList{}, nil
+		list.SetResourceVersion(options.ResourceVersion)
 	}
 	return list, err
 }
 
-// watch lists at a version, or else at the present, and follows from there until the watch
-// breaks. What came and went in the gap before the next list is not seen.
-func (m *mirror) watch(ctx context.Context, f *followed, from string) {
-	list, err := m.list(ctx, f, from)
-	if err != nil {
-		return
-	}
-	m.replace(f, list, from != "")
-	w, err := m.client.Resource(f.resource).Watch(ctx, watchFrom(cmp.Or(from, list.GetResourceVersion())))
-	if err != nil {
-		return
-	}
-	defer w.Stop()
-	for event := range w.ResultChan() {
-		if o, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
-			m.mu.Lock()
-			m.see(f, o, event.Type == watch.Deleted)
-			m.mu.Unlock()
-		}
-	}
-}
-
-func (m *mirror) replace(f *followed, list *unstructured.UnstructuredList, atOrigin bool) {
+func (m *mirror) replace(f *followed, objects []*unstructured.Unstructured) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	present := map[types.UID]bool{}
-	for i := range list.Items {
-		present[list.Items[i].GetUID()] = true
+	for _, o := range objects {
+		present[o.GetUID()] = true
 	}
 	for uid, s := range f.objects {
 		if !present[uid] {
 			m.see(f, s.Unstructured, true)
 		}
 	}
-	for i := range list.Items {
-		o := &list.Items[i]
-		if atOrigin || !f.listed && !newer(o.GetResourceVersion(), m.origin) {
+	for _, o := range objects {
+		if !f.listed && !newer(o.GetResourceVersion(), m.origin) {
 			f.objects[o.GetUID()] = &sighting{Unstructured: o, resource: f.resource, given: true}
 		} else {
 			m.see(f, o, false)
@@ -278,7 +249,7 @@ func (m *mirror) current(ctx context.Context) error {
 	m.mu.Lock()
 	for _, f := range m.resources {
 		lists.Go(func() error {
-			list, err := m.list(ctx, f, "")
+			list, err := optional{m.client.Resource(f.resource)}.List(ctx, metav1.ListOptions{})
 			if err == nil && !m.agrees(f, list) {
 				return fmt.Errorf("the suite's watch of %s is behind", f.resource.GroupResource())
 			}
