@@ -61,6 +61,21 @@ type DropReply struct {
 	RequestMatch `yaml:",inline"`
 }
 
+// Conflict lets another client write an object just before an update of it lands, so that the API server refuses
+// that with 409. The object's content stays the same.
+type Conflict struct {
+	Name         string `yaml:"name,omitempty" names:"trap" doc:"A name for await-hit and release to use."`
+	RequestMatch `yaml:",inline"`
+}
+
+// Validate rejects a verb whose request holds no version.
+func (c Conflict) Validate() error {
+	if c.APIVerb != "" && c.APIVerb != "update" && c.APIVerb != "patch" {
+		return errors.New("only an update or a patch can conflict; give one of those as verb, or leave it out for update")
+	}
+	return nil
+}
+
 // HoldEvent holds a watch event, and those behind it, until it is released.
 type HoldEvent struct {
 	Name       string `yaml:"name" names:"trap" doc:"A name for await-hit and release to use."`
@@ -79,5 +94,6 @@ type EndWatch struct {
 func (HoldRequest) Verb() string { return "hold-request" }
 func (FailRequest) Verb() string { return "fail-request" }
 func (DropReply) Verb() string   { return "drop-reply" }
+func (Conflict) Verb() string    { return "conflict" }
 func (HoldEvent) Verb() string   { return "hold-event" }
 func (EndWatch) Verb() string    { return "end-watch" }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -71,4 +72,23 @@ func TestAPausedLeadersTermIsSkipped(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(history.All[history.Skip](result.History), func(skip history.Entry[history.Skip]) bool {
 		return steps[2].At < skip.At && skip.At < steps[3].At
 	}))
+}
+
+func TestAConflictIsTheAPIServersOwnAndLeavesNoTrace(t *testing.T) {
+	orders := Ref{Kind: "Database", Name: "orders"}
+	updates := step.RequestMatch{Link: link, Resource: "databases"}
+	status := updates
+	status.Subresource = "status"
+	result := harness.Run(t, Suite(), harness.Scenario{Steps: []harness.Step{
+		step.Conflict{RequestMatch: updates}, step.Conflict{RequestMatch: status},
+		database(orders, map[string]any{}), Await{Ref: orders, Condition: "Ready"},
+	}})
+
+	var refused []string
+	for _, q := range history.All[history.Request](result.History) {
+		if q.Value.Status == http.StatusConflict && q.Value.Name == orders.Name {
+			refused = append(refused, q.Value.Subresource)
+		}
+	}
+	assert.Subset(t, refused, []string{"", "status"})
 }

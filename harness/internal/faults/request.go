@@ -29,11 +29,6 @@ var requestRows = []Row{
 			Weight: 3, On: Request, Swept: first, Make: refuse(serverErrors...),
 			Fits: func(s Site) bool { return isBefore(s) && s.writes() },
 		}, {
-			Name: "conflict", Doc: "Answers an update with 409, as if another writer had come first.",
-			// No watch event follows it, as one does a real conflict, and a correct program may wait for that.
-			Optional: true, Weight: 2, On: Request, Needs: APIServer, Swept: first, Make: refuse(http.StatusConflict),
-			Fits: func(s Site) bool { return isBefore(s) && s.Request.APIVerb == "update" },
-		}, {
 			Name: "not-found", Doc: "Answers a request with 404, as a gateway that has lost its route does.",
 			Optional: true, Weight: 1, On: Request, Fits: isBefore, Make: refuse(http.StatusNotFound),
 		}},
@@ -45,6 +40,17 @@ var requestRows = []Row{
 			Weight: 4, On: Request, Fits: func(s Site) bool { return s.When == after }, Swept: Site.writes,
 			Make: func(s Site, _ *rand.Rand) Fault {
 				return once(step.DropReply{Name: s.Name, RequestMatch: s.Request})
+			},
+		}},
+	},
+	{
+		Step: step.Conflict{}, Doc: "Lets another client write an object just before an update of it, which then gets a 409.",
+		Needs: HTTP | APIServer, Effects: step.RefusesRequests,
+		Kinds: []Kind{{
+			Weight: 3, On: Request, Swept: first,
+			Fits: func(s Site) bool { return isBefore(s) && s.Request.APIVerb == "update" },
+			Make: func(s Site, _ *rand.Rand) Fault {
+				return once(step.Conflict{Name: s.Name, RequestMatch: s.Request})
 			},
 		}},
 	},

@@ -15,7 +15,7 @@ func (ts *traps) caughtOnDisk(n *node, e nodeapi.Event) {
 	if e.Kind == nodeapi.EventFailed {
 		proof = fmt.Sprintf("failed %s with %s", e.Operation, e.Errno)
 	}
-	ts.caught(n.name, proof, operationPaths(*e.Operation), func(p *place) bool {
+	ts.caught(n.name, proof, operationPaths(*e.Operation), linkapi.Request{}, func(p *place) bool {
 		return p.node == n && (p.id == e.Rule || p.fillsDisk() && e.Rule == "")
 	})
 }
@@ -27,7 +27,7 @@ func (ts *traps) caughtOnLink(r *route, e linkapi.Event) {
 	} else if e.Object != nil {
 		proof = "caught " + describeEvent(e)
 	}
-	ts.caught(r.from.name, proof, nil, func(p *place) bool { return p.id == e.Rule })
+	ts.caught(r.from.name, proof, nil, e.Request, func(p *place) bool { return p.id == e.Rule })
 }
 
 func describeEvent(e linkapi.Event) string {
@@ -38,7 +38,7 @@ func describeEvent(e linkapi.Event) string {
 // maxProofs keeps a program that retries against a full disk from flooding the history.
 const maxProofs = 200
 
-func (ts *traps) caught(node, proof string, paths []string, is func(*place) bool) {
+func (ts *traps) caught(node, proof string, paths []string, request linkapi.Request, is func(*place) bool) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	for _, t := range ts.all {
@@ -47,7 +47,7 @@ func (ts *traps) caught(node, proof string, paths []string, is func(*place) bool
 			continue
 		}
 		p, first := t.places[i], !t.caught
-		p.catches++
+		p.catches, p.request = p.catches+1, request
 		if t.strike != nil {
 			if first && !t.ended {
 				t.caught = true

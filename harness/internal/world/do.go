@@ -54,6 +54,8 @@ func (in *injector) do(ctx context.Context, s scenario.Step) error {
 		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: max(s.Times, 1)}, rule)
 	case step.DropReply:
 		return in.trapLink(ctx, verb, s.Link, s.From, &trap{name: s.Name, times: 1}, faults.RequestRule(s.RequestMatch, linkapi.DropReply))
+	case step.Conflict:
+		return in.conflict(ctx, s)
 	case step.HoldEvent:
 		t := &trap{name: s.Name, times: 1, holds: true, lasts: s.For}
 		return in.trapLink(ctx, verb, s.Link, s.From, t, eventHold(s.EventMatch))

@@ -53,6 +53,8 @@ type place struct {
 	// These are guarded by traps.mu.
 	catches int
 	removed bool
+	// request is the last that it caught on a route.
+	request linkapi.Request
 }
 
 // traps are all those that a run has set.
