@@ -32,10 +32,14 @@ func generate(s *draw.Script) {
 		lost := harness.Object{"status": map[string]any{"volume": nil}}
 		workload = append(workload, Settle{}, Patch{Ref: kept, Subresource: "status", Merge: lost})
 	}
-	s.Mix(append(workload,
+	workload = append(workload,
 		database(brief, specs[0]), Await{Ref: brief, Condition: "Ready"},
 		Delete{Ref: brief, Expect: "accepted"}, Await{Ref: brief, Gone: true},
-	)...)
+	)
+	if order[1] < order[2] {
+		workload = append(workload, database(brief, specs[0]), Await{Ref: brief, Condition: "Ready"})
+	}
+	s.Mix(workload...)
 }
 
 func database(db Ref, spec map[string]any) Apply {

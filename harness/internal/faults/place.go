@@ -77,6 +77,9 @@ func Choose(places []Place, names []string) (choices []Choice) {
 
 // guesses returns a place once for each sort of operation that any program may have there. Repeats are favoured.
 func (p Place) guesses() (all []Place) {
+	if p.Has&InCluster != 0 { // Informers list at any version, unless they are of client-go 0.35 or later.
+		p.Has |= StaleReads
+	}
 	switch p.On {
 	case DiskOp:
 		for _, p.Disk.Op = range []string{"", "", "create", "write", "fsync", "rename", "fsync-dir"} {
