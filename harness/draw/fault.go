@@ -187,15 +187,27 @@ func (s *Script) restart() {
 }
 
 // Restart restarts a node of a role, or of any if that is empty, in one of the ways that the soak uses.
-func (s *Script) Restart(role string) {
-	var kinds []Kind
+func (s *Script) Restart(role string) { s.One(s.Subset(1, s.ofNode(role, step.Restarts))) }
+
+// Tamper damages or ages what a node of a role has stored, in any number of the ways that the soak uses. Call it before
+// a start, since a program that runs seldom reads its files, and its next write would mend them.
+func (s *Script) Tamper(role string) {
+	for _, k := range s.ofNode(role, step.RemovesFiles|step.TruncatesFiles|step.AgesFiles|step.SkipsTime) {
+		if s.Chance(0.5) {
+			k.Add()
+		}
+	}
+}
+
+// ofNode returns the faults with any of the effects that can strike a role's node now.
+func (s *Script) ofNode(role string, effects step.Effect) (kinds []Kind) {
 	for _, c := range s.choices {
 		places := slices.DeleteFunc(s.open(c), func(p *faults.Place) bool {
 			return p.On != faults.Node || role != "" && p.Role != role
 		})
-		if c.Effects&step.Restarts != 0 && len(places) > 0 {
+		if c.Effects&effects != 0 && len(places) > 0 {
 			kinds = append(kinds, Kind{Weight: c.Weight, Add: func() { s.spring(c.Kind, s.place(places)) }})
 		}
 	}
-	s.One(s.Subset(1, kinds))
+	return kinds
 }

@@ -2,13 +2,17 @@ package draw
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/aftershock/aftershock/harness/internal/faults"
 	"github.com/aftershock/aftershock/harness/step"
 )
 
-// Mix adds a workload that is already fixed, with two to five faults. Each begins just before a step that gives work,
-// and may last for some steps more. It adds no step of the workload's kinds, so all scenarios share their baselines.
+// maxMixed is the most faults that Mix adds.
+const maxMixed = 10
+
+// Mix adds a workload that is already fixed, with about one fault for each piece of work. Each begins just before such a
+// step, and may last for some more. It adds no step of the workload's kinds, so all scenarios share their baselines.
 func (s *Script) Mix(workload ...step.Step) {
 	// A fixed workload cannot wait for a supporting node to come back.
 	s.choices = slices.Clone(s.choices)
@@ -21,7 +25,14 @@ func (s *Script) Mix(workload ...step.Step) {
 	for _, st := range workload {
 		verbs = append(verbs, st.Verb())
 	}
-	work, starts := faults.Work(verbs), make([]int, 2+s.IntN(4))
+	work := faults.Work(verbs)
+	starts := make([]int, 2+s.IntN(min(len(work)+2, maxMixed-1)))
+	// A clean-up has no later edit to mend it, and is the part of a program that has been tested least.
+	for _, i := range slices.Clone(work) {
+		if strings.HasPrefix(verbs[i], "delete") {
+			work = append(work, i)
+		}
+	}
 	for i := range starts {
 		if len(work) > 0 {
 			starts[i] = Pick(s, work...)

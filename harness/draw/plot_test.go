@@ -124,3 +124,16 @@ func TestMixGivesNoWorkWhileTheAPIServerIsDown(t *testing.T) {
 		assert.Equal(t, step.StartAPIServer{}, steps[stop+1])
 	}
 }
+
+func TestTamperKeepsToTheSoaksFaults(t *testing.T) {
+	verbs := func(choices []faults.Choice) (all []string) {
+		for seed := range uint64(20) {
+			for _, s := range drawn(seed, choices, func(s *Script) { s.Tamper("n") }) {
+				all = append(all, s.Verb())
+			}
+		}
+		return slices.Compact(slices.Sorted(slices.Values(all)))
+	}
+	assert.Empty(t, verbs(usual))
+	assert.Equal(t, []string{"age-files", "remove-files", "truncate-files"}, verbs(choose("default", "damage", "age-files")))
+}

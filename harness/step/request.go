@@ -10,7 +10,7 @@ type RequestMatch struct {
 	Link        string `yaml:"link" refers:"link" doc:"The link."`
 	From        string `yaml:"from,omitempty" refers:"node" doc:"Only requests of this node. Each route counts its own matches."`
 	APIVerb     string `yaml:"verb,omitempty" enum:"get,list,watch,create,update,patch,delete,write" doc:"The Kubernetes verb; write is any that changes something."`
-	Resource    string `yaml:"resource,omitempty" doc:"The resource, in the plural, such as pods."`
+	Resource    string `yaml:"resource,omitempty" doc:"The resource, in the plural, such as pods. \"!leases,events\" is any but those."`
 	Subresource string `yaml:"subresource,omitempty" doc:"The subresource, such as status, or - for the object itself."`
 	Namespace   string `yaml:"namespace,omitempty" doc:"The namespace."`
 	Object      string `yaml:"object,omitempty" doc:"The object's name."`

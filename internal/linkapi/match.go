@@ -34,8 +34,7 @@ func (m Match) Selects(r Request, event *WatchEvent) bool {
 		}
 	}
 	return matchesVerb(m.Verb, r) &&
-		(fits(m.Resource, r.Resource) || m.Resource == r.Resource+"."+r.Group ||
-			m.Resource == AnyResource && r.Resource != "") &&
+		matchesResource(m.Resource, r) &&
 		(fits(m.Subresource, r.Subresource) || m.Subresource == NoSubresource && r.Subresource == "") &&
 		fits(m.Namespace, r.Namespace) &&
 		fits(m.Name, r.Name) &&
@@ -45,6 +44,13 @@ func (m Match) Selects(r Request, event *WatchEvent) bool {
 }
 
 func fits(want, got string) bool { return want == "" || want == got }
+
+func matchesResource(want string, r Request) bool {
+	if others, negated := strings.CutPrefix(want, "!"); negated {
+		return r.Resource != "" && !slices.ContainsFunc(strings.Split(others, ","), func(one string) bool { return matchesResource(one, r) })
+	}
+	return fits(want, r.Resource) || want == r.Resource+"."+r.Group || want == AnyResource && r.Resource != ""
+}
 
 func matchesVerb(verb Verb, r Request) bool {
 	return verb == "" || verb == r.Verb ||

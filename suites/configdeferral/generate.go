@@ -37,11 +37,9 @@ func generate(s *draw.Script) {
 	g.deploy()
 	g.Add(AwaitBackup{})
 	g.Play(draw.Plot{Work: g.work, Change: g.edit, After: g.after, Dwell: g.awaitEffect, Observe: g.observe})
-	// The audit does not boot the device.
-	if g.Chance(0.75) {
-		g.Add(Settle{})
-		g.bootOffline()
-	}
+	// The audit does not boot the device. Damage excuses much of what follows it, so most of that is left until now.
+	g.Add(Settle{})
+	g.bootOffline(g.Chance(0.75))
 	// With every app deleted, nothing may be left and nothing may be waited for.
 	if !empty() && g.Chance(0.5) {
 		for g.Await(Settle{}); !empty(); {
@@ -102,7 +100,7 @@ func (g *generator) observe() {
 		g.effect = nil
 	}
 	if g.Chance(0.75) {
-		g.bootOffline()
+		g.bootOffline(g.Chance(0.1))
 	}
 }
 
@@ -116,12 +114,15 @@ func (g *generator) overtake() {
 
 // bootOffline shows what the device has stored, at times with an edit still under way. The edits that it misses while
 // cut off come as one, in the first config of a boot.
-func (g *generator) bootOffline() {
+func (g *generator) bootOffline(tamper bool) {
 	if g.Chance(0.25) {
 		g.edit()
 	}
 	g.awaitEffect()
 	g.Inject(step.Partition{Link: link, Mode: "refuse"}, step.Heal{Link: link})
+	if tamper {
+		g.Tamper(deviceRole)
+	}
 	watchdog := step.Reboot{Node: deviceRole, Reason: "watchdog"}
 	cut := step.PowerCut{Node: deviceRole, Keep: draw.Pick(g.Script, "nothing", "names", "torn")}
 	g.Add(draw.Pick[harness.Step](g.Script, watchdog, watchdog, step.Reboot{Node: deviceRole}, cut), AwaitBoot{})

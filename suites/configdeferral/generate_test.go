@@ -41,8 +41,8 @@ func TestDamageIsNoReadyMadeIncident(t *testing.T) {
 			}
 		}
 	}
-	assert.Positive(t, restarts, "a restart can follow by chance")
-	assert.Less(t, restarts, removals/4, "but none is tied to the damage")
+	assert.Positive(t, restarts, "some damage is met at a start")
+	assert.Less(t, restarts, removals/2, "and more of it in other ways")
 	for glob, count := range globs {
 		if strings.Contains(glob, "[") {
 			assert.Less(t, count, removals/20, "%s is favoured", glob)

@@ -38,7 +38,7 @@ func generate(s *draw.Script) {
 		g.create()
 	}
 	g.Add(Settle{})
-	g.Play(draw.Plot{Work: g.work, Change: g.change, Dwell: g.dwell, Observe: func() { g.Await(Settle{}) }})
+	g.Play(draw.Plot{Work: g.work, Change: g.change, Dwell: g.dwell, Observe: g.observe})
 }
 
 // work makes an edit. With no wait after it, the controller may meet it together with the next edit or fault.
@@ -67,6 +67,16 @@ func (g *generator) change() {
 func (g *generator) dwell() {
 	if g.Chance(0.4) {
 		g.Await(Settle{})
+	}
+}
+
+// observe at times also starts the controller with nothing to read, and no edit after that to mend what it makes of it.
+func (g *generator) observe() {
+	if g.Await(Settle{}); g.Chance(0.12) {
+		g.Inject(step.Partition{Link: linkController, Mode: "refuse"}, step.Heal{Link: linkController})
+		g.Add(step.Crash{Node: roleController}, Settle{})
+		g.Cure()
+		g.Add(Settle{})
 	}
 }
 

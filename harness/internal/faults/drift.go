@@ -45,7 +45,7 @@ func ofChild(change func(step.ChildMatch) scenario.Step) Kind {
 		},
 		Swept: func(s Site) bool { return s.On == Request },
 		Make: func(s Site, r *rand.Rand) Fault {
-			if s.Request.Resource == "" {
+			if s.On == Link || s.Request.Resource == ofWork {
 				return once(change(step.ChildMatch{Link: s.Link, Nth: 1 + r.IntN(8)}))
 			}
 			child := step.ChildMatch{Link: s.Link, Resource: s.Request.Resource, Namespace: s.Namespace, Object: s.Object}

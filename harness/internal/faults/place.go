@@ -104,12 +104,15 @@ func (p Place) guesses() (all []Place) {
 	return all
 }
 
+// ofWork matches the resources of a program's work. A trap on any would mostly be spent on the renewal of a lease.
+const ofWork = "!" + Leases + ",events"
+
 func (p Place) requests() (all []step.RequestMatch) {
 	if p.Has&APIServer == 0 {
 		return []step.RequestMatch{{}}
 	}
 	for _, verb := range strings.Fields("write write write write write create create update delete get list list") {
-		all = append(all, step.RequestMatch{APIVerb: verb})
+		all = append(all, step.RequestMatch{APIVerb: verb, Resource: ofWork})
 	}
 	if p.Has&Standby != 0 {
 		all = append(all, step.RequestMatch{APIVerb: "write", Resource: Leases})
