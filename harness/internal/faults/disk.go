@@ -26,7 +26,11 @@ var diskRows = []Row{
 			return failure(s, r, func(times int) scenario.Step {
 				return step.FailDisk{Name: s.Name, Node: s.Node, DiskMatch: s.Disk, Error: errno, Times: times}
 			})
-		}}},
+		}}, {
+			Name: "fail-disk-read", Doc: "Crashes a node, and fails one of the reads of its disk that follow.",
+			Weight: 3, On: Node, Effects: step.Restarts | step.Kills, Unless: step.Freezes | step.HoldsDisk,
+			Swept: always, Make: unreadable,
+		}},
 	},
 	{
 		Step: step.FillDisk{}, Doc: "Leaves no room on a node's disks until they are freed.",
@@ -66,6 +70,14 @@ var diskRows = []Row{
 			return until(snapshot, step.RestoreDisk{Name: s.Name}, step.AwaitReady{Node: s.Role})
 		}}},
 	},
+}
+
+// unreadable has a start meet the error, since that is when a program reads most, and may take it for an empty disk.
+func unreadable(s Site, r *rand.Rand) Fault {
+	read := step.DiskMatch{Op: pick(r, "open", "open", "read", "read-dir"), Nth: pick(r, 0, 0, 2, 3)}
+	f := until(step.FailDisk{Name: s.Name, Node: s.Node, DiskMatch: read}, s.release())
+	f.Then = []scenario.Step{step.Crash{Node: s.Node}, step.AwaitReady{Node: s.Role}}
+	return f
 }
 
 // glob knows nothing of a disk's layout. It matches what is named after an object or, at one of the depths, any name or
