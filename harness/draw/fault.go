@@ -189,14 +189,10 @@ func (s *Script) restart() {
 // Restart restarts a node of a role, or of any if that is empty, in one of the ways that the soak uses.
 func (s *Script) Restart(role string) { s.One(s.Subset(1, s.ofNode(role, step.Restarts))) }
 
-// Tamper damages or ages what a node of a role has stored, in any number of the ways that the soak uses. Call it before
-// a start, since a program that runs seldom reads its files, and its next write would mend them.
+// Tamper damages or ages what a node of a role has stored, in one of the ways that the soak uses. Call it before a
+// start, since a program that runs seldom reads its files, and its next write would mend them.
 func (s *Script) Tamper(role string) {
-	for _, k := range s.ofNode(role, step.RemovesFiles|step.TruncatesFiles|step.AgesFiles|step.SkipsTime) {
-		if s.Chance(0.5) {
-			k.Add()
-		}
-	}
+	s.One(s.Subset(1, s.ofNode(role, step.RemovesFiles|step.TruncatesFiles|step.AgesFiles|step.SkipsTime)))
 }
 
 // ofNode returns the faults with any of the effects that can strike a role's node now.

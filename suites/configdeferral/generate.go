@@ -38,8 +38,11 @@ func generate(s *draw.Script) {
 	g.Add(AwaitBackup{})
 	g.Play(draw.Plot{Work: g.work, Change: g.edit, After: g.after, Dwell: g.awaitEffect, Observe: g.observe})
 	// The audit does not boot the device. Damage excuses much of what follows it, so most of that is left until now.
+	if empty() {
+		g.deploy()
+	}
 	g.Add(Settle{})
-	g.bootOffline(g.Chance(0.75))
+	g.bootOffline(g.Chance(0.9))
 	// With every app deleted, nothing may be left and nothing may be waited for.
 	if !empty() && g.Chance(0.5) {
 		for g.Await(Settle{}); !empty(); {
@@ -100,7 +103,7 @@ func (g *generator) observe() {
 		g.effect = nil
 	}
 	if g.Chance(0.75) {
-		g.bootOffline(g.Chance(0.1))
+		g.bootOffline(g.Chance(0.2))
 	}
 }
 

@@ -74,7 +74,7 @@ func (g *generator) dwell() {
 func (g *generator) observe() {
 	if g.Await(Settle{}); g.Chance(0.12) {
 		g.Inject(step.Partition{Link: linkController, Mode: "refuse"}, step.Heal{Link: linkController})
-		g.Add(step.Crash{Node: roleController}, Settle{})
+		g.Add(step.Crash{Node: roleController}, step.AwaitReady{Node: roleController})
 		g.Cure()
 		g.Add(Settle{})
 	}
