@@ -46,6 +46,10 @@ func (s *Script) Mix(workload ...step.Step) {
 		if c.On&faults.Operation != 0 {
 			kinds[i].Weight *= 2
 		}
+		// Each operation has its own handling of errors, where all share one way back from a restart.
+		if c.Effects&step.Fails != 0 {
+			kinds[i].Weight *= 2
+		}
 	}
 	for i := 0; i < max(len(workload), 1); i++ {
 		for _, start := range starts {
