@@ -187,23 +187,28 @@ func (s *Script) restart() {
 }
 
 // Restart restarts a node of a role, or of any if that is empty, in one of the ways that the soak uses.
-func (s *Script) Restart(role string) { s.One(s.Subset(1, s.ofNode(role, step.Restarts))) }
+func (s *Script) Restart(role string) { s.strike(role, faults.Node, step.Restarts) }
 
 // Tamper damages or ages what a node of a role has stored, in one of the ways that the soak uses. Call it before a
 // start, since a program that runs seldom reads its files, and its next write would mend them.
 func (s *Script) Tamper(role string) {
-	s.One(s.Subset(1, s.ofNode(role, step.RemovesFiles|step.TruncatesFiles|step.AgesFiles|step.SkipsTime)))
+	s.strike(role, faults.Node, step.RemovesFiles|step.TruncatesFiles|step.AgesFiles|step.SkipsTime)
 }
 
-// ofNode returns the faults with any of the effects that can strike a role's node now.
-func (s *Script) ofNode(role string, effects step.Effect) (kinds []Kind) {
+// Trap adds one of the soak's faults of an operation that has any of the effects, and the work that leads to that
+// operation. Call it just before an observation, where no later work can mend the harm. Cure ends it.
+func (s *Script) Trap(effects step.Effect) { s.strike("", faults.Operation, effects) }
+
+// strike adds a fault with any of the effects, if the soak has one that fits now.
+func (s *Script) strike(role string, on faults.Aim, effects step.Effect) {
+	var kinds []Kind
 	for _, c := range s.choices {
 		places := slices.DeleteFunc(s.open(c), func(p *faults.Place) bool {
-			return p.On != faults.Node || role != "" && p.Role != role
+			return p.On&on == 0 || role != "" && p.Role != role
 		})
 		if c.Effects&effects != 0 && len(places) > 0 {
 			kinds = append(kinds, Kind{Weight: c.Weight, Add: func() { s.spring(c.Kind, s.place(places)) }})
 		}
 	}
-	return kinds
+	s.One(s.Subset(1, kinds))
 }

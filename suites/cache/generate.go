@@ -32,7 +32,7 @@ func generate(s *draw.Script) {
 	g.format = draw.Pick(g.Script, "", asProtobuf)
 	g.calls = g.Subset(3+g.IntN(2), []draw.Kind{
 		{Weight: 4, Add: g.get}, {Weight: 4, Add: g.list}, {Weight: 3, Add: g.watch}, {Weight: 2, Add: g.patch},
-		{Weight: 2, Add: g.changeThroughCache}, {Weight: 1, Add: g.dryRun}, {Weight: 2, Add: g.listByName},
+		{Weight: 2, Add: g.changeThroughCache}, {Weight: 2, Add: g.dryRun}, {Weight: 2, Add: g.listByName},
 	})
 	for range draw.Pick(g.Script, 1, 1, 1, 2) {
 		resource := draw.Pick(g.Script, nodes, nodes, nodes, configMaps, configMaps, configMaps, pods, pods, roles, roles,
@@ -54,6 +54,8 @@ func generate(s *draw.Script) {
 		Work: g.work, Change: g.change, Store: g.write, Call: g.request, Name: g.liveName,
 		After: g.after, Dwell: g.dwell, Observe: g.observe,
 	})
+	g.Add(AwaitOnline{})
+	g.lastWrite()
 }
 
 // warmUp makes most of a cast's objects, and has a client read them.
@@ -137,11 +139,14 @@ func (g *generator) observe() {
 	if g.Chance(0.15) {
 		return
 	}
+	g.lastWrite()
 	g.Add(Settle{})
 	g.Inject(step.Partition{Link: link, Mode: "refuse"}, step.Heal{Link: link})
 	g.Add(AwaitOffline{})
-	g.list()
-	if g.Chance(0.2) {
+	for _, q := range g.queries {
+		g.listOf(q)
+	}
+	if g.Chance(0.35) {
 		g.Restart(role)
 	}
 	draw.Pick(g.Script, g.get, g.get, g.list, g.listByName, g.watch, g.watch)()
@@ -153,6 +158,26 @@ func (g *generator) observe() {
 	}
 	g.Cure()
 	g.Add(AwaitOnline{})
+}
+
+// lastWrite gives the cache something hard to store. A cache mends itself with each read online, so only what comes
+// last shows offline.
+func (g *generator) lastWrite() {
+	switch g.IntN(5) {
+	case 0:
+		g.dryRun()
+	case 1, 2:
+		g.Trap(step.FailsDisk)
+	default:
+		// The reply that is held grows stale.
+		if g.Trap(step.HoldsRequests); g.watchers > 0 {
+			g.change()
+		} else {
+			g.patch()
+		}
+		g.dwell()
+	}
+	g.Cure()
 }
 
 // key returns the namespace and the name of an object, which now and then does not exist.
@@ -265,8 +290,9 @@ func (g *generator) drawPatch(dryRun bool) Patch {
 	return s
 }
 
-func (g *generator) list() {
-	q := g.query()
+func (g *generator) list() { g.listOf(g.query()) }
+
+func (g *generator) listOf(q query) {
 	s := List{
 		Resource: g.resource, Namespace: q.namespace, Selector: q.selector, FieldSelector: q.fieldSelector,
 		Client: g.client(), Format: cmp.Or(rarely(g, "", "", asTable), q.format),

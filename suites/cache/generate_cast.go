@@ -64,10 +64,15 @@ func (g *generator) drawCast(resource string) *cast {
 			c.free = append(c.free, keyOf(namespace, name))
 		}
 	}
-	if g.Chance(0.4) {
+	// Each way of asking has its own code in a cache, but most of what can go wrong is in that for a plain list.
+	if g.Chance(0.3) {
+		c.queries = []query{{namespace: c.namespaces[0]}}
+		return c
+	}
+	if g.Chance(0.5) {
 		c.label = draw.Pick(g.Script, "app", "app.kubernetes.io/name")
 	}
-	if fields := slices.Sorted(maps.Keys(resources[resource].fields)); len(fields) > 0 && g.Chance(0.4) {
+	if fields := slices.Sorted(maps.Keys(resources[resource].fields)); len(fields) > 0 && g.Chance(0.5) {
 		c.field = draw.Pick(g.Script, fields...)
 	}
 	for range draw.Pick(g.Script, 1, 2, 2, 3) {

@@ -30,7 +30,10 @@ func TestGeneratedScenariosGiveFaultsSomethingToBite(t *testing.T) {
 			case step.HoldRequest, step.FailRequest, step.DropReply:
 				require.False(t, cut, "seed %d sets %s on a cut link", seed, s.Verb())
 				require.Contains(t, []string{"get", "list", "patch"}, steps[i+1].Verb())
-			case step.HoldDisk, step.FailDisk, step.HoldEvent, AwaitOnline:
+			case step.FailDisk:
+				reads := s.Op == "open" || s.Op == "read" || s.Op == "read-dir"
+				require.True(t, reads || !cut, "seed %d fails a write on a cut link", seed)
+			case step.HoldDisk, step.HoldEvent, AwaitOnline:
 				require.False(t, cut, "seed %d has %s on a cut link", seed, s.Verb())
 			}
 		}

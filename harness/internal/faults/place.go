@@ -82,7 +82,7 @@ func (p Place) guesses() (all []Place) {
 	}
 	switch p.On {
 	case DiskOp:
-		for _, p.Disk.Op = range []string{"", "", "create", "write", "fsync", "rename", "fsync-dir"} {
+		for _, p.Disk.Op = range []string{"", "", "create", "create", "write", "write", "fsync", "rename", "fsync-dir"} {
 			for _, p.When = range []string{before, after} {
 				all = append(all, p)
 			}
