@@ -19,7 +19,7 @@ linters:
     depguard:
       rules:
         the-harness-knows-no-suite:
-          files: ["${base-path}/harness/**"]
+          files: ["${base-path}/harness/**", "!${base-path}/harness/internal/searchbench/*_test.go"]
           deny:
             - {pkg: github.com/aftershock/aftershock/suites, desc: the harness knows no suite}
             - {pkg: github.com/aftershock/aftershock/images, desc: the harness knows a program only by its protocol}

@@ -10,10 +10,10 @@ BENCH ?= .
 ENGINES ?= docker podman
 
 .DEFAULT_GOAL := help
-.PHONY: help e2e test test-short test-race lint cross vulncheck build images soak soak-report bench bench-find docs chromium kill-test test-engines
+.PHONY: help e2e test test-short test-race lint cross vulncheck build images soak soak-report bench bench-find bench-mutants docs chromium kill-test test-engines
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
 
 e2e: build ## Verify every fixture on a kind cluster (or CLUSTER=lite)
 	bin/aftershock verify fixtures --cluster $(CLUSTER) $(ARGS)
@@ -60,7 +60,10 @@ bench: images ## Measure speed and memory against their baselines; BENCH=World p
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./harness/internal/worldtest ./bench ./suites/...
 
 bench-find: images ## Count the soak runs to the first finding of each defect
-	scripts/bench-find.sh $(DEFECTS)
+	go test -run '^$$' -bench Find -benchtime 1x -timeout 3h ./harness/internal/searchbench
+
+bench-mutants: images ## Count the one-line changes to the references that a soak finds
+	go test -run '^$$' -bench Mutants -benchtime 1x -timeout 3h ./harness/internal/searchbench
 
 docs: ## Write the generated references and schemas again
 	go test ./cmd/aftershock -run TestGenerated -update

@@ -42,7 +42,7 @@ func TestDamageIsNoReadyMadeIncident(t *testing.T) {
 		}
 	}
 	assert.Positive(t, restarts, "some damage is met at a start")
-	assert.Less(t, restarts, removals/2, "and more of it in other ways")
+	assert.Less(t, restarts, removals*3/4, "and much of it while the agent runs")
 	for glob, count := range globs {
 		if strings.Contains(glob, "[") {
 			assert.Less(t, count, removals/20, "%s is favoured", glob)

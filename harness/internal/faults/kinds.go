@@ -24,9 +24,10 @@ func (k Kind) Reaches(s Site) bool { return k.On&s.On != 0 && k.Needs&^s.Has == 
 // Suits reports whether the kind can aim at a site.
 func (k Kind) Suits(s Site) bool { return k.Reaches(s) && (k.Fits == nil || k.Fits(s)) }
 
-// Among reports whether one of the names is the kind's own or its group's, or its verb if it is not optional.
+// Among reports whether one of the names is the kind's own or its group's, or its verb. That leaves out a kind
+// which is optional, or which does more than its verb says.
 func (k Kind) Among(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
-		return name == k.Name || name == k.Group || name == k.Verb && !k.Optional
+		return name == k.Name || name == k.Group || name == k.Verb && !k.Optional && k.Effects == RowOf(k.Verb).Effects
 	})
 }

@@ -49,7 +49,7 @@ func setTrap(t *testing.T, tr *trap) *trapRig {
 }
 
 func (r *trapRig) catch(i int) {
-	r.caught("node", "caught", nil, func(p *place) bool { return p == r.trap.places[i] })
+	r.caught("node", "caught", nil, linkapi.Request{}, func(p *place) bool { return p == r.trap.places[i] })
 }
 
 func TestAFailureHealsWhenEveryPlaceHasHadItsCatches(t *testing.T) {
@@ -153,7 +153,7 @@ func TestACatchRemovesNoRuleBeforeItIsSet(t *testing.T) {
 			tr.places = []*place{{rule: &fakeRule{}}, {rule: slow}}
 			go func() { assert.NoError(t, ts.set(t.Context(), tr)) }()
 			synctest.Wait()
-			ts.caught("node", "caught", nil, func(p *place) bool { return p == tr.places[0] })
+			ts.caught("node", "caught", nil, linkapi.Request{}, func(p *place) bool { return p == tr.places[0] })
 			time.Sleep(time.Second)
 			close(slow.let)
 			<-tr.hit

@@ -20,7 +20,7 @@ type script struct {
 	stop    func()
 }
 
-func (s *script) note(words ...any) { s.log = append(s.log, fmt.Sprint(words)) }
+func (s *script) note(words ...any) { s.log = append(s.log, fmt.Sprintf("%v", words)) }
 
 func object(version string) *unstructured.Unstructured {
 	o := &unstructured.Unstructured{}
