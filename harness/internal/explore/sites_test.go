@@ -79,8 +79,6 @@ func TestASweepOfADiskLeavesOutWhatCannotDiffer(t *testing.T) {
 		"crash just after the sync of the directory d",
 		"power-cut just after the sync of the directory d",
 		"lose-data just after the sync of the directory d",
-		"fail-disk-read before step 1",
-		"fail-disk-read after the last step",
 	}, words)
 }
 
