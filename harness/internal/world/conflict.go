@@ -55,7 +55,7 @@ func (p *controlPlane) touch(ctx context.Context, q linkapi.Request, manager str
 	if err != nil {
 		return err
 	}
-	_, versioned, _ := strings.Cut(q.Path, cmp.Or(q.Group, "api")+"/")
+	_, versioned, _ := strings.Cut(q.Path, "/"+cmp.Or(q.Group, "api")+"/")
 	version, _, _ := strings.Cut(versioned, "/")
 	patch, err := json.Marshal([]map[string]any{{"op": "add", "path": "/metadata/managedFields/-", "value": map[string]any{
 		"manager": manager, "operation": metav1.ManagedFieldsOperationUpdate, "apiVersion": path.Join(q.Group, version),
