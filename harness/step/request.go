@@ -52,7 +52,7 @@ func (f FailRequest) Validate() error {
 	if f.RetryAfter%time.Second != 0 {
 		return errors.New("retry-after counts whole seconds; give one such as 1s")
 	}
-	return nil
+	return f.RequestMatch.Validate()
 }
 
 // DropReply lets a request take effect and loses its reply.
@@ -73,7 +73,7 @@ func (c Conflict) Validate() error {
 	if c.APIVerb != "" && c.APIVerb != "update" && c.APIVerb != "patch" {
 		return errors.New("only an update or a patch can conflict; give one of those as verb, or leave it out for update")
 	}
-	return nil
+	return c.RequestMatch.Validate()
 }
 
 // HoldEvent holds a watch event, and those behind it, until it is released.
