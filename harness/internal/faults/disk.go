@@ -75,6 +75,9 @@ var diskRows = []Row{
 // unreadable has a start meet the error, since that is when a program reads most, and may take it for an empty disk.
 func unreadable(s Site, r *rand.Rand) Fault {
 	read := step.DiskMatch{Op: pick(r, "open", "open", "read", "read-dir"), Nth: pick(r, 0, 0, 2, 3)}
+	if s.First { // A sweep has one try, and does not know how many files a start reads.
+		read = step.DiskMatch{Op: "open"}
+	}
 	f := until(step.FailDisk{Name: s.Name, Node: s.Node, DiskMatch: read}, s.release())
 	f.Then = []scenario.Step{step.Crash{Node: s.Node}, step.AwaitReady{Node: s.Role}}
 	return f
