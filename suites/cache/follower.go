@@ -40,12 +40,8 @@ func (f *follower) change(u *unstructured.Unstructured, gone bool) {
 	f.previous, f.version = f.version, parseVersion(u.GetResourceVersion())
 }
 
-func (f *follower) replace(items []*unstructured.Unstructured, at string) {
-	var listed []object
-	for _, u := range items {
-		listed = append(listed, reduce(f.resource, u))
-	}
-	version := parseVersion(at)
+func (f *follower) replace(list *unstructured.UnstructuredList) {
+	listed, version := reduceAll(f.resource, list), parseVersion(list.GetResourceVersion())
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.world.Record(clusterLane, gap{Resource: f.resource, After: f.version, UpTo: version})

@@ -61,9 +61,9 @@ func (o *observer) follow(ctx context.Context) (err error) {
 			stop()
 		}
 	}
-	follow.Follower{Source: o.consumers, Changed: see, Listed: func(objects []*unstructured.Unstructured, _ string) {
-		for _, object := range objects {
-			see(object, false)
+	follow.Follower{Source: o.consumers, Changed: see, Listed: func(list *unstructured.UnstructuredList) {
+		for i := range list.Items {
+			see(&list.Items[i], false)
 		}
 	}}.Run(ctx)
 	return err

@@ -74,8 +74,8 @@ func (j *journal) follow(resource string, room int) {
 		defer stop()
 		follow.Follower{
 			Source: &namedResource{journal: j, name: resource}, From: j.origin,
-			Listed: func(objects []*unstructured.Unstructured, version string) {
-				if !j.list(r, objects, version) {
+			Listed: func(list *unstructured.UnstructuredList) {
+				if !j.list(r, list) {
 					stop()
 				}
 			},
@@ -110,14 +110,14 @@ func (r *namedResource) List(ctx context.Context, options metav1.ListOptions) (*
 	return r.Source.List(ctx, options)
 }
 
-func (j *journal) list(r *journaled, objects []*unstructured.Unstructured, version string) bool {
-	listing := history.Listing{Resource: r.name, Revision: revisionOf(version)}
-	size, versions := 0, map[string]string{}
-	for i, o := range objects {
-		listing.Objects = append(listing.Objects, storable(r.name, o))
-		size, versions[nameOf(o)] = size+len(listing.Objects[i]), o.GetResourceVersion()
+func (j *journal) list(r *journaled, list *unstructured.UnstructuredList) bool {
+	listing := history.Listing{Resource: r.name, Revision: revisionOf(list.GetResourceVersion())}
+	size := 0
+	for i := range list.Items {
+		listing.Objects = append(listing.Objects, storable(r.name, &list.Items[i]))
+		size += len(listing.Objects[i])
 	}
-	return j.record(r, listing, listing.Revision, size, func() { r.versions = versions })
+	return j.record(r, listing, listing.Revision, size, func() { r.versions = versionsOf(list) })
 }
 
 func (j *journal) change(r *journaled, o *unstructured.Unstructured, gone bool) bool {

@@ -77,7 +77,7 @@ func (m *mirror) follow(resource schema.GroupVersionResource, namespace string) 
 		m.world.Go(func(ctx context.Context) error {
 			follow.Follower{
 				Source: optional{m.client.Resource(resource)}, From: m.origin,
-				Listed: func(objects []*unstructured.Unstructured, _ string) { m.replace(f, objects) },
+				Listed: func(list *unstructured.UnstructuredList) { m.replace(f, list) },
 				Changed: func(o *unstructured.Unstructured, gone bool) {
 					m.mu.Lock()
 					defer m.mu.Unlock()
@@ -102,19 +102,20 @@ func (r optional) List(ctx context.Context, options metav1.ListOptions) (*unstru
 	return list, err
 }
 
-func (m *mirror) replace(f *followed, objects []*unstructured.Unstructured) {
+func (m *mirror) replace(f *followed, list *unstructured.UnstructuredList) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	present := map[types.UID]bool{}
-	for _, o := range objects {
-		present[o.GetUID()] = true
+	for i := range list.Items {
+		present[list.Items[i].GetUID()] = true
 	}
 	for uid, s := range f.objects {
 		if !present[uid] {
 			m.see(f, s.Unstructured, true)
 		}
 	}
-	for _, o := range objects {
+	for i := range list.Items {
+		o := &list.Items[i]
 		if !f.listed && !newer(o.GetResourceVersion(), m.origin) {
 			f.objects[o.GetUID()] = &sighting{Unstructured: o, resource: f.resource, given: true}
 		} else {

@@ -32,7 +32,7 @@ type Follower struct {
 	// From, if set, is the version of the first list, so that the past since then is replayed.
 	From string
 	// Listed is given all the objects at a version, and Changed each change after that. The calls never overlap.
-	Listed  func(objects []*unstructured.Unstructured, version string)
+	Listed  func(list *unstructured.UnstructuredList)
 	Changed func(object *unstructured.Unstructured, gone bool)
 	// Broke, if set, is called when a list has failed or a watch has ended.
 	Broke func()
@@ -82,12 +82,13 @@ func (r *reflected) WatchWithContext(ctx context.Context, options metav1.ListOpt
 }
 
 func (r *reflected) Replace(items []any, version string) error {
-	objects := make([]*unstructured.Unstructured, len(items))
+	list := &unstructured.UnstructuredList{Items: make([]unstructured.Unstructured, len(items))}
+	list.SetResourceVersion(version)
 	for i, item := range items {
-		objects[i] = item.(*unstructured.Unstructured)
+		list.Items[i] = *item.(*unstructured.Unstructured)
 	}
 	r.watched = false
-	r.Listed(objects, version)
+	r.Listed(list)
 	return nil
 }
 

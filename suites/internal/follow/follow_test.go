@@ -57,7 +57,7 @@ func TestEachBreakOfTheWatchLeadsToAListOfThePresent(t *testing.T) {
 		s := &script{stop: stop}
 		Follower{
 			Source: s, From: "5",
-			Listed:  func(all []*unstructured.Unstructured, version string) { s.note("listed", len(all), version) },
+			Listed:  func(l *unstructured.UnstructuredList) { s.note("listed", len(l.Items), l.GetResourceVersion()) },
 			Changed: func(o *unstructured.Unstructured, gone bool) { s.note("changed", o.GetResourceVersion(), gone) },
 			Broke:   func() { s.note("broke") },
 		}.Run(ctx)
